@@ -1,0 +1,40 @@
+"""Named entity recognition for clinical text."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from nerfw.config import Config as Config
+    from nerfw.data import Document as Document
+    from nerfw.data import Entity as Entity
+    from nerfw.errors import NerfwError as NerfwError
+    from nerfw.model import Model as Model
+    from nerfw.model import load as load
+    from nerfw.recipes import configure as configure
+    from nerfw.registry import Registry as Registry
+    from nerfw.registry import default_registry as default_registry
+    from nerfw.training import train as train
+
+# Names are imported on first use, so that `nerfw --help` loads nothing heavy.
+_HOMES = {
+    "Config": "nerfw.config",
+    "Document": "nerfw.data",
+    "Entity": "nerfw.data",
+    "Model": "nerfw.model",
+    "NerfwError": "nerfw.errors",
+    "Registry": "nerfw.registry",
+    "configure": "nerfw.recipes",
+    "default_registry": "nerfw.registry",
+    "load": "nerfw.model",
+    "train": "nerfw.training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'nerfw' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)

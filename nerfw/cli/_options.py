@@ -1,0 +1,24 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+
+import click
+
+path = click.Path(path_type=Path)
+
+language = click.option(
+    "--lang", "language", required=True, metavar="L", help="A language's code, or a pack's file."
+)
+jobs = click.option(
+    "--jobs", type=click.IntRange(min=1), metavar="N", help="Cores to use.  [default: all]"
+)
+seed = click.option(
+    "--seed", type=click.IntRange(min=0), metavar="N", help="Seed of all that is random."
+)
+cache = click.option(
+    "--cache", type=path, metavar="DIR", help="Keep representations and lemmas here for reuse."
+)
+settings = click.option(
+    "--set", "settings", multiple=True, metavar="KEY=VALUE", help="Set an option. Repeatable."
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

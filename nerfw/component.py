@@ -1,0 +1,53 @@
+"""What a hook returns: a light description of a component, and its typed options."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from nerfw.errors import ConfigError, unknown_name
+
+
+class Options(BaseModel):
+    """Subclass this with typed fields. A docstring under a field is its help."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any], owner: str) -> Any:
+        """Check values, with a message that names `owner` and the valid options."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            problems = [_explain(problem, cls) for problem in error.errors()]
+            raise ConfigError(f"{owner}: {' '.join(problems)}") from None
+
+
+def _explain(problem: Mapping[str, Any], options: type[Options]) -> str:
+    name = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "extra_forbidden" and len(problem["loc"]) == 1:
+        return unknown_name("option", name, options.model_fields)
+    if problem["type"] == "missing":
+        return f"The option {name!r} is required."
+    reason = problem["msg"].removeprefix("Value error, ").rstrip(".")
+    return f"Bad value {problem['input']!r} for {name!r}: {reason}." if name else f"{reason}."
+
+
+@dataclass(frozen=True)
+class Component:
+    name: str
+    summary: str
+    target: Any
+    """The implementation, or `"module:name"` to import it on first use. For data, a `Path`."""
+    options: type[Options] = Options
+    requires: tuple[str, ...] = ()
+    """Modules that the implementation imports and that may be missing."""
+    extra: str | None = None
+    """The extra of the plugin's distribution that installs those modules."""
+    state_version: int = 1
+    """Raise it when saved state changes shape or meaning, and implement `Part.migrate`."""
+
+    def load(self) -> Any:
+        return resolve_name(self.target) if isinstance(self.target, str) else self.target

@@ -1,0 +1,113 @@
+"""Documents and entities. Offsets count code points of the unchanged text, end exclusive."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from operator import attrgetter
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import force_setattr, replace
+
+from nerfw.errors import InputError, locate
+
+Fragment = tuple[int, int]
+EntityKey = tuple[tuple[Fragment, ...], str]
+
+
+class Entity(Struct, frozen=True, eq=False, gc=False):
+    """A mention: one fragment of text, or several in order. Its document fills in `text`."""
+
+    label: str
+    fragments: tuple[Fragment, ...]
+    score: float | None = None
+    attributes: Mapping[str, Any] = {}
+    text: str = ""
+
+    @property
+    def start(self) -> int:
+        return self.fragments[0][0]
+
+    @property
+    def end(self) -> int:
+        return self.fragments[-1][1]
+
+    @property
+    def key(self) -> EntityKey:
+        """What strict scoring compares, and what entities sort by."""
+        return self.fragments, self.label
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Entity) and _compared(self) == _compared(other)
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+
+_compared = attrgetter("label", "fragments", "score", "attributes")
+_entity_text = attrgetter("text")
+
+
+class GivenTokens(Struct, frozen=True):
+    """A file's own tokens, with one value per token in each layer (such as `pos` or `lemma`)."""
+
+    starts: Sequence[int]
+    ends: Sequence[int]
+    sentence_starts: Sequence[int]
+    """The number of each sentence's first token."""
+    layers: Mapping[str, Sequence[str]] = {}
+
+
+class Slip(Struct, frozen=True):
+    """An annotation whose offsets missed its text. It was either repaired or left out."""
+
+    problem: str
+    path: str
+    line: int | None
+    label: str
+    repaired: bool
+
+    def __str__(self) -> str:
+        return locate(self.problem, self.path, self.line)
+
+
+class Document(Struct, frozen=True):
+    """A text and its entities."""
+
+    id: str
+    text: str
+    entities: Sequence[Entity] = ()
+    meta: Mapping[str, Any] = {}
+    tokens: GivenTokens | None = None
+    annotated: bool = True
+    """False where nobody has looked for entities, which differs from finding none."""
+    slips: Sequence[Slip] = ()
+
+    def __post_init__(self) -> None:
+        # An entity that has its text was already checked, by a reader or the decoder.
+        if not all(map(_entity_text, self.entities)):
+            force_setattr(self, "entities", [self._placed(entity) for entity in self.entities])
+        force_setattr(self, "entities", tuple(self.entities))
+
+    def with_entities(self, entities: Sequence[Entity]) -> "Document":
+        return Document(self.id, self.text, entities, self.meta, self.tokens)
+
+    def _placed(self, entity: Entity) -> Entity:
+        spans = entity.fragments
+        if not spans or not all(0 <= start < end <= len(self.text) for start, end in spans):
+            raise InputError(
+                f"In document {self.id!r}, the {entity.label} entity at {list(spans)} is empty or "
+                f"lies outside the text's {len(self.text)} characters. Correct its offsets."
+            )
+        fragments = join_fragments(self.text, spans)
+        text = " ".join(self.text[start:end] for start, end in fragments)
+        return replace(entity, fragments=fragments, text=text)
+
+
+def join_fragments(text: str, fragments: Iterable[Fragment]) -> tuple[Fragment, ...]:
+    """Sort fragments, and join those that overlap or have only white space between them."""
+    joined: list[Fragment] = []
+    for start, end in sorted(fragments):
+        if joined and not text[joined[-1][1] : start].strip():
+            joined[-1] = joined[-1][0], max(end, joined[-1][1])
+        else:
+            joined.append((start, end))
+    return tuple(joined)

@@ -1,0 +1,31 @@
+"""The public plugin API.
+
+This module is light, for a plugin's hook file. Implementations import their base classes from
+its submodules, one per kind of component.
+"""
+
+from nerfw.component import Component, Options
+from nerfw.data import Document, Entity, Fragment, GivenTokens, Slip, join_fragments
+from nerfw.errors import ConfigError, InputError, ModelError, NerfwError, PluginError, unknown_name
+from nerfw.hooks import hookimpl
+from nerfw.progress import log, progress
+
+__all__ = [
+    "Component",
+    "ConfigError",
+    "Document",
+    "Entity",
+    "Fragment",
+    "GivenTokens",
+    "InputError",
+    "ModelError",
+    "NerfwError",
+    "Options",
+    "PluginError",
+    "Slip",
+    "hookimpl",
+    "join_fragments",
+    "log",
+    "progress",
+    "unknown_name",
+]

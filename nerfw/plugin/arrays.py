@@ -1,0 +1,38 @@
+"""Array types, and the decorator for hot loops."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.signedinteger[Any]]
+Floats = NDArray[np.floating[Any]]
+Keys = NDArray[np.uint64]
+Flags = NDArray[np.bool_]
+CodePoints = NDArray[np.uint32]
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be reordered, which lets them vectorise. Infinities and NaN keep their meaning.
+_FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile with numba, cached on disk. A kernel frees the GIL, so threads can run it."""
+    compile_ = numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+    return cast(Function, compile_(function))
+
+
+def bounds_of(lengths: Any) -> Ints:
+    """Where each of some consecutive runs starts, and where the last one ends."""
+    bounds = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=bounds[1:])
+    return bounds
+
+
+def ranges(starts: Ints, lengths: Ints) -> Ints:
+    """The numbers of several ranges, one range after another."""
+    bounds = bounds_of(lengths)
+    return np.repeat(starts - bounds[:-1], lengths) + np.arange(bounds[-1])

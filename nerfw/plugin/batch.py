@@ -1,0 +1,126 @@
+"""The tokens of several documents, as columns."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from nerfw.data import Document
+from nerfw.errors import PluginError
+from nerfw.plugin.arrays import Ints, Keys, bounds_of
+from nerfw.plugin.keys import KeyIndex, keys_of, pair_keys
+
+JOINER = "\x1f"
+"""Stands between the parts of a value in a joint layer such as `word+lemma`."""
+BATCH_CHARACTERS = 500_000
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """One string per token, kept as ids into a list of values."""
+
+    ids: Ints
+    values: list[str]
+
+    @classmethod
+    def of(cls, strings: Iterable[str]) -> "Layer":
+        numbers: dict[str, int] = {}
+        ids = np.fromiter((numbers.setdefault(each, len(numbers)) for each in strings), np.int32)
+        return cls(ids, list(numbers))
+
+    @cached_property
+    def keys(self) -> Keys:
+        """A key per value."""
+        return keys_of(self.values)
+
+    def map(self, change: Callable[[str], str]) -> "Layer":
+        """The layer of changed values. `change` runs once per value."""
+        changed = Layer.of(map(change, self.values))
+        return Layer(changed.ids[self.ids], changed.values)
+
+    def joined(self, other: "Layer") -> "Layer":
+        pairs = KeyIndex(pair_keys(self.keys[self.ids], other.keys[other.ids]))
+        own, others = self.ids[pairs.firsts].tolist(), other.ids[pairs.firsts].tolist()
+        values = [
+            f"{self.values[a]}{JOINER}{other.values[b]}" for a, b in zip(own, others, strict=True)
+        ]
+        return Layer(pairs.ids, values)
+
+    def strings(self) -> list[str]:
+        """One string per token. Slow: work on `values` where you can."""
+        return list(map(self.values.__getitem__, self.ids.tolist()))
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Tokens are numbered through the whole batch. No sentence is empty; a document can be."""
+
+    documents: Sequence[Document]
+    starts: Ints
+    """Each token's offset in its own document's text."""
+    ends: Ints
+    sentence_bounds: Ints
+    """Sentence `n` has the tokens from `sentence_bounds[n]` up to `sentence_bounds[n + 1]`."""
+    document_bounds: Ints
+    layers: dict[str, Layer] = field(default_factory=dict)
+    """`word` (each token's text, in NFC) and whatever annotators have added."""
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def layer(self, name: str) -> Layer:
+        """A layer by name. `lower` and joint layers such as `lower+pos` are made on demand."""
+        if name not in self.layers:
+            first, plus, rest = name.partition("+")
+            if plus:
+                self.layers[name] = self.layer(first).joined(self.layer(rest))
+            elif name == "lower":
+                self.layers[name] = self.layer("word").map(str.lower)
+            else:
+                raise PluginError(f"A component read the layer {name!r} but its `needs` lack it.")
+        return self.layers[name]
+
+    @cached_property
+    def sentence_ids(self) -> Ints:
+        """Each token's sentence."""
+        return _owners(self.sentence_bounds)
+
+    @cached_property
+    def document_ids(self) -> Ints:
+        """Each token's document."""
+        return _owners(self.document_bounds)
+
+    @cached_property
+    def text_bounds(self) -> Ints:
+        """Where each document would start if the texts stood in a row."""
+        return bounds_of([len(document.text) for document in self.documents])
+
+    def neighbours(self, offset: int) -> Ints:
+        """For each token, the one `offset` away in its sentence, or -1."""
+        others = np.arange(offset, len(self) + offset)
+        starts, ends = self.sentence_bounds[:-1], self.sentence_bounds[1:]
+        for step in range(abs(offset)):
+            edge = np.minimum(starts + step, ends - 1) if offset < 0 else ends - 1 - step
+            others[np.maximum(edge, starts)] = -1
+        return others
+
+
+def _owners(bounds: Ints) -> Ints:
+    return np.repeat(np.arange(len(bounds) - 1, dtype=np.int32), np.diff(bounds))
+
+
+def in_groups(
+    documents: Iterable[Document], characters: int = BATCH_CHARACTERS
+) -> Iterator[list[Document]]:
+    """Group a stream of documents into lists of about one batch."""
+    group: list[Document] = []
+    size = 0
+    for document in documents:
+        group.append(document)
+        size += len(document.text) + 20  # Empty documents fill a group too.
+        if size >= characters:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group

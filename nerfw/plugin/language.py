@@ -1,0 +1,63 @@
+"""A language pack: one TOML file."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from nerfw.component import Component, Options
+from nerfw.errors import ConfigError
+
+
+class TokenRules(Options):
+    """A token is a run of letters, a run of digits, or one other character, but for these."""
+
+    between_digits: str = ".,"
+    """Marks that stay inside a number."""
+    between_letters: str = ""
+    """Marks that stay inside a word."""
+    single_letters: list[tuple[str, str]] = Field(default_factory=list)
+    """Ranges of letters that each make a token, for scripts written without spaces."""
+
+
+class SentenceRules(Options):
+    enders: str = ".!?…"
+    closers: str = ")]}\"'”’»"
+    """Marks that may follow an ender inside the same sentence."""
+    continuers: str = ",-/(&+"
+    """A line that ends in one of these goes on in the next line."""
+    abbreviations: list[str] = Field(default_factory=list)
+    """With their dots, in any case. These never end a sentence."""
+    abbreviations_before_numbers: list[str] = Field(default_factory=list)
+    """These end a sentence unless a number follows."""
+
+
+class Language(Options):
+    code: str
+    name: str
+    tokens: TokenRules = Field(default_factory=TokenRules)
+    sentences: SentenceRules = Field(default_factory=SentenceRules)
+    sections: dict[str, list[str]] = Field(default_factory=dict)
+    """Each kind of section, with the headers that open it."""
+    recipe: dict[str, Any] = Field(default_factory=dict)
+    """Recipe keys that are defaults in this language, such as its lemmatizer."""
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise ConfigError(f"{path}: This file is not UTF-8. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{path}: This is not valid TOML: {error}.") from None
+
+
+def read_language(path: Path) -> Language:
+    language: Language = Language.parse({"code": path.stem, **read_toml(path)}, str(path))
+    return language
+
+
+def language_pack(path: Path, name: str) -> Component:
+    """Describe a pack for the `nerfw_languages` hook. The file's name is the language's code."""
+    return Component(path.stem, name, path)

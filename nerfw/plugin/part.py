@@ -1,0 +1,74 @@
+"""The base of every component that becomes part of a model, and what it may ask for."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+
+from nerfw.component import Options
+from nerfw.errors import ModelError
+
+if TYPE_CHECKING:
+    from nerfw.plugin.clusters import Clusterer
+    from nerfw.plugin.embeddings import Vectors
+    from nerfw.plugin.features import FeatureDeriver
+    from nerfw.plugin.language import Language
+    from nerfw.plugin.schemes import Scheme
+
+State = Mapping[str, Any]
+"""What a part learned. Each value is a NumPy array or plain JSON data."""
+
+OptionsT = TypeVar("OptionsT", bound=Options)
+
+
+class Context(Protocol):
+    """A part's view of its pipeline.
+
+    Read `vectors`, `clusters`, `features` and `scheme` in `__init__`: only what some part asks
+    for is built, trained and saved. They are fitted before the part that asked is.
+    """
+
+    @property
+    def language(self) -> Language: ...
+    @property
+    def seed(self) -> int: ...
+    @property
+    def jobs(self) -> int:
+        """How many cores a part may use."""
+
+    @property
+    def cache(self) -> Path | None:
+        """The one folder where a part may keep what derives from notes, if the user gave one."""
+
+    @property
+    def vectors(self) -> Vectors: ...
+    @property
+    def clusters(self) -> Clusterer[Any]: ...
+    @property
+    def features(self) -> Sequence[FeatureDeriver[Any]]: ...
+    @property
+    def scheme(self) -> Scheme[Any]: ...
+
+
+class Part(Generic[OptionsT]):
+    """`__init__` is cheap and reads no file: after it comes either `fit` or `restore`."""
+
+    def __init__(self, options: OptionsT, context: Context) -> None:
+        self.options = options
+        self.context = context
+
+    @property
+    def needs(self) -> Sequence[str]:
+        """The layers that this part reads. Only layers that some part needs are computed."""
+        return ()
+
+    def state(self) -> State:
+        return {}
+
+    def restore(self, state: State) -> None:
+        """Take back what `state` gave."""
+
+    def migrate(self, state: State, version: int) -> State:
+        """Turn state of an earlier `state_version` into today's."""
+        raise ModelError(f"{type(self).__name__} cannot read its state of version {version}.")

@@ -1,0 +1,18 @@
+"""Taggers learn to find entities."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from nerfw.data import Entity
+from nerfw.plugin.batch import Batch
+from nerfw.plugin.part import OptionsT, Part
+
+
+class Tagger(Part[OptionsT], ABC):
+    @abstractmethod
+    def fit(self, train: Batch, dev: Batch | None) -> None:
+        """Learn from the entities of the batch's documents."""
+
+    @abstractmethod
+    def tag(self, batch: Batch) -> Sequence[Sequence[Entity]]:
+        """Give the entities of each document, in order of position."""

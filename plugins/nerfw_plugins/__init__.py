@@ -1,0 +1,1 @@
+"""Every bundled method, grouped by hook."""

@@ -8,6 +8,9 @@ if TYPE_CHECKING:
     from nerfw.data import Document as Document
     from nerfw.data import Entity as Entity
     from nerfw.errors import NerfwError as NerfwError
+    from nerfw.evaluation.scores import evaluate as evaluate
+    from nerfw.evaluation.scores import score as score
+    from nerfw.evaluation.statistics import compare as compare
     from nerfw.model import Model as Model
     from nerfw.model import load as load
     from nerfw.recipes import configure as configure
@@ -23,9 +26,12 @@ _HOMES = {
     "Model": "nerfw.model",
     "NerfwError": "nerfw.errors",
     "Registry": "nerfw.registry",
+    "compare": "nerfw.evaluation.statistics",
     "configure": "nerfw.recipes",
     "default_registry": "nerfw.registry",
+    "evaluate": "nerfw.evaluation.scores",
     "load": "nerfw.model",
+    "score": "nerfw.evaluation.scores",
     "train": "nerfw.training",
 }
 

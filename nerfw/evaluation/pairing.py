@@ -1,0 +1,100 @@
+"""Puts each gold document beside its predictions, in an order that the input cannot change."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from os.path import commonprefix
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from nerfw.data import Document
+from nerfw.errors import InputError
+from nerfw.progress import log, progress
+
+if TYPE_CHECKING:
+    from nerfw.model import Model
+
+Pair = tuple[Document, Document]
+
+
+def pair_up(gold: Iterable[Document], predicted: Iterable[Document]) -> list[Pair]:
+    """Pair by id, or by text if the sides share no id. A missing side has no entities."""
+    wanted, given = _by_id(gold, "gold"), _by_id(predicted, "predictions")
+    annotated = annotated_only(wanted.values())
+    if given and not any(document.annotated for document in given.values()):
+        raise InputError("The predictions are plain text. Give the output of `nerfw tag`.")
+    partners = given if wanted.keys() & given.keys() else _renamed(given, wanted)
+    pairs = [(each, partners.get(each.id) or each.with_entities(())) for each in annotated]
+    for one, other in pairs:
+        _check_same_text(one, other)
+    missing = [
+        each for each in annotated if not (each.id in partners and partners[each.id].annotated)
+    ]
+    extra = [document for name, document in partners.items() if name not in wanted]
+    _warn(missing, "Gold documents with no predictions, whose entities count as missed")
+    _warn(extra, "Predicted documents with no gold, whose entities count as wrong")
+    return pairs + [(document.with_entities(()), document) for document in extra]
+
+
+def predict(model: "Model", gold: Iterable[Document]) -> list[Pair]:
+    """Tag the annotated documents. The model never sees their entities."""
+    documents = annotated_only(gold)
+    pairs = []
+    with progress("Tagging", len(documents)) as advance:
+        tagged = model.tag_many(document.with_entities(()) for document in documents)
+        for pair in zip(documents, tagged, strict=True):
+            pairs.append(pair)
+            advance(1)
+    return pairs
+
+
+def annotated_only(gold: Iterable[Document]) -> list[Document]:
+    documents = sorted(gold, key=lambda document: (document.id, document.text))
+    annotated = [document for document in documents if document.annotated]
+    if not annotated:
+        raise InputError("The gold has no annotated documents. Give files that hold entities.")
+    plain = [document for document in documents if not document.annotated]
+    _warn(plain, "Gold documents that are not annotated, and so are not scored")
+    return annotated
+
+
+def _by_id(documents: Iterable[Document], side: str) -> dict[str, Document]:
+    found: dict[str, Document] = {}
+    for document in documents:
+        if document.id in found:
+            raise InputError(
+                f"Two documents of the {side} have the id {document.id!r}. Give each its own id."
+            )
+        found[document.id] = document
+    return dict(sorted(found.items()))
+
+
+def _renamed(given: dict[str, Document], wanted: dict[str, Document]) -> dict[str, Document]:
+    """Formats without ids name documents after their file, so equal texts stand in for ids."""
+
+    def natural(name: str) -> tuple[int, str]:
+        return len(name), name
+
+    names = defaultdict(list)
+    for name in sorted(wanted, key=natural, reverse=True):
+        names[wanted[name].text].append(name)
+    renamed = {}
+    for name in sorted(given, key=natural):
+        document = given[name]
+        gold_name = names[document.text].pop() if names[document.text] else name
+        renamed[gold_name] = replace(document, id=gold_name)
+    return renamed
+
+
+def _check_same_text(gold: Document, predicted: Document) -> None:
+    if gold.text != predicted.text:
+        offset = len(commonprefix([gold.text, predicted.text]))  # noqa: RUF071
+        raise InputError(
+            f"The text of document {gold.id!r} differs between the gold and the predictions, from "
+            f"character {offset}, so their offsets cannot be compared. Tag the gold's own files."
+        )
+
+
+def _warn(documents: Sequence[Document], what: str) -> None:
+    if documents:
+        log.warning("%s: %s, such as %r.", what, f"{len(documents):,}", documents[0].id)

@@ -1,0 +1,167 @@
+"""Precision, recall and F1: overall, per type and per shape."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any
+
+from nerfw.data import Document
+from nerfw.evaluation.pairing import Pair, pair_up, predict
+from nerfw.evaluation.shapes import SHAPES, shapes_of
+from nerfw.evaluation.tables import COUNT, PERCENT, TEXT, Table
+from nerfw.plugin.scorers import Scorer
+from nerfw.registry import Registry, default_registry
+
+if TYPE_CHECKING:
+    from nerfw.model import Model
+
+STRICT = "strict"
+UNPLACED = "unplaced"
+"""The shape of annotations that a reader left out because their offsets missed their text."""
+
+_FIGURES = {
+    "precision": PERCENT,
+    "recall": PERCENT,
+    "F1": PERCENT,
+    "TP": COUNT,
+    "FP": COUNT,
+    "FN": COUNT,
+}
+_key = attrgetter("key")
+
+
+@dataclass(frozen=True)
+class Counts:
+    """True positives, false positives and false negatives. A ratio over nothing is 0."""
+
+    tp: int
+    fp: int
+    fn: int
+
+    @property
+    def precision(self) -> float:
+        return self.tp / (self.tp + self.fp) if self.tp else 0.0
+
+    @property
+    def recall(self) -> float:
+        return self.tp / (self.tp + self.fn) if self.tp else 0.0
+
+    @property
+    def f1(self) -> float:
+        return 2 * self.tp / (2 * self.tp + self.fp + self.fn) if self.tp else 0.0
+
+    def figures(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in map(str.lower, _FIGURES)}
+
+
+@dataclass(frozen=True)
+class Scores(Counts):
+    """The micro average in one mode, and its parts."""
+
+    mode: str
+    types: Mapping[str, Counts] = field(repr=False)
+    shapes: Mapping[str, Counts] = field(repr=False)
+    """Those that occur. `nested` is the sum of `inner` and `outer`."""
+    documents: Sequence[tuple[str, int, int, int]] = field(repr=False)
+    """Each document's id, TP, FP and FN, which is all that the statistics need."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "mode": self.mode,
+            **self.figures(),
+            "documents": len(self.documents),
+            "types": {name: counts.figures() for name, counts in self.types.items()},
+            "shapes": {name: counts.figures() for name, counts in self.shapes.items()},
+        }
+
+    def table(self) -> Table:
+        """One row per type, and the micro average."""
+        return self._table("type", [*self.types.items(), ("all (micro)", self)])
+
+    def tables(self) -> list[Table]:
+        """The table per type and, unless all entities are flat, one per shape."""
+        by_shape = [self._table("shape", self.shapes.items())] if {*self.shapes} - {"flat"} else []
+        return [self.table(), *by_shape]
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.tables()))
+
+    def _repr_html_(self) -> str:
+        return "".join(table.render("html") for table in self.tables())
+
+    def _table(self, by: str, rows: Iterable[tuple[str, Counts]]) -> Table:
+        return Table(
+            f"Scores by {by} ({self.mode})",
+            {by: TEXT, **_FIGURES},
+            [(name, *counts.figures().values()) for name, counts in rows],
+        )
+
+
+def score(
+    gold: Iterable[Document],
+    predicted: Iterable[Document],
+    *,
+    mode: str = STRICT,
+    registry: Registry | None = None,
+) -> Scores:
+    """Score predictions against the gold. `mode` is the name of any registered scorer."""
+    return score_pairs(pair_up(gold, predicted), mode, registry)
+
+
+def evaluate(
+    model: "Model",
+    documents: Iterable[Document],
+    *,
+    mode: str = STRICT,
+    registry: Registry | None = None,
+) -> Scores:
+    """Tag annotated documents, and score the result against their own entities."""
+    find_scorer(mode, registry)  # A wrong name fails before the tagging.
+    return score_pairs(predict(model, documents), mode, registry)
+
+
+def find_scorer(mode: str, registry: Registry | None = None) -> Scorer:
+    scorer: Scorer = (registry or default_registry()).find("scorer", mode).load()
+    return scorer
+
+
+def score_pairs(
+    pairs: Iterable[Pair], mode: str = STRICT, registry: Registry | None = None
+) -> Scores:
+    scorer = find_scorer(mode, registry)
+    tally: Counter[tuple[str, str, int]] = Counter()
+    documents = []
+    for gold, predicted in pairs:
+        tp, fp, fn = outcomes = _outcomes(gold, predicted, scorer)
+        tally.update((*entity, column) for column, some in enumerate(outcomes) for entity in some)
+        documents.append((gold.id, len(tp), len(fp), len(fn)))
+    total = [0, 0, 0]
+    types: dict[str, list[int]] = defaultdict(lambda: [0, 0, 0])
+    shapes: dict[str, list[int]] = defaultdict(lambda: [0, 0, 0])
+    for (label, shape, column), count in tally.items():
+        nested = [shapes["nested"]] if shape in ("inner", "outer") else []
+        for counts in (total, types[label], shapes[shape], *nested):
+            counts[column] += count
+    order = (SHAPES[0], "nested", *SHAPES[1:], UNPLACED)
+    return Scores(
+        total[0],
+        total[1],
+        total[2],
+        mode,
+        {label: Counts(*types[label]) for label in sorted(types)},
+        {shape: Counts(*shapes[shape]) for shape in order if shape in shapes},
+        documents,
+    )
+
+
+def _outcomes(gold: Document, predicted: Document, scorer: Scorer) -> list[list[tuple[str, str]]]:
+    """The label and shape of each true positive, false positive and false negative."""
+    outcome = scorer(sorted(gold.entities, key=_key), sorted(predicted.entities, key=_key))
+    shapes = shapes_of(predicted.entities) | shapes_of(gold.entities)
+    tp, fp, fn = ([(each.label, shapes[each.key]) for each in some] for some in outcome)
+    return [tp, fp + _unplaced(predicted), fn + _unplaced(gold)]
+
+
+def _unplaced(document: Document) -> list[tuple[str, str]]:
+    return [(slip.label, UNPLACED) for slip in document.slips if not slip.repaired]

@@ -1,0 +1,176 @@
+"""One table, for the terminal, Markdown, CSV, LaTeX and HTML. Text stays text in each."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+from nerfw.errors import ConfigError, unknown_name
+
+TEXT, COUNT, PERCENT, DIFFERENCE, P_VALUE = "", ",d", ".1%", "+z.1%", ".4f"
+
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+")
+_MARKDOWN_MARKS = re.compile(r"[\\`*_\[\]<>|&~$#]|(?<=\w):(?=//)|(?<=www)\.|@")
+_LATEX_ESCAPES = str.maketrans(
+    {mark: f"\\{mark}" for mark in "&%$#_{}"}
+    | {mark: f"{{{mark}}}" for mark in "[]*"}  # A row's end would take these as its arguments.
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+    }
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: Mapping[str, str]
+    """Each column's name and format spec. `TEXT` is for strings. Percentages drop their sign."""
+    rows: Sequence[Sequence[Any]]
+    """A cell is a string, a number, an interval `(low, high)`, or None for nothing."""
+    note: str = ""
+
+    def render(self, style: str = "text") -> str:
+        if style not in STYLES:
+            raise ConfigError(unknown_name("table style", style, STYLES))
+        return STYLES[style](self)
+
+    def records(self) -> list[dict[str, Any]]:
+        """The unrounded rows, as `pandas.DataFrame` takes them."""
+        return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
+
+    def __str__(self) -> str:
+        return self.render()
+
+    def _repr_html_(self) -> str:
+        return self.render("html")
+
+
+def printable(text: str) -> str:
+    """Text on one line, with nothing that a terminal would obey."""
+    return _CONTROLS.sub(" ", text)
+
+
+def format_cell(cell: Any, spec: str) -> str:
+    if cell is None:
+        return ""
+    if isinstance(cell, tuple):
+        return f"[{', '.join(format_cell(bound, spec) for bound in cell)}]"
+    if isinstance(cell, str) or spec == TEXT:
+        return printable(str(cell))
+    return format(cell, spec).removesuffix("%")
+
+
+def _lines(table: Table, quote: Callable[[str], str]) -> list[list[str]]:
+    """The header and the rows, formatted and quoted."""
+    specs = table.columns.values()
+    return [
+        [quote(format_cell(cell, spec)) for cell, spec in zip(row, specs, strict=True)]
+        for row in (list(table.columns), *table.rows)
+    ]
+
+
+def _aligned(table: Table, lines: Sequence[Sequence[str]]) -> list[list[str]]:
+    from rich.cells import cell_len
+
+    widths = [max(3, *map(cell_len, column)) for column in zip(*lines, strict=True)]
+
+    def padded(cell: str, width: int, spec: str) -> str:
+        padding = " " * (width - cell_len(cell))
+        return cell + padding if spec == TEXT else padding + cell
+
+    header, *rows = (list(map(padded, line, widths, table.columns.values())) for line in lines)
+    return [header, ["-" * width for width in widths], *rows]
+
+
+def _joined(lines: Iterable[str]) -> str:
+    return "".join(f"{line}\n" for line in lines if line)
+
+
+def _text(table: Table) -> str:
+    lines = ["  ".join(line).rstrip() for line in _aligned(table, _lines(table, str))]
+    return _joined([printable(table.title), *lines, printable(table.note)])
+
+
+def _markdown(table: Table) -> str:
+    def quote(text: str) -> str:
+        return _MARKDOWN_MARKS.sub(r"\\\g<0>", printable(text))
+
+    lines = _aligned(table, _lines(table, quote))
+    lines[1] = [
+        rule if spec == TEXT else f"{rule[1:]}:"
+        for rule, spec in zip(lines[1], table.columns.values(), strict=True)
+    ]
+    body = _joined(f"| {' | '.join(line)} |" for line in lines)
+    return f"**{quote(table.title)}**\n\n{body}" + (
+        f"\n{quote(table.note)}\n" if table.note else ""
+    )
+
+
+def _csv(table: Table) -> str:
+    """Unrounded numbers, with percentages as fractions and an interval in two columns."""
+
+    def inert(cell: Any) -> Any:
+        if not isinstance(cell, str):
+            return cell
+        return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+    columns: list[list[Any]] = []
+    for number, name in enumerate(table.columns):
+        cells = [row[number] for row in table.rows]
+        if any(isinstance(cell, tuple) for cell in cells):
+            for side, bound in enumerate(("low", "high")):
+                columns.append([f"{name} {bound}", *(cell and cell[side] for cell in cells)])
+        else:
+            columns.append([name, *cells])
+    out = io.StringIO()
+    # Some spreadsheets split at a semicolon or a tab, so all text is quoted.
+    csv.writer(out, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").writerows(
+        map(inert, row) for row in zip(*columns, strict=True)
+    )
+    return out.getvalue()
+
+
+def _latex(table: Table) -> str:
+    def quote(text: str) -> str:
+        return printable(text).translate(_LATEX_ESCAPES)
+
+    header, *rows = (" & ".join(line) + r" \\" for line in _lines(table, quote))
+    alignment = "".join("l" if spec == TEXT else "r" for spec in table.columns.values())
+    caption = quote(f"{table.title}. {table.note}".strip())
+    opening = [r"\begin{table}", r"\centering", rf"\caption{{{caption}}}"]
+    body = [r"\hline", header, r"\hline", *rows, r"\hline"]
+    return _joined(
+        [*opening, rf"\begin{{tabular}}{{{alignment}}}", *body, r"\end{tabular}", r"\end{table}"]
+    )
+
+
+def _html(table: Table) -> str:
+    def row(tag: str, cells: Sequence[str]) -> str:
+        sides = ("left" if spec == TEXT else "right" for spec in table.columns.values())
+        inner = (
+            f'<{tag} style="text-align:{side}">{cell}</{tag}>'
+            for cell, side in zip(cells, sides, strict=True)
+        )
+        return f"<tr>{''.join(inner)}</tr>"
+
+    header, *rows = _lines(table, escape)
+    return _joined(
+        [
+            f"<table><caption>{escape(table.title)}</caption>",
+            f"<thead>{row('th', header)}</thead><tbody>",
+            *(row("td", cells) for cells in rows),
+            "</tbody></table>",
+            table.note and f'<p class="note">{escape(table.note)}</p>',
+        ]
+    )
+
+
+STYLES = {"text": _text, "markdown": _markdown, "csv": _csv, "latex": _latex, "html": _html}

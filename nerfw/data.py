@@ -90,6 +90,11 @@ class Document(Struct, frozen=True):
     def with_entities(self, entities: Sequence[Entity]) -> "Document":
         return Document(self.id, self.text, entities, self.meta, self.tokens)
 
+    def _repr_html_(self) -> str:
+        from nerfw.plugin.highlight import STYLE, to_html
+
+        return f"<style>{STYLE}</style>{to_html(self)}"
+
     def _placed(self, entity: Entity) -> Entity:
         spans = entity.fragments
         if not spans or not all(0 <= start < end <= len(self.text) for start, end in spans):

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
+from itertools import starmap
 from typing import Any
 
 from nerfw.errors import ConfigError, unknown_name
@@ -13,7 +14,7 @@ from nerfw.errors import ConfigError, unknown_name
 TEXT, COUNT, PERCENT, DIFFERENCE, P_VALUE = "", ",d", ".1%", "+z.1%", ".4f"
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+")
-_MARKDOWN_MARKS = re.compile(r"[\\`*_\[\]<>|&~$#]|(?<=\w):(?=//)|(?<=www)\.|@")
+_MARKDOWN_MARKS = re.compile(r"[\\`*_\[\]<>|&~$#]")
 _LATEX_ESCAPES = str.maketrans(
     {mark: f"\\{mark}" for mark in "&%$#_{}"}
     | {mark: f"{{{mark}}}" for mark in "[]*"}  # A row's end would take these as its arguments.
@@ -58,23 +59,20 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(" ", text)
 
 
-def format_cell(cell: Any, spec: str) -> str:
-    if cell is None:
-        return ""
-    if isinstance(cell, tuple):
-        return f"[{', '.join(format_cell(bound, spec) for bound in cell)}]"
-    if isinstance(cell, str) or spec == TEXT:
-        return printable(str(cell))
-    return format(cell, spec).removesuffix("%")
-
-
 def _lines(table: Table, quote: Callable[[str], str]) -> list[list[str]]:
-    """The header and the rows, formatted and quoted."""
-    specs = table.columns.values()
-    return [
-        [quote(format_cell(cell, spec)) for cell, spec in zip(row, specs, strict=True)]
-        for row in (list(table.columns), *table.rows)
-    ]
+    """The header and the rows, with numbers formatted and text quoted."""
+
+    def shown(cell: Any, spec: str) -> str:
+        if cell is None:
+            return ""
+        if isinstance(cell, str) or spec == TEXT:
+            return quote(printable(str(cell)))
+        if isinstance(cell, tuple):
+            return f"[{', '.join(shown(bound, spec) for bound in cell)}]"
+        return format(cell, spec).removesuffix("%")
+
+    rows = (list(table.columns), *table.rows)
+    return [list(starmap(shown, zip(row, table.columns.values(), strict=True))) for row in rows]
 
 
 def _aligned(table: Table, lines: Sequence[Sequence[str]]) -> list[list[str]]:

@@ -1,0 +1,123 @@
+"""Entities shown in their text, nested and discontinuous ones too."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from html import escape
+from itertools import pairwise
+from typing import NamedTuple
+from zlib import crc32
+
+from nerfw.data import Document, Entity
+
+STYLE = """
+.nerfw { white-space: pre-wrap; overflow-wrap: anywhere; line-height: 2.1; }
+.nerfw mark { color: inherit; background: hsl(var(--hue) 85% 55% / .17); padding: 0 1px;
+  border-radius: 3px 3px 0 0; border-bottom: 2px solid hsl(var(--hue) 70% 45%); }
+.nerfw mark:has(mark) { padding: 2px 2px 3px; }
+.nerfw mark:has(mark mark) { padding: 3px 2px 6px; }
+.nerfw mark.piece { border-bottom-style: dashed; }
+.nerfw small::after { content: attr(data-label); margin: 0 .2em 0 .45em; opacity: .75;
+  font: 600 .8em sans-serif; white-space: nowrap; }
+"""
+"""The CSS that `to_html` needs, once per page."""
+
+# Line breaks and tabs are layout. A terminal would obey the rest.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_ANSI_COLOURS = (36, 35, 32, 33, 34, 31)
+
+
+class _Piece(NamedTuple):
+    start: int
+    end: int
+    entity: Entity
+    caption: str
+
+
+def to_html(document: Document) -> str:
+    """The text with its entities marked. CSS draws the labels, so copied text stays clean.
+
+    The pieces of a discontinuous entity share a number.
+    """
+    html: list[str] = []
+    opened: list[_Piece] = []
+    for start, end, covering in _runs(document):
+        # Marks must nest, so one that crosses another is closed and opened again.
+        kept = 0
+        while kept < min(len(opened), len(covering)) and opened[kept] is covering[kept]:
+            kept += 1
+        for piece in reversed(opened[kept:]):
+            label = f'<small data-label="{escape(piece.caption)}"></small>'
+            html.append(f"{label if piece.end == start else ''}</mark>")
+        html += [_opening(piece.entity) for piece in covering[kept:]]
+        html.append(escape(document.text[start:end]))
+        opened = covering
+    return f'<div class="nerfw" dir="auto">{"".join(html)}</div>'
+
+
+def to_terminal(document: Document) -> str:
+    """The text in ANSI colours, then a line per entity. `click.echo` drops colours for a pipe."""
+    labels = sorted({entity.label for entity in document.entities})
+
+    def painted(text: str, label: str, weight: str) -> str:
+        colour = _ANSI_COLOURS[labels.index(label) % len(_ANSI_COLOURS)]
+        return f"\x1b[{weight};{colour}m{_CONTROLS.sub(' ', text)}\x1b[0m"
+
+    shown = []
+    for start, end, covering in _runs(document):
+        text = document.text[start:end]
+        if covering:
+            shown.append(painted(text, covering[-1].entity.label, "1;4" if covering[1:] else "4"))
+        else:
+            shown.append(_CONTROLS.sub(" ", text))
+    rows = [
+        (
+            entity.label,
+            ",".join(f"{start}-{end}" for start, end in entity.fragments),
+            "" if entity.score is None else f"{entity.score:.2f}  ",
+            " … ".join(" ".join(document.text[a:b].split()) for a, b in entity.fragments),
+        )
+        for entity in document.entities
+    ]
+    label_width, place_width = (max((len(row[n]) for row in rows), default=0) for n in (0, 1))
+    lines = [
+        f"  {painted(label.ljust(label_width), label, '1')}  {place:<{place_width}}  "
+        f"{score}{_CONTROLS.sub(' ', text)}"
+        for label, place, score, text in rows
+    ]
+    return "\n".join(["".join(shown), *(lines or ["  (no entities)"])])
+
+
+def hue(label: str) -> int:
+    """A label's colour, the same on every page."""
+    return crc32(label.encode(errors="replace")) % 360
+
+
+def _opening(entity: Entity) -> str:
+    title = f"{entity.label}: {entity.text}" if len(entity.fragments) > 1 else entity.label
+    if entity.score is not None:
+        title += f" ({entity.score:.2f})"
+    kind = ' class="piece"' if len(entity.fragments) > 1 else ""
+    return f'<mark{kind} style="--hue:{hue(entity.label)}" title="{escape(title)}">'
+
+
+def _pieces(entities: Sequence[Entity]) -> Iterator[_Piece]:
+    number = 0
+    for entity in sorted(entities, key=lambda entity: entity.key):
+        split = len(entity.fragments) > 1
+        number += split
+        caption = f"{entity.label} #{number}" if split else entity.label
+        yield from (_Piece(start, end, entity, caption) for start, end in entity.fragments)
+
+
+def _runs(document: Document) -> Iterator[tuple[int, int, list[_Piece]]]:
+    """Each stretch of text with the pieces that cover it, outermost first. The last is empty."""
+    starting = defaultdict(list)
+    cuts = {0, len(document.text)}
+    for piece in sorted(_pieces(document.entities), key=lambda piece: -piece.end):
+        starting[piece.start].append(piece)
+        cuts.update((piece.start, piece.end))
+    covering: list[_Piece] = []
+    for start, end in pairwise([*sorted(cuts), len(document.text)]):
+        covering = [piece for piece in covering if piece.end > start] + starting[start]
+        yield start, end, covering

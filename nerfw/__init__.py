@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from nerfw.data import Document as Document
     from nerfw.data import Entity as Entity
     from nerfw.errors import NerfwError as NerfwError
+    from nerfw.evaluation.analysis import analyze as analyze
+    from nerfw.evaluation.checks import check as check
     from nerfw.evaluation.scores import evaluate as evaluate
     from nerfw.evaluation.scores import score as score
     from nerfw.evaluation.statistics import compare as compare
@@ -26,6 +28,8 @@ _HOMES = {
     "Model": "nerfw.model",
     "NerfwError": "nerfw.errors",
     "Registry": "nerfw.registry",
+    "analyze": "nerfw.evaluation.analysis",
+    "check": "nerfw.evaluation.checks",
     "compare": "nerfw.evaluation.statistics",
     "configure": "nerfw.recipes",
     "default_registry": "nerfw.registry",

@@ -48,13 +48,13 @@ def predict(model: "Model", gold: Iterable[Document]) -> list[Pair]:
     return pairs
 
 
-def annotated_only(gold: Iterable[Document]) -> list[Document]:
-    documents = sorted(gold, key=lambda document: (document.id, document.text))
+def annotated_only(documents: Iterable[Document], name: str = "gold") -> list[Document]:
+    documents = sorted(documents, key=lambda document: (document.id, document.text))
     annotated = [document for document in documents if document.annotated]
     if not annotated:
-        raise InputError("The gold has no annotated documents. Give files that hold entities.")
+        raise InputError(f"The {name} has no annotated documents. Give files that hold entities.")
     plain = [document for document in documents if not document.annotated]
-    _warn(plain, "Gold documents that are not annotated, and so are not scored")
+    _warn(plain, f"Documents of the {name} that are not annotated, and so are left out")
     return annotated
 
 

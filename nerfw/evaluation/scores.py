@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from nerfw.data import Document
 from nerfw.evaluation.pairing import Pair, pair_up, predict
 from nerfw.evaluation.shapes import SHAPES, shapes_of
-from nerfw.evaluation.tables import COUNT, PERCENT, TEXT, Table
-from nerfw.plugin.scorers import Scorer
+from nerfw.evaluation.tables import COUNT, PERCENT, TEXT, Table, Tabular
+from nerfw.plugin.scorers import Outcome, Scorer
 from nerfw.registry import Registry, default_registry
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class Counts:
 
 
 @dataclass(frozen=True)
-class Scores(Counts):
+class Scores(Counts, Tabular):
     """The micro average in one mode, and its parts."""
 
     mode: str
@@ -83,12 +83,6 @@ class Scores(Counts):
         """The table per type and, unless all entities are flat, one per shape."""
         by_shape = [self._table("shape", self.shapes.items())] if {*self.shapes} - {"flat"} else []
         return [self.table(), *by_shape]
-
-    def __str__(self) -> str:
-        return "\n".join(map(str, self.tables()))
-
-    def _repr_html_(self) -> str:
-        return "".join(table.render("html") for table in self.tables())
 
     def _table(self, by: str, rows: Iterable[tuple[str, Counts]]) -> Table:
         return Table(
@@ -126,6 +120,10 @@ def find_scorer(mode: str, registry: Registry | None = None) -> Scorer:
     return scorer
 
 
+def match(gold: Document, predicted: Document, scorer: Scorer) -> Outcome:
+    return scorer(sorted(gold.entities, key=_key), sorted(predicted.entities, key=_key))
+
+
 def score_pairs(
     pairs: Iterable[Pair], mode: str = STRICT, registry: Registry | None = None
 ) -> Scores:
@@ -157,7 +155,7 @@ def score_pairs(
 
 def _outcomes(gold: Document, predicted: Document, scorer: Scorer) -> list[list[tuple[str, str]]]:
     """The label and shape of each true positive, false positive and false negative."""
-    outcome = scorer(sorted(gold.entities, key=_key), sorted(predicted.entities, key=_key))
+    outcome = match(gold, predicted, scorer)
     shapes = shapes_of(predicted.entities) | shapes_of(gold.entities)
     tp, fp, fn = ([(each.label, shapes[each.key]) for each in some] for some in outcome)
     return [tp, fp + _unplaced(predicted), fn + _unplaced(gold)]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from nerfw.errors import ConfigError, InputError, unknown_name
 from nerfw.evaluation.scores import Scores
-from nerfw.evaluation.tables import COUNT, DIFFERENCE, P_VALUE, PERCENT, TEXT, Table
+from nerfw.evaluation.tables import COUNT, DIFFERENCE, P_VALUE, PERCENT, TEXT, Table, Tabular
 
 SAMPLES = 10_000
 _CELLS_AT_ONCE = 1_000_000
@@ -48,7 +48,7 @@ class Estimate:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Tabular):
     mode: str
     metric: str
     baseline: str
@@ -93,11 +93,8 @@ class Comparison:
             note if self.documents > 1 else "One document allows no interval and no test.",
         )
 
-    def __str__(self) -> str:
-        return str(self.table())
-
-    def _repr_html_(self) -> str:
-        return self.table().render("html")
+    def tables(self) -> list[Table]:
+        return [self.table()]
 
 
 def compare(

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
@@ -46,6 +47,26 @@ class Table:
     def records(self) -> list[dict[str, Any]]:
         """The unrounded rows, as `pandas.DataFrame` takes them."""
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
+
+    def __str__(self) -> str:
+        return self.render()
+
+    def _repr_html_(self) -> str:
+        return self.render("html")
+
+
+class Tabular(ABC):
+    """A result that prints as tables, in notebooks too."""
+
+    @abstractmethod
+    def tables(self) -> list[Table]: ...
+
+    @abstractmethod
+    def to_dict(self) -> dict[str, Any]:
+        """The result as JSON data."""
+
+    def render(self, style: str = "text") -> str:
+        return "\n".join(table.render(style) for table in self.tables())
 
     def __str__(self) -> str:
         return self.render()
@@ -113,7 +134,7 @@ def _markdown(table: Table) -> str:
 
 
 def _csv(table: Table) -> str:
-    """Unrounded numbers, with percentages as fractions and an interval in two columns."""
+    """Unrounded, with percentages as fractions, an interval in two columns and the title last."""
 
     def inert(cell: Any) -> Any:
         if not isinstance(cell, str):
@@ -128,6 +149,7 @@ def _csv(table: Table) -> str:
                 columns.append([f"{name} {bound}", *(cell and cell[side] for cell in cells)])
         else:
             columns.append([name, *cells])
+    columns.append(["table", *[table.title] * len(table.rows)])
     out = io.StringIO()
     # Some spreadsheets split at a semicolon or a tab, so all text is quoted.
     csv.writer(out, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").writerows(

@@ -34,9 +34,9 @@ def test_markdown():
 
 def test_csv_keeps_numbers_as_numbers():
     assert list(csv.reader(io.StringIO(TABLE.render("csv")))) == [
-        ["system", "CI low", "CI high", "gain", "n"],
-        ["a_b", "0.5", "0.75", "", "1200"],
-        ["'+ Brown", "0.25", "1.0", "-0.0125", "3"],
+        ["system", "CI low", "CI high", "gain", "n", "table"],
+        ["a_b", "0.5", "0.75", "", "1200", "Gains & losses"],
+        ["'+ Brown", "0.25", "1.0", "-0.0125", "3", "Gains & losses"],
     ]
 
 
@@ -51,7 +51,8 @@ def test_text_stays_text():
     table = Table(HOSTILE, {HOSTILE: TEXT}, [(HOSTILE,)], HOSTILE)
     assert "\x1b" not in table.render("text")
     assert "<script" not in table.render("html")
-    assert list(csv.reader(io.StringIO(table.render("csv")))) == [[f"'{HOSTILE}"]] * 2
+    inert = f"'{HOSTILE}"
+    assert list(csv.reader(io.StringIO(table.render("csv")))) == [[inert, "table"], [inert, inert]]
     latex = r"\textbar{}\textless{}script\textgreater{}\textbackslash{}input\{f\}\$ {[}2J{[}a{]}(b)"
     assert table.render("latex").count(latex) == 4
     assert table.render("markdown").count(r"\|\<script\>\\input{f}\$ \[2J\[a\](b)") == 4

@@ -1,0 +1,127 @@
+"""Each strict error with its cause, and how well scores are calibrated."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import NamedTuple
+
+from nerfw.data import Document, Entity
+from nerfw.evaluation.tables import COUNT, PERCENT, TEXT, Table
+from nerfw.plugin.scorers import Outcome, overlaps
+
+CAUSES = ("type", "boundary", "boundary and type", "missed", "spurious")
+_EXAMPLES_PER_CAUSE = 3
+_BINS = 10
+
+
+@dataclass(frozen=True)
+class Error:
+    """A false negative, a false positive, or one of each that overlap."""
+
+    gold: Entity | None
+    predicted: Entity | None
+    document: Document = field(repr=False)
+    tagged: Document = field(repr=False)
+
+    @property
+    def entities(self) -> list[Entity]:
+        """The gold first, so an error counts under the gold's type if it has one."""
+        return [entity for entity in (self.gold, self.predicted) if entity]
+
+    @property
+    def cause(self) -> str:
+        if not (self.gold and self.predicted):
+            return "missed" if self.gold else "spurious"
+        if self.gold.fragments == self.predicted.fragments:
+            return "type"
+        return "boundary" if self.gold.label == self.predicted.label else "boundary and type"
+
+
+def find_errors(document: Document, tagged: Document, outcome: Outcome) -> list[Error]:
+    """Each false negative is paired with at most one false positive, by the nearest cause."""
+    _, wrong, missed = outcome
+    candidates = [
+        Error(missed[one], wrong[other], document, tagged) for one, other in overlaps(missed, wrong)
+    ]
+    candidates += [Error(entity, None, document, tagged) for entity in missed]
+    candidates += [Error(None, entity, document, tagged) for entity in wrong]
+    errors: list[Error] = []
+    explained: set[Entity] = set()
+    for error in sorted(candidates, key=lambda error: CAUSES.index(error.cause)):
+        if explained.isdisjoint(error.entities):
+            explained.update(error.entities)
+            errors.append(error)
+    return sorted(errors, key=lambda error: error.entities[0].key)
+
+
+def cause_table(errors: Sequence[Error]) -> Table:
+    tally = Counter((error.entities[0].label, error.cause) for error in errors)
+    labels = sorted({label for label, _ in tally})
+    rows = [(label, *(tally[label, cause] for cause in CAUSES)) for label in labels]
+    total = Counter(error.cause for error in errors)
+    return Table(
+        "Errors by cause",
+        {"entity type": TEXT} | dict.fromkeys(CAUSES, COUNT),
+        [*rows, ("all", *(total[cause] for cause in CAUSES))],
+        "A boundary or type error is one FN and one FP that overlap.",
+    )
+
+
+def example_table(errors: Sequence[Error]) -> Table:
+    def shown(entity: Entity | None) -> str | None:
+        return entity and f"{entity.text} [{entity.label}]"
+
+    tallies: dict[str, Counter[tuple[str | None, str | None]]] = defaultdict(Counter)
+    for error in errors:
+        tallies[error.cause][shown(error.gold), shown(error.predicted)] += 1
+    return Table(
+        "Most frequent errors",
+        {"cause": TEXT, "times": COUNT, "gold": TEXT, "predicted": TEXT},
+        [
+            (cause, times, *example)
+            for cause in CAUSES
+            for example, times in tallies[cause].most_common(_EXAMPLES_PER_CAUSE)
+        ],
+    )
+
+
+class Bin(NamedTuple):
+    scores: tuple[float, float]
+    predictions: int
+    mean_score: float
+    precision: float
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Predictions in ten bins of equal width. Only bins that hold some are kept."""
+
+    bins: Sequence[Bin]
+
+    @classmethod
+    def of(cls, predictions: Iterable[tuple[float | None, bool]]) -> "Calibration | None":
+        """From each one's score and whether it was right. None if no score is a probability."""
+        binned = defaultdict(list)
+        for score, right in predictions:
+            if score is not None and 0 <= score <= 1:
+                binned[min(int(score * _BINS), _BINS - 1)].append((score, right))
+        bins = [
+            Bin((n / _BINS, (n + 1) / _BINS), len(some), *map(fmean, zip(*some, strict=True)))
+            for n, some in sorted(binned.items())
+        ]
+        return cls(bins) if bins else None
+
+    @property
+    def ece(self) -> float:
+        """The expected calibration error: the mean gap between score and precision."""
+        gaps = [abs(each.mean_score - each.precision) for each in self.bins]
+        return fmean(gaps, [each.predictions for each in self.bins])
+
+    def table(self) -> Table:
+        return Table(
+            "Calibration",
+            {"scores": ".0%", "predictions": COUNT, "mean score": PERCENT, "precision": PERCENT},
+            self.bins,
+            f"Expected calibration error (ECE): {self.ece:.1%}.",
+        )

@@ -1,0 +1,142 @@
+"""The error tables of Weegar et al. 2019: errors beside what training had shown.
+
+Words and entities are compared as lower-cased tokens.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import groupby, zip_longest
+
+from nerfw.data import Document
+from nerfw.evaluation.tables import COUNT, PERCENT, TEXT, Table
+from nerfw.plugin.batch import Batch
+from nerfw.plugin.embeddings import Vectors
+from nerfw.plugin.spans import align
+
+Phrase = tuple[str, ...]
+Labels = frozenset[str]
+
+OUTSIDE = "(none)"
+_MOST_NAMED_COLUMNS = 8
+_MEANINGS = {
+    "OOEV": "OOEV: out of the embedding vocabulary.",
+    "OOTV": "OOTV: out of the training vocabulary.",
+    "AAV": "AAV: annotated in more than one way in training.",
+    "unseen": "Unseen: never an entity in training.",
+    "ambiguous": "Ambiguous: of several types in training.",
+    "NEA": "NEA: seen in training as a non-entity.",
+}
+
+
+class Tagging:
+    """A batch's tokens under some entities: by default, its own documents'."""
+
+    def __init__(self, batch: Batch, documents: Sequence[Document] | None = None) -> None:
+        self.batch = batch = batch if documents is None else replace(batch, documents=documents)
+        self.words = batch.layer("lower").strings()
+        self.labels: list[Labels] = [frozenset()] * len(batch)
+        """The types of all the entities over each token."""
+        self.phrases: list[tuple[Phrase, str]] = []
+        """Each entity's words and type."""
+        entities = (entity for document in batch.documents for entity in document.entities)
+        for entity, (_, pieces) in zip(entities, align(batch, []).spans.tolist(), strict=True):
+            tokens = [token for start, end, _ in pieces for token in range(start, end)]
+            self.phrases.append((tuple(self.words[token] for token in tokens), entity.label))
+            for token in tokens:
+                self.labels[token] |= {entity.label}
+
+    def outside(self, phrases: Collection[Phrase]) -> Iterator[Phrase]:
+        """Those that occur within a sentence, with no token in any entity."""
+        prefixes = {phrase[:size] for phrase in phrases for size in range(1, len(phrase) + 1)}
+        tokens = zip(self.batch.sentence_ids.tolist(), self.labels, self.words, strict=True)
+        for (_, labels), run in groupby(tokens, lambda token: token[:2]):
+            growing: list[Phrase] = []
+            for *_, word in () if labels else run:
+                growing = [new for old in (*growing, ()) if (new := (*old, word)) in prefixes]
+                yield from (phrase for phrase in growing if phrase in phrases)
+
+
+def token_table(
+    gold: Tagging, predicted: Tagging, train: Tagging | None, vectors: Vectors | None
+) -> Table:
+    results = defaultdict(set)
+    for word, wanted, given in zip(gold.words, gold.labels, predicted.labels, strict=True):
+        results[word].add(wanted == given)
+    kinds: dict[str, Collection[object]] = {}
+    if vectors:
+        layer = gold.batch.layer(vectors.layer)
+        known = vectors.known(layer.values)[layer.ids]
+        kinds["OOEV"] = results.keys() - {w for w, k in zip(gold.words, known, strict=True) if k}
+    if train:
+        ways = Counter(word for word, _ in set(zip(train.words, train.labels, strict=True)))
+        kinds["OOTV"] = results.keys() - ways.keys()
+        kinds["AAV"] = {word for word in results if ways[word] > 1}
+    rows = {"always right": {True}, "always wrong": {False}, "mixed": {True, False}}
+    return _crossed(
+        "Token errors",
+        "distinct words",
+        {name: [word for word in results if results[word] == row] for name, row in rows.items()},
+        kinds,
+    )
+
+
+def entity_table(outcomes: Mapping[str, Tagging], train: Tagging) -> Table:
+    rows = {name: [phrase for phrase, _ in each.phrases] for name, each in outcomes.items()}
+    phrases = {phrase for row in rows.values() for phrase in row}
+    types = Counter(phrase for phrase, _ in set(train.phrases))
+    kinds = {
+        "unseen": phrases - types.keys(),
+        "ambiguous": {phrase for phrase in phrases if types[phrase] > 1},
+        "NEA": set(train.outside(phrases)),
+    }
+    return _crossed("Entity errors", "entities", rows, kinds)
+
+
+def confusion_table(gold: Tagging, predicted: Tagging) -> Table:
+    """A token under nested entities counts once for each of their types."""
+    tally: Counter[tuple[str, str]] = Counter()
+    for (wanted, given), count in Counter(zip(gold.labels, predicted.labels, strict=True)).items():
+        pairs: Iterable[tuple[str, str]] = [
+            *((label, label) for label in wanted & given),
+            *zip_longest(sorted(wanted - given), sorted(given - wanted), fillvalue=OUTSIDE),
+        ]
+        for pair in pairs or [(OUTSIDE, OUTSIDE)]:
+            tally[pair] += count
+    labels = [*sorted({label for pair in tally for label in pair} - {OUTSIDE}), OUTSIDE]
+    rows = columns = labels
+    if len(labels) > _MOST_NAMED_COLUMNS:
+        columns = [str(number) for number in range(1, len(labels) + 1)]
+        rows = [f"{number} {label}" for number, label in enumerate(labels, 1)]
+    return Table(
+        "Confusion of types, in tokens",
+        {"gold \\ predicted": TEXT} | dict.fromkeys(columns, COUNT),
+        [
+            (row, *(tally[wanted, given] for given in labels))
+            for row, wanted in zip(rows, labels, strict=True)
+        ],
+    )
+
+
+def _crossed(
+    title: str,
+    unit: str,
+    rows: Mapping[str, Sequence[object]],
+    kinds: Mapping[str, Collection[object]],
+) -> Table:
+    """How many of each row's members are of each kind."""
+
+    def cells(members: Sequence[object]) -> Iterator[float | None]:
+        for kind in kinds.values():
+            count = sum(member in kind for member in members)
+            yield from (count, count / len(members) if members else None)
+
+    columns = {"outcome": TEXT, unit: COUNT}
+    for name in kinds:
+        columns |= {name: COUNT, f"{name} %": PERCENT}
+    return Table(
+        title,
+        columns,
+        [(name, len(members), *cells(members)) for name, members in rows.items()],
+        " ".join(_MEANINGS[name] for name in kinds),
+    )

@@ -1,0 +1,27 @@
+"""One value per document, from its metadata."""
+
+from collections.abc import Mapping, Sequence
+
+from nerfw.plugin import log
+from nerfw.plugin.annotators import Annotator
+from nerfw.plugin.batch import Batch, Layer
+from nerfw_plugins.annotators import MetadataOptions
+
+
+class Metadata(Annotator[MetadataOptions]):
+    _warned = False
+
+    def annotate(self, batch: Batch, layers: Sequence[str]) -> Mapping[str, Layer]:
+        return {layer: self._field(batch, self.options.key or layer) for layer in layers}
+
+    def _field(self, batch: Batch, key: str) -> Layer:
+        found = (document.meta.get(key) for document in batch.documents)
+        values = ["" if value is None else str(value).strip() for value in found]
+        if "" in values and not self._warned:
+            self._warned = True
+            log.warning(
+                "Documents with no %r in their metadata, such as %r, share one unknown value.",
+                *(key, batch.documents[values.index("")].id),
+            )
+        per_document = Layer.of(values)
+        return Layer(per_document.ids[batch.document_ids], per_document.values)

@@ -1,0 +1,21 @@
+"""Lemmas from simplemma's dictionaries. They ignore context, so each word is looked up once."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from simplemma import lemmatize
+from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
+
+from nerfw.plugin import ConfigError, Options, unknown_name
+from nerfw.plugin.annotators import Annotator
+from nerfw.plugin.batch import Batch, Layer
+
+
+class Simplemma(Annotator[Options]):
+    def check(self, layers: Sequence[str]) -> None:
+        if (code := self.context.language.code) not in SUPPORTED_LANGUAGES:
+            raise ConfigError(unknown_name("simplemma language", code, SUPPORTED_LANGUAGES))
+
+    def annotate(self, batch: Batch, layers: Sequence[str]) -> Mapping[str, Layer]:
+        lemma = partial(lemmatize, lang=self.context.language.code)
+        return {"lemma": batch.layer("word").map(lemma)}

@@ -1,0 +1,137 @@
+"""Parts of speech and lemmas from one run of Stanza over our own tokens."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+from importlib.metadata import version
+from itertools import pairwise
+from typing import Any
+
+from nerfw.plugin import ConfigError, ModelError, PluginError, progress
+from nerfw.plugin.annotators import Annotator
+from nerfw.plugin.batch import Batch, Layer
+from nerfw.plugin.cache import digest_of
+from nerfw.plugin.part import Context, State
+from nerfw_plugins.annotators import StanzaOptions, sentence_cache, stanza_files
+from nerfw_plugins.annotators.sentence_cache import Annotations, Words
+
+# Stanza pads to its longest sentence and its longest word, so these bound its memory.
+_LONGEST_SENTENCE, _LONGEST_WORD = 250, 60
+_TOKENS_PER_RUN = 20_000
+_READERS: dict[str, Callable[[Any, str], str]] = {
+    "lemma": lambda result, word: result.lemma if result.lemma and result.text == word else word,
+    "pos": lambda result, word: result.upos or "X",
+}
+_ALTERNATIVES = {
+    "lemma": "--lemmatizer simplemma, which needs no download",
+    "pos": "--set annotators.pos=column, if the corpus has a POS column",
+}
+
+
+class Stanza(Annotator[StanzaOptions]):
+    def __init__(self, options: StanzaOptions, context: Context) -> None:
+        super().__init__(options, context)
+        self._models: dict[str, str] = {}
+        """The model of each layer that has been asked for."""
+
+    def check(self, layers: Sequence[str]) -> None:
+        if others := set(layers) - _READERS.keys():
+            raise ConfigError(f"Stanza gives the layers pos and lemma, not {min(others)!r}.")
+        # Stanza's lemmatizer reads POS, and without it goes wrong in silence.
+        for layer in sorted({*layers, "pos"} - self._models.keys()):
+            model = stanza_files.identify(self.context.language.code, self.options.package, layer)
+            if model is None:
+                raise self._unusable("missing from", layers)
+            self._models[layer] = model
+            vars(self).pop("_pipeline", None)
+
+    def annotate(self, batch: Batch, layers: Sequence[str]) -> Mapping[str, Layer]:
+        self.check(layers)
+        words = batch.layer("word").strings()
+        sentences = [
+            tuple(words[start : min(start + _LONGEST_SENTENCE, last)])
+            for first, last in pairwise(batch.sentence_bounds.tolist())
+            for start in range(first, last, _LONGEST_SENTENCE)
+        ]
+        found = self._annotations(list(dict.fromkeys(sentences)))
+        return {
+            layer: Layer.of(value for sentence in sentences for value in found[sentence][layer])
+            for layer in layers
+        }
+
+    def state(self) -> State:
+        return {"stanza": version("stanza"), "models": self._models}
+
+    def restore(self, state: State) -> None:
+        self.check(list(state["models"]))
+        for layer, model in state["models"].items():
+            if model != self._models[layer]:
+                raise ModelError(
+                    f"This model was trained with Stanza {state['stanza']} and its {layer} model "
+                    f"{model}, but {stanza_files.folder()} has {self._models[layer]}. Point "
+                    "STANZA_RESOURCES_DIR at the models that were used in training, or train again."
+                )
+
+    def _annotations(self, sentences: list[Words]) -> dict[Words, Annotations]:
+        cache = self.context.cache
+        path = cache and cache / f"stanza-{digest_of(self.state())[:32]}.sqlite"
+        found = sentence_cache.read(path, sentences) if path else {}
+        new = sorted((words for words in sentences if words not in found), key=len)
+        with progress("Running Stanza", sum(map(len, new))) as advance:
+            for run in _runs(new):
+                results = dict(zip(run, self._run(run), strict=True))
+                if path:
+                    sentence_cache.write(path, results)
+                found |= results
+                advance(sum(map(len, run)))
+        return found
+
+    def _run(self, sentences: list[Words]) -> list[Annotations]:
+        import torch
+
+        threads = torch.get_num_threads()
+        torch.set_num_threads(self.context.jobs)
+        try:
+            result = self._pipeline([[w[:_LONGEST_WORD] for w in words] for words in sentences])
+        finally:
+            torch.set_num_threads(threads)
+        return [
+            {layer: list(map(_READERS[layer], sentence.words, words)) for layer in self._models}
+            for sentence, words in zip(result.sentences, sentences, strict=True)
+        ]
+
+    @cached_property
+    def _pipeline(self) -> Any:
+        import stanza
+
+        try:
+            return stanza.Pipeline(
+                self.context.language.code,
+                dir=str(stanza_files.folder()),
+                package=self.options.package,
+                processors=["tokenize", *self._models],
+                tokenize_pretokenized=True,
+                download_method=None,
+                logging_level="ERROR",
+            )
+        except Exception as error:  # A damaged model raises errors of many types.
+            problem = f"damaged or incomplete ({type(error).__name__}) in"
+            raise self._unusable(problem, list(self._models)) from error
+
+    def _unusable(self, problem: str, layers: Sequence[str]) -> PluginError:
+        code, package = self.context.language.code, self.options.package
+        setting = "" if package == "default" else f" --set package={package}"
+        return PluginError(
+            f"Stanza's {self.context.language.name} models are {problem} {stanza_files.folder()}. "
+            f"Run `nerfw download {code}{setting}`, or point STANZA_RESOURCES_DIR at a copy. "
+            f"To do without them, train with {'; and '.join(_ALTERNATIVES[x] for x in layers)}."
+        )
+
+
+def _runs(sentences: list[Words]) -> Iterator[list[Words]]:
+    """Stanza keeps several objects per token, so it gets a bounded number at a time."""
+    start = size = 0
+    for end, words in enumerate(sentences, 1):
+        size += len(words)
+        if size >= _TOKENS_PER_RUN or end == len(sentences):
+            yield sentences[start:end]
+            start, size = end, 0

@@ -31,13 +31,18 @@ def mix(key: np.uint64, other: np.uint64) -> np.uint64:
 
 
 @kernel
+def slice_key(codes: CodePoints, start: int, end: int, kind: int) -> np.uint64:
+    key = np.uint64(kind)
+    for position in range(start, end):
+        key = mix(key, np.uint64(codes[position]))
+    return key
+
+
+@kernel
 def slice_keys(codes: CodePoints, starts: Ints, ends: Ints) -> Keys:
     keys = np.empty(len(starts), np.uint64)
     for number in range(len(starts)):
-        key = np.uint64(0)
-        for position in range(starts[number], ends[number]):
-            key = mix(key, np.uint64(codes[position]))
-        keys[number] = key
+        keys[number] = slice_key(codes, starts[number], ends[number], np.int64(0))
     return keys
 
 

@@ -42,6 +42,10 @@ class Context(Protocol):
         """The one folder where a part may keep what derives from notes, if the user gave one."""
 
     @property
+    def has_vectors(self) -> bool:
+        """Whether the recipe names embeddings. If not, reading `vectors` is an error."""
+
+    @property
     def vectors(self) -> Vectors: ...
     @property
     def clusters(self) -> Clusterer[Any]: ...

@@ -1,0 +1,75 @@
+"""Feature derivers that need no unlabelled text."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from nerfw.plugin import Component, Options, hookimpl
+
+Window = Annotated[int, Field(ge=0, le=20)]
+Lengths = Annotated[list[Annotated[int, Field(ge=1, le=12)]], Field(min_length=1)]
+
+
+class WindowOptions(Options):
+    window: Window = 2
+    """How many tokens on each side see the feature."""
+
+
+class OwnOptions(Options):
+    window: Window = 0
+    """How many tokens on each side see the feature."""
+
+
+class AffixOptions(Options):
+    window: Window = 1
+    """How many tokens on each side see the feature."""
+    lengths: Lengths = Field([1, 2, 3, 4, 5])
+    """Of the prefixes and suffixes, in characters."""
+
+
+class CharacterOptions(OwnOptions):
+    lengths: Lengths = Field([3, 4, 5])
+    """In characters."""
+
+
+class NgramOptions(Options):
+    window: Window = 1
+    """The n-grams lie within this many tokens on each side."""
+    lengths: Lengths = Field([2])
+    """In tokens."""
+
+
+class PosNgramOptions(NgramOptions):
+    window: Window = 2
+    """The n-grams lie within this many tokens on each side."""
+    lengths: Lengths = Field([2, 3])
+    """In tokens."""
+
+
+class BagOptions(Options):
+    window: int = Field(4, ge=1, le=20)
+    """How many tokens on each side are in the bag."""
+
+
+_FEATURES: list[tuple[str, str, str, type[Options]]] = [
+    ("word", "The word in lower case", "values:Word", WindowOptions),
+    ("shape", "The word's pattern of cases, digits and marks", "spelling:Shape", WindowOptions),
+    ("affixes", "Prefixes and suffixes", "spelling:Affixes", AffixOptions),
+    ("char-ngrams", "Runs of characters in the word", "spelling:CharacterNgrams", CharacterOptions),
+    ("word-ngrams", "Runs of words around the token", "ngrams:WordNgrams", NgramOptions),
+    ("bag", "The words to the left and to the right, in any order", "values:Bag", BagOptions),
+    ("lemma", "The lemma in lower case", "values:Lemma", WindowOptions),
+    ("pos", "The part of speech", "values:Pos", WindowOptions),
+    ("pos-ngrams", "Runs of parts of speech", "ngrams:PosNgrams", PosNgramOptions),
+    ("word-pos", "The word together with its part of speech", "values:WordWithPos", OwnOptions),
+    ("section", "The section that the token is in", "values:Section", OwnOptions),
+    ("note-type", "The document's note type", "values:NoteType", OwnOptions),
+]
+
+
+@hookimpl
+def nerfw_features() -> list[Component]:
+    return [
+        Component(name, summary, f"{__name__}.{target}", options)
+        for name, summary, target, options in _FEATURES
+    ]

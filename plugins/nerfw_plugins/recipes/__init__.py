@@ -1,0 +1,16 @@
+"""Shipped recipes. One that is named after a tagger holds that tagger's defaults."""
+
+from pathlib import Path
+
+from nerfw.plugin import Component, hookimpl
+
+_SUMMARIES = {
+    "default": "What every other recipe starts from",
+    "crf": "The CRF with its features, and what it learns from unlabelled text",
+}
+
+
+@hookimpl
+def nerfw_recipes() -> list[Component]:
+    folder = Path(__file__).parent
+    return [Component(name, text, folder / f"{name}.toml") for name, text in _SUMMARIES.items()]

@@ -1,0 +1,111 @@
+"""A trained pipeline: it tags text, and is saved and loaded."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+
+from nerfw import folder
+from nerfw.config import SLOT_KINDS, Config, kind_of
+from nerfw.data import Document
+from nerfw.errors import ConfigError, ModelError, PluginError
+from nerfw.pipeline import Pipeline
+from nerfw.plugin.batch import in_groups
+from nerfw.registry import Registry, default_registry
+
+
+class Model:
+    def __init__(
+        self, pipeline: Pipeline, labels: Sequence[str], fingerprint: str | None = None
+    ) -> None:
+        self.pipeline = pipeline
+        self.labels = list(labels)
+        self.fingerprint = fingerprint
+        """A hash of all that the model's folder holds, once it has one."""
+
+    def __repr__(self) -> str:
+        config = self.config
+        return f"<nerfw.Model {config.language.code} {config.tagger.use}: {', '.join(self.labels)}>"
+
+    @property
+    def config(self) -> Config:
+        return self.pipeline.config
+
+    def tag(self, text: str | Document) -> Document:
+        """A new document with the entities found."""
+        return next(self.tag_many([text]))
+
+    def tag_many(self, texts: Iterable[str | Document]) -> Iterator[Document]:
+        """Tag a stream in order, a batch at a time. A string's id is its number, from 1."""
+        if isinstance(texts, str):
+            raise TypeError("tag_many takes several texts. For one, use tag.")
+        documents = (
+            Document(str(number), text) if isinstance(text, str) else text
+            for number, text in enumerate(texts, 1)
+        )
+        for group in in_groups(documents):
+            found = self.pipeline.tagger.tag(self.pipeline.batch(group))
+            yield from map(Document.with_entities, group, found)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a model folder. It replaces an earlier model there, and nothing else."""
+        parts = self.pipeline.parts
+        entries = {slot: self.pipeline.entry(slot) for slot in sorted(parts)}
+        manifest = folder.Manifest(
+            folder.FORMAT,
+            folder.FORMAT_VERSION,
+            version("clinical-nerfw"),
+            self.config.language.code,
+            self.labels,
+            self.config.model_dump(mode="json"),
+            {
+                slot: folder.SavedPart(
+                    entry.component.name, entry.distribution, entry.component.state_version
+                )
+                for slot, entry in entries.items()
+            },
+        )
+        path = Path(path).resolve()
+        folder.write_folder(path, manifest, {slot: part.state() for slot, part in parts.items()})
+        self.fingerprint = folder.fingerprint(path)
+
+
+def load(
+    path: str | PathLike[str], *, jobs: int | None = None, registry: Registry | None = None
+) -> Model:
+    """Open a model folder. This never unpickles, installs or downloads anything."""
+    path, registry = Path(path), registry or default_registry()
+    manifest = folder.read_manifest(path)
+    if not all(slot.partition(".")[0] in SLOT_KINDS for slot in manifest.components):
+        raise folder.damaged(path / folder.MANIFEST, "it lists an unknown kind of component")
+    _check_plugins(path, manifest, registry)
+    try:
+        pipeline = Pipeline(Config.parse(manifest.config, "config"), registry=registry, jobs=jobs)
+        pipeline.check()
+    except ConfigError as error:
+        raise ModelError(f"{path / folder.MANIFEST}: {error}") from None
+    # Parts are built after those that they ask for, and so are restored after them.
+    for slot, part in pipeline.parts.items():
+        if slot not in manifest.components:
+            raise folder.damaged(path / folder.MANIFEST, f"it lacks the component {slot!r}")
+        state, saved = folder.read_part(path, manifest, slot), manifest.components[slot]
+        current = pipeline.entry(slot).component.state_version
+        if saved.state_version > current:
+            raise ModelError(f"{path} needs a newer {saved.distribution}. Upgrade it.")
+        if saved.state_version < current:
+            state = part.migrate(state, saved.state_version)
+        try:
+            part.restore(state)
+        except KeyError as error:
+            raise folder.damaged(path / slot, f"it lacks {error}") from None
+    return Model(pipeline, manifest.labels, folder.fingerprint(path))
+
+
+def _check_plugins(path: Path, manifest: folder.Manifest, registry: Registry) -> None:
+    missing = [
+        f"the {kind_of(slot)} {part.name!r} from {part.distribution}"
+        for slot, part in manifest.components.items()
+        if part.name not in registry.names(kind_of(slot))
+    ]
+    if missing:
+        raise PluginError(f"{path} needs plugins that are not installed: {'; '.join(missing)}.")

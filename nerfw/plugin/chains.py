@@ -1,0 +1,164 @@
+"""A chain is one set of tags, with its legal sequences and how it spells fragments."""
+
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import NamedTuple
+
+import numpy as np
+
+from nerfw.decoding.lattice import Factors, Lattice, pad
+from nerfw.decoding.expectations import expectations
+from nerfw.decoding.marginals import FIRST, LAST, MIDDLE, SINGLE, place_in, probabilities
+from nerfw.decoding.viterbi import best_paths
+from nerfw.plugin.arrays import Flags, Floats, Ints, kernel
+from nerfw.plugin.batch import Batch
+from nerfw.plugin.simd import LANES
+from nerfw.plugin.spans import Spans
+
+__all__ = ["BIO", "BIOES", "Chain", "Factors", "Lattice", "Transitions", "expectations"]
+
+BIO, BIOES = "BBII", "SBIE"
+"""The letter of a fragment's only token, and of its first, middle and last tokens."""
+
+
+class Transitions(NamedTuple):
+    """A tagger's scores for one chain. The decoder itself forbids what is illegal."""
+
+    between: Floats
+    """By the earlier tag, then the later."""
+    start: Floats | None = None
+    end: Floats | None = None
+
+
+class Chain:
+    """Tags for fragments that don't overlap. Tag 0 is `O`.
+
+    A fragment in role 0 is a whole entity. To make entities of several fragments, a subclass names
+    further roles, each with tags of its own, and overrides `join`.
+    """
+
+    def __init__(
+        self,
+        labels: Sequence[str],
+        held: Sequence[int],
+        letters: str = BIO,
+        roles: Mapping[int, str] = MappingProxyType({0: ""}),
+        fillers: Sequence[str] = (),
+    ) -> None:
+        """`held` numbers its labels. `roles` and `fillers` (tags in no fragment) give prefixes."""
+        prefixes = [role + letter for role in roles.values() for letter in dict.fromkeys(letters)]
+        self.held = list(held)
+        self.tags = ["O", *(f"{p}-{labels[n]}" for n in held for p in [*prefixes, *fillers])]
+        self.numbers = {tag: number for number, tag in enumerate(self.tags)}
+        self.spellings = np.full((len(labels), max(roles) + 1, 4), -1, np.int64)
+        """The tag by label, role, and place in the fragment."""
+        size = len(self.tags)
+        self._meanings = np.full((size, 2), -1, np.int64)
+        self._continues, unfinished = np.zeros(size, bool), np.zeros(size, bool)
+        self.allowed = np.zeros((size, size), bool)
+        """Whether the second tag may follow the first."""
+        for label in held:
+            for role, prefix in roles.items():
+                tags = [self.numbers[f"{prefix}{letter}-{labels[label]}"] for letter in letters]
+                self.spellings[label, role], self._meanings[tags] = tags, (label, role)
+                opening, going_on = [tags[FIRST], tags[MIDDLE]], [tags[MIDDLE], tags[LAST]]
+                self.allowed[np.ix_(opening, going_on)] = self._continues[going_on] = True
+                unfinished[opening] = tags[FIRST] != tags[SINGLE]
+        self.may_start, self.may_end = ~self._continues, ~unfinished
+        self.allowed |= np.outer(self.may_end, self.may_start)
+        self.gaps = np.ones((size, size), bool)
+        """Which tags may lie between an entity's fragments, after one that ends in each tag."""
+
+    def write(self, fragments: Spans, length: int) -> Ints:
+        """The tags of `length` tokens, from fragments that don't overlap."""
+        return _write(fragments.pieces, self._spellings_of(fragments), length)
+
+    def read(self, tags: Ints, batch: Batch) -> Spans:
+        """The entities that a legal sequence spells."""
+        starts, ends = _runs(tags, self._meanings, self._continues)
+        labels, roles = self._meanings[tags[starts]].T
+        pieces = np.column_stack([starts, ends, roles])
+        return self.join(Spans(labels, np.arange(len(labels) + 1), pieces), batch)
+
+    def join(self, fragments: Spans, batch: Batch) -> Spans:
+        """Make entities of the fragments, which are in order."""
+        return fragments
+
+    def can_spell(self, spans: Spans) -> Flags:
+        roles = spans.pieces[spans.bounds[:-1], 2]
+        known = roles < self.spellings.shape[1]
+        return known & (self.spellings[spans.labels, roles * known, SINGLE] >= 0)
+
+    def _legal(self, transitions: Transitions) -> tuple[Floats, Floats, Floats]:
+        """The scores between tags, at the start and at the end, with -inf where illegal."""
+        between, start, end = (
+            np.where(allowed, 0.0 if scores is None else scores, -np.inf).astype(np.float64)
+            for scores, allowed in zip(
+                transitions, (self.allowed, self.may_start, self.may_end), strict=True
+            )
+        )
+        return between, start, end
+
+    def best_tags(self, batch: Batch, scores: Floats, column: int, given: Transitions) -> Ints:
+        return best_paths(scores, column, batch.sentence_bounds, *self._legal(given))
+
+    def probabilities(
+        self, spans: Spans, batch: Batch, scores: Floats, column: int, given: Transitions
+    ) -> Floats:
+        """Each span's marginal. Spans are in order, and this chain can spell them."""
+        longest = int(np.diff(batch.sentence_bounds).max())
+        return probabilities(
+            scores,
+            column,
+            batch.sentence_bounds,
+            Factors.of(*self._legal(given), np.float64),
+            Lattice.of(longest, len(self.tags), np.float64),
+            batch.sentence_ids[spans.starts],
+            spans.bounds,
+            spans.pieces[:, 0].copy(),
+            spans.pieces[:, 1].copy(),
+            self._spellings_of(spans),
+            pad(self.gaps.astype(np.float64), 0, np.float64),
+            self._continues,
+        )
+
+    def expect(
+        self, scores: Floats, sentence_bounds: Ints, given: Transitions
+    ) -> tuple[float, Floats, Floats]:
+        """For a CRF loss over the legal paths, from this chain's own columns of the scores.
+
+        Gives the sum of the sentences' log Z, each token's marginals, and each transition's
+        expected count.
+        """
+        factors, size = Factors.of(*self._legal(given), np.float64), len(self.tags)
+        lattice = Lattice.of(int(np.diff(sentence_bounds).max()), size, np.float64)
+        marginals = np.concatenate([scores, np.zeros((LANES, size))], dtype=np.float32)
+        crossings = np.zeros_like(factors.onward)
+        log_sum = expectations(marginals, 0, sentence_bounds, factors, lattice, crossings)
+        return log_sum, marginals[: len(scores)], (crossings * factors.onward)[:size, :size]
+
+    def _spellings_of(self, spans: Spans) -> Ints:
+        return self.spellings[np.repeat(spans.labels, spans.sizes), spans.pieces[:, 2]]
+
+
+@kernel
+def _write(pieces: Ints, spellings: Ints, length: int) -> Ints:
+    tags = np.zeros(length, np.int32)
+    for piece in range(len(pieces)):
+        start, end = pieces[piece, 0], pieces[piece, 1]
+        for token in range(start, end):
+            tags[token] = spellings[piece, place_in(token, start, end)]
+    return tags
+
+
+@kernel
+def _runs(tags: Ints, meanings: Ints, continues: Flags) -> tuple[Ints, Ints]:
+    starts, ends = np.empty(len(tags), np.int64), np.empty(len(tags), np.int64)
+    count = 0
+    for token, tag in enumerate(tags):
+        if meanings[tag, 0] >= 0:
+            if not continues[tag]:
+                starts[count] = token
+                count += 1
+            ends[count - 1] = token + 1
+    return starts[:count], ends[:count]

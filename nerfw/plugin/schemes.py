@@ -1,0 +1,108 @@
+"""A tag scheme writes entities as tags in one or more chains, and decodes a tagger's scores."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from nerfw.data import Entity
+from nerfw.errors import ModelError
+from nerfw.plugin.arrays import Floats, Ints, bounds_of
+from nerfw.plugin.batch import Batch
+from nerfw.plugin.chains import Chain, Transitions
+from nerfw.plugin.part import OptionsT, Part
+from nerfw.plugin.simd import LANES
+from nerfw.plugin.spans import Spans, align, entities_of
+from nerfw.progress import log
+
+__all__ = ["Scheme", "Transitions"]
+
+_SCORE_DIGITS = 4
+
+
+class Scheme(Part[OptionsT], ABC):
+    labels: list[str]
+    chains: list[Chain]
+    """Independent sets of tags. `plan` and `restore` set them."""
+
+    @abstractmethod
+    def plan(self, spans: Spans, batch: Batch) -> None:
+        """Choose the chains that can hold these spans."""
+
+    @abstractmethod
+    def write(self, spans: Spans, batch: Batch) -> Sequence[Ints]:
+        """Each chain's legal tags for as many of the spans as fit."""
+
+    @property
+    def tag_bounds(self) -> Ints:
+        """Chain `n` has the columns of the scores from `tag_bounds[n]` up to the next."""
+        return bounds_of([len(chain.tags) for chain in self.chains])
+
+    def fit(self, batch: Batch) -> None:
+        found = {entity.label for document in batch.documents for entity in document.entities}
+        self.labels = sorted(found)
+        self.plan(self._gold(batch), batch)
+
+    def encode(self, batch: Batch) -> Ints:
+        """The tags of the documents' entities, by chain and token."""
+        return np.stack(self.write(self._gold(batch), batch))
+
+    def round_trip(self, batch: Batch) -> list[list[Entity]]:
+        """What a tagger that made no mistake would find in each document."""
+        spans = Spans.concatenate(self._read(self.encode(batch), batch)).distinct()
+        return entities_of(batch, spans, self.labels, np.ones(len(spans)))
+
+    def report_losses(self, batch: Batch) -> None:
+        alignment = align(batch, self.labels)
+        tags = self.write(alignment.spans[alignment.whole].distinct(), batch)
+        gold, held = alignment.spans[alignment.whole], Spans.concatenate(self._read(tags, batch))
+        losses = {
+            "widened to token bounds": np.sum(alignment.whole & ~alignment.exact),
+            "left out for crossing a sentence break": np.sum(~alignment.whole),
+            "left out because the tag scheme cannot hold them": (
+                len(Spans.concatenate([gold, held]).distinct()) - len(held.distinct())
+            ),
+        }
+        if told := [f"{count:,} {cause}" for cause, count in losses.items() if count]:
+            log.warning("Of the entities: %s. `nerfw check` has details.", ", ".join(told))
+
+    def decode(
+        self, batch: Batch, scores: Floats, transitions: Sequence[Transitions]
+    ) -> list[list[Entity]]:
+        """The entities on each chain's best legal path, scored by their marginal probability.
+
+        `scores` has a row per token. Further columns are ignored, and further rows spare a copy.
+        """
+        if not len(batch):
+            return [[] for _ in batch.documents]
+        scores = _with_room(scores, len(batch))
+        scored = [
+            (chain, (batch, scores, column, given))
+            for chain, column, given in zip(
+                self.chains, self.tag_bounds[:-1].tolist(), transitions, strict=True
+            )
+        ]
+        found = self._read([chain.best_tags(*inputs) for chain, inputs in scored], batch)
+        spans = Spans.concatenate(found).distinct()
+        # Chains are independent, and an entity is found if any of them spells it.
+        missed = np.ones(len(spans))
+        for chain, inputs in scored:
+            own = chain.can_spell(spans)
+            missed[own] *= 1 - chain.probabilities(spans[own], *inputs)
+        return entities_of(batch, spans, self.labels, np.round(1 - missed, _SCORE_DIGITS))
+
+    def _gold(self, batch: Batch) -> Spans:
+        alignment = align(batch, self.labels)
+        return alignment.spans[alignment.whole & (alignment.spans.labels >= 0)].distinct()
+
+    def _read(self, tags: Sequence[Ints] | Ints, batch: Batch) -> list[Spans]:
+        return [chain.read(own, batch) for chain, own in zip(self.chains, tags, strict=True)]
+
+
+def _with_room(scores: Floats, tokens: int) -> Floats:
+    """Kernels read whole vectors, and so a little past the last token's scores."""
+    if not np.isfinite(scores[:tokens].sum()):
+        raise ModelError("The tagger gave scores that are not finite. Train it again.")
+    if scores[tokens:].size < LANES:
+        scores = np.concatenate([scores, np.zeros((LANES, scores.shape[1]), scores.dtype)])
+    return np.ascontiguousarray(scores, np.float32)

@@ -1,0 +1,84 @@
+"""Fits a pipeline to annotated documents."""
+
+from collections.abc import Iterable
+from os import PathLike
+from typing import Any
+
+from nerfw.config import Config
+from nerfw.data import Document
+from nerfw.errors import ConfigError, InputError
+from nerfw.model import Model
+from nerfw.pipeline import Pipeline, Unlabelled
+from nerfw.plugin.batch import Batch
+from nerfw.plugin.features import FeatureDeriver
+from nerfw.plugin.schemes import Scheme
+from nerfw.progress import log
+from nerfw.recipes import configure
+from nerfw.registry import Registry
+
+
+def train(
+    documents: Iterable[Document],
+    language: str | PathLike[str] | None = None,
+    *,
+    dev: Iterable[Document] | None = None,
+    unlabelled: str | PathLike[str] | Unlabelled = (),
+    config: Config | None = None,
+    jobs: int | None = None,
+    cache: str | PathLike[str] | None = None,
+    registry: Registry | None = None,
+    **choices: Any,
+) -> Model:
+    """Train a model. Give either a `config`, or the language and other arguments of `configure`."""
+    unlabelled = [unlabelled] if isinstance(unlabelled, str | PathLike) else list(unlabelled)
+    if config is None:
+        config = configure(language, unlabelled=bool(unlabelled), registry=registry, **choices)
+    elif language or choices:
+        raise ConfigError("Give either a config or the choices that make one, not both.")
+    pipeline = Pipeline(config, registry=registry, jobs=jobs, cache=cache)
+    pipeline.check()
+    if unlabelled and not pipeline.needs_text:
+        raise ConfigError(
+            "No part of this recipe learns from unlabelled text. Leave out --unlabelled, "
+            "or choose features that use embeddings or clusters."
+        )
+    if pipeline.has_vectors and "combiner" not in pipeline.parts:
+        log.warning("No feature of this recipe uses embeddings, so the model has none.")
+
+    gold = _annotated(documents, "training")
+    batch = pipeline.batch(gold)
+    dev_batch = None if dev is None else pipeline.batch(_annotated(dev, "dev"))
+    labels = sorted({entity.label for document in gold for entity in document.entities})
+    log.info(
+        "Training on %s documents: %s tokens, %s entities, %s labels.",
+        *(f"{n:,}" for n in (len(gold), len(batch), _entity_count(batch), len(labels))),
+    )
+    pipeline.fit_representations(unlabelled)
+    for part in pipeline.parts.values():
+        if isinstance(part, Scheme | FeatureDeriver):
+            part.fit(batch)
+    if "scheme" in pipeline.parts:
+        pipeline.scheme.report_losses(batch)
+    pipeline.tagger.fit(batch, dev_batch)
+    return Model(pipeline, labels)
+
+
+def _annotated(documents: Iterable[Document], role: str) -> list[Document]:
+    if isinstance(documents, str | PathLike):
+        raise TypeError(f"The {role} data must be documents: pass nerfw.read(path).")
+    everything = list(documents)
+    gold = [document for document in everything if document.annotated]
+    if not everything:
+        raise InputError(f"The {role} data has no documents. Check its path and its format.")
+    if not any(document.entities for document in gold):
+        raise InputError(f"The {role} data has no entities. Give annotated documents.")
+    if skipped := [document.id for document in everything if not document.annotated]:
+        log.warning(
+            "Left out %d %s documents that have no annotations, such as %r.",
+            *(len(skipped), role, skipped[0]),
+        )
+    return gold
+
+
+def _entity_count(batch: Batch) -> int:
+    return sum(len(document.entities) for document in batch.documents)

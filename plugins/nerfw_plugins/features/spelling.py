@@ -1,0 +1,86 @@
+"""Features of a word's characters. They run on every new word, so they build no strings."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from nerfw.plugin.arrays import CodePoints, Ints, Keys, bounds_of, kernel
+from nerfw.plugin.features import Features, ValueFeatures
+from nerfw.plugin.keys import code_points, mix, pack, slice_key
+from nerfw_plugins.features import AffixOptions, CharacterOptions, WindowOptions
+
+_LONGEST_SHAPE_RUN = 4
+_LONGEST_WORD = 100
+"""N-grams come from this many characters, or one long token would outweigh its neighbours."""
+
+
+class _Shapes(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        kinds = {"X": character.isupper(), "x": character.isalpha(), "0": character.isdecimal()}
+        return self.setdefault(code, next((kind for kind in kinds if kinds[kind]), character))
+
+
+class Shape(ValueFeatures[WindowOptions]):
+    """`HbA1c` has the shape `XxX0x`: once with runs cut to one, and once with runs of up to four."""
+
+    _shapes = _Shapes()
+
+    def of_values(self, values: Sequence[str]) -> Features:
+        codes = code_points("".join(values).translate(self._shapes))
+        return Features.from_keys(_shape_keys(codes, bounds_of(list(map(len, values)))))
+
+
+class Affixes(ValueFeatures[AffixOptions]):
+    def of_values(self, values: Sequence[str]) -> Features:
+        codes, bounds = pack(list(map(str.lower, values)))
+        return Features.from_keys(_affix_keys(codes, bounds, np.array(self.options.lengths)))
+
+
+class CharacterNgrams(ValueFeatures[CharacterOptions]):
+    def of_values(self, values: Sequence[str]) -> Features:
+        codes, bounds = pack(list(map(str.lower, values)))
+        rows, keys = _ngram_keys(codes, bounds, np.array(self.options.lengths))
+        return Features(rows, keys, np.ones(len(keys), np.float32))
+
+
+@kernel
+def _shape_keys(codes: CodePoints, bounds: Ints) -> Keys:
+    keys = np.empty((len(bounds) - 1, 2), np.uint64)
+    for word in range(len(keys)):
+        short, long, run = np.uint64(1), np.uint64(2), 0
+        for position in range(bounds[word], bounds[word + 1]):
+            run = run + 1 if run and codes[position] == codes[position - 1] else 1
+            if run == 1:
+                short = mix(short, np.uint64(codes[position]))
+            if run <= _LONGEST_SHAPE_RUN:
+                long = mix(long, np.uint64(codes[position]))
+        keys[word, 0], keys[word, 1] = short, long
+    return keys
+
+
+@kernel
+def _affix_keys(codes: CodePoints, bounds: Ints, lengths: Ints) -> Keys:
+    keys = np.zeros((len(bounds) - 1, 2 * len(lengths)), np.uint64)
+    for word in range(len(keys)):
+        start, end = bounds[word], bounds[word + 1]
+        for number, length in enumerate(lengths):
+            if length <= end - start:
+                keys[word, 2 * number] = slice_key(codes, start, start + length, np.int64(1))
+                keys[word, 2 * number + 1] = slice_key(codes, end - length, end, np.int64(2))
+    return keys
+
+
+@kernel
+def _ngram_keys(codes: CodePoints, bounds: Ints, lengths: Ints) -> tuple[Ints, Keys]:
+    keys = np.empty(len(codes) * len(lengths), np.uint64)
+    rows = np.zeros(len(bounds), np.int64)
+    count = 0
+    for word in range(len(bounds) - 1):
+        end = min(bounds[word + 1], bounds[word] + _LONGEST_WORD)
+        for length in lengths:
+            for start in range(bounds[word], end - length + 1):
+                keys[count] = slice_key(codes, start, start + length, np.int64(0))
+                count += 1
+        rows[word + 1] = count
+    return rows, keys[:count]

@@ -1,0 +1,39 @@
+"""Features that are just a layer's value, in lower case."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from nerfw.plugin.features import Features, Place, ValueFeatures
+from nerfw.plugin.keys import keys_of
+
+
+class Word(ValueFeatures[Any]):
+    def of_values(self, values: Sequence[str]) -> Features:
+        return Features.from_keys(keys_of(list(map(str.lower, values)))[:, None])
+
+
+class Bag(Word):
+    @property
+    def places(self) -> Sequence[Place]:
+        window = self.options.window
+        return [tuple(range(-window, 0)), tuple(range(1, window + 1))]
+
+
+class Lemma(Word):
+    layer = "lemma"
+
+
+class Pos(Word):
+    layer = "pos"
+
+
+class WordWithPos(Word):
+    layer = "lower+pos"
+
+
+class Section(Word):
+    layer = "section"
+
+
+class NoteType(Word):
+    layer = "note_type"

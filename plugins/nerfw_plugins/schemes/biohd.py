@@ -1,0 +1,72 @@
+"""BIOHD: `H` marks pieces that several entities share, and `D` the other pieces.
+
+It cannot tell two independent discontinuous entities in a sentence apart. The score of a joined
+entity is the probability of its pieces' tags, since what they join into depends on the others.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+
+import numpy as np
+
+from nerfw.plugin.arrays import Ints
+from nerfw.plugin.batch import Batch
+from nerfw.plugin.chains import BIO, Chain
+from nerfw.plugin.spans import Piece, Spans
+from nerfw_plugins.schemes.flat import Bio
+from nerfw_plugins.schemes.levels import levels_of
+
+WHOLE, HEAD, DISJOINT = range(3)
+
+
+class HeadChain(Chain):
+    def join(self, fragments: Spans, batch: Batch) -> Spans:
+        whole = fragments.pieces[:, 2] == WHOLE
+        joined = [
+            (label, pieces)
+            for label, group in _by_sentence(fragments[~whole], batch)
+            for pieces in _entities([piece for (piece,) in group])
+        ]
+        return Spans.concatenate([fragments[whole], Spans.of(joined)])
+
+
+def _entities(pieces: list[Piece]) -> list[list[Piece]]:
+    heads = [piece for piece in pieces if piece[2] == HEAD]
+    others = [piece for piece in pieces if piece[2] == DISJOINT]
+    return [sorted([head, other]) for head in heads for other in others] or [pieces]
+
+
+def _by_sentence(spans: Spans, batch: Batch) -> Iterable[tuple[int, list[tuple[Piece, ...]]]]:
+    groups = defaultdict(list)
+    sentences = batch.sentence_ids[spans.starts].tolist()
+    for sentence, (label, pieces) in zip(sentences, spans.tolist(), strict=True):
+        groups[sentence, label].append(pieces)
+    return [(label, group) for (_, label), group in groups.items()]
+
+
+def _pieces(entities: list[tuple[Piece, ...]]) -> Iterator[Piece]:
+    """Cut up the discontinuous entities of a sentence, and those that share tokens with them."""
+    tokens = [{token for start, end, _ in each for token in range(start, end)} for each in entities]
+    apart = set().union(*(own for own, each in zip(tokens, entities, strict=True) if each[1:]))
+    uses = Counter(token for own in tokens if own & apart for token in own)
+    in_order = enumerate(sorted(uses))
+    for (_, shared), run in groupby(in_order, lambda at: (at[1] - at[0], uses[at[1]] > 1)):
+        run_tokens = [token for _, token in run]
+        yield run_tokens[0], run_tokens[-1] + 1, HEAD if shared else DISJOINT
+
+
+class Biohd(Bio):
+    def chain(self) -> Chain:
+        roles = {WHOLE: "", HEAD: "H", DISJOINT: "D"}
+        return HeadChain(self.labels, range(len(self.labels)), BIO, roles)
+
+    def write(self, spans: Spans, batch: Batch) -> Sequence[Ints]:
+        pieces = Spans.of(
+            (label, [piece])
+            for label, group in _by_sentence(spans, batch)
+            for piece in _pieces(group)
+        )
+        free = np.ones((1, len(batch)), bool)
+        placed = [each[levels_of(each, free) == 0] for each in (pieces, spans[spans.sizes == 1])]
+        return [self.chains[0].write(Spans.concatenate(placed), len(batch))]

@@ -1,0 +1,114 @@
+"""A chain for entities of two fragments.
+
+A group is a run of tags other than `O`: left pieces, then right pieces, with fillers in between.
+Each left piece makes an entity with each right piece of its own group, and with no other:
+
+    the aortic root and ascending aorta are dilated
+    O   LB     LI   LG  LB        LI    LG  RB
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+
+from nerfw.plugin.arrays import Ints
+from nerfw.plugin.batch import Batch
+from nerfw.plugin.chains import BIO, Chain
+from nerfw.plugin.spans import Piece, Spans
+
+LEFT, RIGHT = 1, 2
+_PREFIXES = ("LB", "LI", "LG", "RB", "RI", "RG")
+_FOLLOWERS = {
+    "LB": ("LI", "LG"),
+    "LI": ("LI", "LG"),
+    "LG": ("LG", "LB", "RB"),
+    "RB": ("RI", "RG"),
+    "RI": ("RI", "RG"),
+    "RG": ("RG", "RB"),
+}
+
+
+@dataclass
+class Group:
+    label: int
+    lefts: set[Piece] = field(default_factory=set)
+    rights: set[Piece] = field(default_factory=set)
+
+    @property
+    def pieces(self) -> list[Piece]:
+        return [*sorted(self.lefts), *sorted(self.rights)]
+
+    @property
+    def size(self) -> int:
+        return len(self.lefts) * len(self.rights)
+
+    def has_gaps(self) -> bool:
+        return all(one[1] < other[0] for one, other in pairwise(self.pieces))
+
+
+class PairChain(Chain):
+    def __init__(self, labels: Sequence[str], held: Sequence[int]) -> None:
+        super().__init__(labels, held, BIO, {LEFT: "L", RIGHT: "R"}, ("LG", "RG"))
+        self._own = {
+            label: {prefix: self.numbers[f"{prefix}-{labels[label]}"] for prefix in _PREFIXES}
+            for label in held
+        }
+        for table in (self.allowed, self.gaps, self.may_start, self.may_end):
+            table[1:] = False
+        self.allowed[0, 1:] = False
+        for own in self._own.values():
+            for prefix, followers in _FOLLOWERS.items():
+                self.allowed[own[prefix], [own[follower] for follower in followers]] = True
+            self.gaps[np.ix_(list(own.values()), list(own.values()))] = True
+            self.may_start[own["LB"]] = self.may_end[[own["RB"], own["RI"]]] = True
+        self.allowed[0], self.allowed[:, 0] = self.may_start, self.may_end
+
+    def write(self, fragments: Spans, length: int) -> Ints:
+        """Larger groups go first, and one that would touch another is left out."""
+        groups = [group for group in groups_of(fragments) if group.label in self._own]
+        tags = np.zeros(length, np.int32)
+        for group in sorted(groups, key=lambda group: -group.size):
+            pieces, own = group.pieces, self._own[group.label]
+            start, end = pieces[0][0], pieces[-1][1]
+            if not tags[max(start - 1, 0) : end + 1].any():
+                for first, stop, role in pieces:
+                    side = "L" if role == LEFT else "R"
+                    tags[first:stop], tags[stop:end] = own[f"{side}I"], own[f"{side}G"]
+                    tags[first] = own[f"{side}B"]
+        return tags
+
+    def join(self, fragments: Spans, batch: Batch) -> Spans:
+        entities: list[tuple[int, Sequence[Piece]]] = []
+        lefts: list[Piece] = []
+        previous_role = RIGHT
+        for label, (piece,) in fragments.tolist():
+            if piece[2] == RIGHT:
+                entities += [(label, (left, piece)) for left in lefts]
+            else:
+                lefts = [*lefts, piece] if previous_role == LEFT else [piece]
+            previous_role = piece[2]
+        return Spans.of(entities)
+
+
+def groups_of(spans: Spans) -> list[Group]:
+    """Group the two-fragment spans so that every pair in a group is one of them."""
+    partners: dict[tuple[int, Piece], set[Piece]] = defaultdict(set)
+    for label, (left, right) in spans[spans.sizes == 2].tolist():
+        partners[label, (left[0], left[1], LEFT)].add((right[0], right[1], RIGHT))
+    groups: list[Group] = []
+    latest: dict[tuple[int, frozenset[Piece]], Group] = {}
+    for (label, left), rights in partners.items():
+        group = Group(label, {left})
+        for right in sorted(rights):
+            if Group(label, {left}, {*group.rights, right}).has_gaps():
+                group.rights.add(right)
+        same = latest.get((label, frozenset(group.rights)))
+        if same and Group(label, {*same.lefts, left}, same.rights).has_gaps():
+            same.lefts.add(left)
+        elif group.rights:
+            latest[label, frozenset(group.rights)] = group
+            groups.append(group)
+    return groups

@@ -1,0 +1,81 @@
+"""The reference engine: python-crfsuite, on the same features and objective, a chain at a time."""
+
+import os
+from itertools import pairwise
+from tempfile import TemporaryFile
+from typing import Any
+
+import numpy as np
+import pycrfsuite
+from scipy import sparse
+
+from nerfw.plugin import progress
+from nerfw.plugin.arrays import Floats, bounds_of
+from nerfw_plugins.taggers.crf import CrfOptions
+from nerfw_plugins.taggers.crf.optimiser import PATIENCE
+from nerfw_plugins.taggers.crf.problem import Problem
+
+
+def train(problem: Problem, options: CrfOptions, jobs: int) -> Floats:
+    """CRFsuite uses one core. It knows attributes and tags by number, which avoids its escaping."""
+    places = max(len(block.seen_from) for block in problem.blocks)
+    attributes = _attributes(problem, places)
+    pairs = len(problem.columns)
+    weights = np.zeros(pairs + problem.tags + sum(each.size for each in problem.crossings))
+    # Ordered like the weights, with the bias as a last attribute.
+    features = np.repeat(np.arange(len(problem.keys)), np.diff(problem.bounds))
+    codes = features * places * problem.tags + problem.columns
+    codes = np.append(codes, len(problem.keys) * places * problem.tags + np.arange(problem.tags))
+    for chain, between in enumerate(problem.split(weights[pairs:])[1]):
+        learned = _fit(attributes, problem, chain, options)
+        found = [int(name) * problem.tags + int(tag) for name, tag in learned.state_features]
+        weights[np.searchsorted(codes, found)] = list(learned.state_features.values())
+        first = problem.tag_bounds[chain]
+        for (earlier, later), weight in learned.transitions.items():
+            between[int(earlier) - first, int(later) - first] = weight
+    return weights.astype(np.float32)
+
+
+def _attributes(problem: Problem, places: int) -> Any:
+    """Tokens by attributes: a feature at a place."""
+    tokens, width = len(problem.gold), len(problem.keys) * places + 1
+    bias = np.ones(tokens), np.full(tokens, width - 1), np.arange(tokens + 1)
+    summed = sparse.csr_array(bias, (tokens, width))
+    firsts = bounds_of([len(block.keys) for block in problem.blocks])
+    for block, first in zip(problem.blocks, firsts, strict=False):
+        for place, seen in enumerate(block.seen_from):
+            own = seen @ (block.matrix @ sparse.diags_array(block.applies[:, place].astype(float)))
+            columns = (own.indices + first) * places + place
+            summed += sparse.csr_array((own.data, columns, own.indptr), (tokens, width))
+    return summed
+
+
+def _fit(attributes: Any, problem: Problem, chain: int, options: CrfOptions) -> Any:
+    trainer = pycrfsuite.Trainer("lbfgs", verbose=False)
+    trainer.set_params(
+        {
+            "c1": options.c1,
+            "c2": options.c2,
+            "max_iterations": options.iterations,
+            "period": PATIENCE,
+            "delta": options.tolerance,
+            "epsilon": 1e-9,
+            "feature.possible_transitions": True,
+            # At its default, CRFsuite drops features whose amounts sum below zero.
+            "feature.minfreq": -1e30,
+        }
+    )
+    for begin, end in pairwise(problem.sentence_bounds.tolist()):
+        sentence = attributes[begin:end]
+        entries = list(
+            zip(map(str, sentence.indices.tolist()), sentence.data.tolist(), strict=True)
+        )
+        items = [dict(entries[a:b]) for a, b in pairwise(sentence.indptr.tolist())]
+        trainer.append(items, list(map(str, problem.gold[begin:end, chain].tolist())))
+    with progress("Training with CRFsuite", options.iterations) as advance, TemporaryFile() as file:
+        trainer.message = lambda line: advance(int(line.startswith("***** Iteration")))
+        trainer.train(path := f"/dev/fd/{file.fileno()}")
+        os.lseek(file.fileno(), 0, os.SEEK_SET)
+        tagger = pycrfsuite.Tagger()
+        with tagger.open(path):
+            return tagger.info()

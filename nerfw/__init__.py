@@ -8,6 +8,9 @@ if TYPE_CHECKING:
     from nerfw.data import Document as Document
     from nerfw.data import Entity as Entity
     from nerfw.errors import NerfwError as NerfwError
+    from nerfw.files import read as read
+    from nerfw.files import stream as stream
+    from nerfw.files import write as write
     from nerfw.evaluation.analysis import analyze as analyze
     from nerfw.evaluation.checks import check as check
     from nerfw.evaluation.scores import evaluate as evaluate
@@ -36,7 +39,10 @@ _HOMES = {
     "evaluate": "nerfw.evaluation.scores",
     "load": "nerfw.model",
     "score": "nerfw.evaluation.scores",
+    "read": "nerfw.files",
+    "stream": "nerfw.files",
     "train": "nerfw.training",
+    "write": "nerfw.files",
 }
 
 

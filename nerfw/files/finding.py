@@ -1,0 +1,97 @@
+"""Finds the files of an input, and their format."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from nerfw.errors import InputError
+from nerfw.plugin.formats import FolderFormat, Format, Match
+from nerfw.plugin.sources import Source, split_name
+from nerfw.registry import Registry
+
+log = logging.getLogger("nerfw")
+
+Formats = dict[str, type[Format[Any]]]
+
+UNFINISHED = "UNFINISHED.nerfw"
+"""A file that marks an output folder until all of it is written."""
+_NOT_DATA = {"readme", "license", "licence"}
+_SAMPLES_PER_SUFFIX = 20
+
+
+def input_files(path: Path) -> Iterator[Path]:
+    """The path itself, or all files below a folder, in order, without hidden ones."""
+    if not path.is_dir():
+        yield path
+        return
+    names = sorted((entry.name, entry.is_dir()) for entry in os.scandir(path))
+    if (UNFINISHED, False) in names:
+        raise InputError("The run that wrote this folder did not finish. Run it again.", path)
+    for name, is_folder in names:
+        if name.startswith((".", "__MACOSX")) or split_name(name)[0].lower() in _NOT_DATA:
+            continue
+        if not is_folder:
+            yield path / name
+        elif not path.resolve().is_relative_to((path / name).resolve()):  # Not a looping link.
+            yield from input_files(path / name)
+
+
+def format_classes(registry: Registry) -> Formats:
+    classes = {}
+    for entry in registry.entries("format"):
+        try:
+            classes[entry.component.name] = entry.component.load()
+        except Exception as error:  # Someone else's code must not stop the rest.
+            if not entry.missing_modules():
+                log.warning("The %s is broken and was skipped: %s", entry.title, error)
+    return classes
+
+
+def format_of_file(source: Source, formats: Formats) -> str:
+    return _only(_best_matches(source, formats), str(source), formats)
+
+
+def format_of_folder(folder: Path, sources: Iterable[Source], formats: Formats) -> str:
+    suffixes = {suffix for each in formats.values() for suffix in each.suffixes}
+    seen: Counter[str] = Counter()
+    found: dict[str, set[str]] = {}
+    for source in sources:
+        seen[source.suffix] += 1
+        if source.suffix in suffixes and seen[source.suffix] <= _SAMPLES_PER_SUFFIX and source.head:
+            for name in _best_matches(source, formats):
+                found.setdefault(name, set()).add(source.suffix)
+    # The texts of a standoff corpus are no second format, even those that lack annotations.
+    kinds = set().union(*found.values())
+    standoff = [name for name in found if issubclass(formats[name], FolderFormat)]
+    whole = [name for name in standoff if kinds <= set(formats[name].suffixes)]
+    if not found:  # Files may all be empty.
+        whole = [name for suffix in seen for name in _best_for_suffix(suffix, formats)][:1]
+    return _only(whole or list(found), str(folder), formats)
+
+
+def _best_for_suffix(suffix: str, formats: Formats) -> list[str]:
+    return [name for name, each in formats.items() if each.suffixes[:1] == (suffix,)]
+
+
+def format_of_output(path: Path, formats: Formats) -> str | None:
+    names = _best_for_suffix(split_name(path.name)[1], formats)
+    return names[0] if len(names) == 1 else None
+
+
+def _best_matches(source: Source, formats: Formats) -> list[str]:
+    matches = {name: each.recognise(source) for name, each in formats.items()}
+    best = max([Match.POSSIBLE, *matches.values()])
+    return [name for name, match in matches.items() if match == best]
+
+
+def _only(names: list[str], place: str, formats: Formats) -> str:
+    if len(names) == 1:
+        return names[0]
+    if names:
+        raise InputError(f"This may be {' or '.join(names)}. Choose with --format.", place)
+    raise InputError(
+        f"Found nothing in a known format. Name one with --format: {', '.join(formats)}.", place
+    )

@@ -1,0 +1,153 @@
+"""Reads documents from a file, a folder or standard input."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from nerfw.data import Document, Slip
+from nerfw.errors import ConfigError, InputError
+from nerfw.files.finding import format_classes, format_of_file, format_of_folder, input_files
+from nerfw.files.metadata import Metadata
+from nerfw.plugin.formats import Format, Records
+from nerfw.plugin.sources import MAX_DOCUMENT, TOO_LONG, Source
+from nerfw.registry import Registry, default_registry
+
+log = logging.getLogger("nerfw")
+
+_ENTITIES_PER_SLIP = 100
+_SLIPS_LISTED = 20
+
+
+def read(path: str | PathLike[str], **options: Any) -> list[Document]:
+    """Read all the documents. The options are those of `stream`."""
+    return list(stream(path, **options))
+
+
+def stream(
+    path: str | PathLike[str],
+    *,
+    format: str | None = None,
+    encoding: str = "utf-8",
+    registry: Registry | None = None,
+    annotations: bool = True,
+    pieces: bool = False,
+    tolerate_slips: bool = False,
+    on_error: Callable[[InputError], None] | None = None,
+    meta_table: str | PathLike[str] | None = None,
+    meta_pattern: str | None = None,
+    **format_options: Any,
+) -> Iterator[Document]:
+    """Read documents one by one from a file, a folder, or `-` for standard input.
+
+    `annotations=False` ignores the file's entities. `pieces` lets plain text of any size come in
+    pieces. `tolerate_slips` accepts any share of annotations that miss their text. `on_error` gets
+    each bad record, and the rest go on. `meta_table` and `meta_pattern` fill `Document.meta`.
+    """
+    path, registry = Path(path), registry or default_registry()
+    table = Path(meta_table) if meta_table else None
+    _check_encoding(encoding)
+    whole = Source(path, encoding, None, annotations)
+    for needed in filter(None, [not whole.is_pipe and path, table]):
+        if not needed.exists():
+            raise InputError("There is no such file or folder.", needed)
+
+    def files() -> Iterator[Source]:
+        for file in input_files(path):
+            if not (table and file.name == table.name and file.samefile(table)):
+                yield Source(file, encoding, path, annotations)
+
+    in_folder = not whole.is_pipe and path.is_dir()
+    if format is None:
+        classes = format_classes(registry)
+        format = (
+            format_of_folder(path, files(), classes)
+            if in_folder
+            else format_of_file(whole, classes)
+        )
+    entry = registry.find("format", format)
+    reader: Format[Any] = entry.load()(entry.options(format_options))
+    if type(reader).read is Format.read:
+        raise ConfigError(f"The {entry.title} can be written but not read.")
+    metadata = Metadata(table, meta_pattern, encoding) if table or meta_pattern else None
+
+    def documents() -> Iterator[Document]:
+        for source in _selected(reader, files(), path) if in_folder else [whole]:
+            for record in _records(reader.read_pieces if pieces else reader.read, source):
+                if isinstance(record, Document):
+                    yield metadata.add(record, source) if metadata else record
+                elif on_error:
+                    on_error(record)
+                else:
+                    raise record
+        if metadata and metadata.unmatched:
+            log.warning("%s: Found no metadata for %d documents.", whole, metadata.unmatched)
+
+    return _watch_slips(documents(), whole, tolerate_slips) if annotations else documents()
+
+
+def _check_encoding(encoding: str) -> None:
+    try:
+        "a".encode(encoding)
+    except (LookupError, ValueError):
+        raise ConfigError(f"Unknown encoding {encoding!r}. Try utf-8, cp1252 or utf-16.") from None
+
+
+def _selected(reader: Format[Any], sources: Iterable[Source], folder: Path) -> Iterator[Source]:
+    others: Counter[str] = Counter()
+
+    def counted() -> Iterator[Source]:
+        for source in sources:
+            if source.suffix not in reader.suffixes:
+                others[source.suffix or "no suffix"] += 1
+            yield source
+
+    source = None
+    for source in reader.select(counted()):
+        yield source
+    if source is None:
+        raise InputError(f"This folder has no {' or '.join(reader.suffixes)} file.", folder)
+    if others:
+        kinds = ", ".join(f"{suffix} ({count})" for suffix, count in others.most_common(10))
+        log.warning("%s: Skipped the files of other kinds: %s.", folder, kinds)
+
+
+def _records(read: Callable[[Source], Records], source: Source) -> Records:
+    """In a folder, a file that cannot be read is one bad record among the others."""
+    try:
+        for record in read(source):
+            too_long = isinstance(record, Document) and len(record.text) > MAX_DOCUMENT
+            yield source.error(f"Id {record.id!r}: {TOO_LONG}") if too_long else record  # type: ignore[union-attr]
+    except (InputError, OSError) as error:
+        if not source.folder:
+            raise
+        yield error if isinstance(error, InputError) else source.error(f"{error.strerror}.")
+
+
+def _watch_slips(
+    documents: Iterable[Document], source: Source, tolerate: bool
+) -> Iterator[Document]:
+    """A few slips are part of any corpus. Many mean that the offsets are wrong as a whole."""
+    listed: list[Slip] = []
+    entities = slips = repaired = 0
+    for document in documents:
+        entities += len(document.entities)
+        if document.slips:
+            slips += len(document.slips)
+            repaired += sum(slip.repaired for slip in document.slips)
+            listed += document.slips[: _SLIPS_LISTED - len(listed)]
+        yield document
+    if not slips:
+        return
+    if slips * _ENTITIES_PER_SLIP > entities and not tolerate:
+        more = f" There are {slips - 1:,} more slips: `nerfw check` lists them." * (slips > 1)
+        problem = f"{listed[0].problem} Correct the file.{more}"
+        raise InputError(problem, listed[0].path, listed[0].line)
+    log.warning("%s: Slips: %d repaired, %d left out.", source, repaired, slips - repaired)
+    if not tolerate:
+        for slip in listed:
+            log.warning("  %s %s", slip, "Repaired." if slip.repaired else "Left out.")
+        if slips > len(listed):
+            log.warning("  `nerfw check` lists the other %d.", slips - len(listed))

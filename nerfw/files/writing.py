@@ -1,0 +1,194 @@
+"""Writes documents to a file, a folder or standard output."""
+
+import gzip
+import logging
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from os import PathLike
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from msgspec.structs import replace
+
+from nerfw.data import Document, GivenTokens
+from nerfw.errors import ConfigError, InputError
+from nerfw.files.finding import UNFINISHED, format_classes, format_of_output
+from nerfw.plugin.atomic import atomic_file
+from nerfw.plugin.formats import FolderFormat, Format, Piece
+from nerfw.plugin.sources import STANDARD_STREAM
+from nerfw.registry import Registry, default_registry
+
+log = logging.getLogger("nerfw")
+
+NATIVE_FORMAT = "jsonl"
+
+
+def write(
+    documents: Iterable[Document],
+    path: str | PathLike[str] | None,
+    *,
+    language: str | None = None,
+    registry: Registry | None = None,
+    **options: Any,
+) -> None:
+    """Write documents. The options are those of `Writer`.
+
+    With a `language`, its tokenizer gives the tokens for formats that need them.
+    """
+    writer = Writer(path, registry=registry, **options)
+    groups = _tokenized(_groups(documents), language, registry) if language else _groups(documents)
+    writer.save(map(writer.format.piece, groups))
+
+
+class Writer:
+    """An output. `format.piece` renders groups of documents, anywhere; `save` joins them.
+
+    No path, or `-`, is standard output. The format follows the path's suffix unless it is named.
+    The output may replace none of the `inputs`. `skip_unwritable` leaves out, and counts, the
+    entities that the format cannot hold.
+    """
+
+    def __init__(
+        self,
+        path: str | PathLike[str] | None,
+        *,
+        format: str | None = None,
+        inputs: Iterable[str | PathLike[str]] = (),
+        skip_unwritable: bool = False,
+        registry: Registry | None = None,
+        **format_options: Any,
+    ) -> None:
+        registry = registry or default_registry()
+        self.path = Path(path or STANDARD_STREAM)
+        name = format or format_of_output(self.path, format_classes(registry)) or NATIVE_FORMAT
+        entry = registry.find("format", name)
+        self.format: Format[Any] = entry.load()(entry.options(format_options), skip_unwritable)
+        if type(self.format).render is Format.render:
+            raise ConfigError(f"The {entry.title} can be read but not written. Choose with --to.")
+        self._is_folder = isinstance(self.format, FolderFormat)
+        self._compressed = self.path.suffix.lower() == ".gz"
+        if self.path != STANDARD_STREAM:
+            self._check_target([Path(each) for each in inputs])
+        elif self._is_folder:
+            raise ConfigError(f"The {entry.title} is a folder of files. Name one with -o.")
+
+    @property
+    def appendable(self) -> bool:
+        """Whether the output is nothing but the data of its pieces in a row."""
+        plain = type(self.format).assemble is Format.assemble
+        return plain and not self._is_folder and not self._compressed
+
+    def save(self, pieces: Iterable[Piece]) -> None:
+        """Write the output. It looks finished only once it is."""
+        left_out = 0
+
+        def rendered() -> Iterator[bytes]:
+            nonlocal left_out
+            for piece in pieces:
+                left_out += piece.left_out
+                yield piece.data
+
+        if self._is_folder:
+            self._save_folder(rendered())
+        else:
+            self._save_file(self.format.assemble(rendered()))
+        if left_out:
+            log.warning("Left out %d entities that this format cannot hold.", left_out)
+
+    def _check_target(self, inputs: list[Path]) -> None:
+        path, target = self.path, self.path.resolve()
+        for each in filter(Path.exists, inputs):
+            inside = target.is_relative_to(each.resolve()) and (self._is_folder or path.exists())
+            holds = each.resolve().is_relative_to(target)
+            if inside or holds or (path.is_file() and path.samefile(each)):
+                raise InputError("The output would change the input. Choose another path.", path)
+        if not self._is_folder:
+            if path.is_dir():
+                raise InputError("This is a folder. Name a file, or a format with --to.", path)
+        elif path.exists() and not (path.is_dir() and _is_free(path)):
+            raise InputError("This exists already. Name a new or empty folder.", path)
+
+    def _save_file(self, chunks: Iterable[bytes]) -> None:
+        with ExitStack() as stack:
+            to_file = self.path != STANDARD_STREAM
+            file: Any = (
+                stack.enter_context(atomic_file(self.path)) if to_file else sys.stdout.buffer
+            )
+            if self._compressed:
+                # With no name and no time in its header, the same output has the same bytes.
+                file = stack.enter_context(gzip.GzipFile("", "wb", 3, file, mtime=0))
+            file.writelines(chunks)
+            if not to_file:
+                file.flush()
+
+    def _save_folder(self, rendered: Iterable[bytes]) -> None:
+        self._check_target([])
+        folder, is_new = self.path, not self.path.exists()
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / UNFINISHED).touch()
+        _empty(folder)
+        try:
+            for data in rendered:
+                for document_id, files in FolderFormat.unpack(data):
+                    _write_files(folder, document_id, files)
+        except BaseException:
+            _empty(folder)
+            (folder / UNFINISHED).unlink()
+            if is_new:
+                folder.rmdir()
+            raise
+        (folder / UNFINISHED).unlink()
+
+
+def _is_free(folder: Path) -> bool:
+    return (folder / UNFINISHED).exists() or not any(folder.iterdir())
+
+
+def _empty(folder: Path) -> None:
+    for path in folder.iterdir():
+        if path.is_dir():
+            shutil.rmtree(path)
+        elif path.name != UNFINISHED:
+            path.unlink()
+
+
+def _write_files(folder: Path, document_id: str, files: dict[str, str]) -> None:
+    parts = document_id.split("/")
+    hidden = any(not part or part.startswith(".") for part in parts)
+    if hidden or "\\" in document_id or "\0" in document_id or PureWindowsPath(document_id).drive:
+        raise InputError(f"The id {document_id!r} cannot be a file's name. Change it.")
+    (folder / document_id).parent.mkdir(parents=True, exist_ok=True)
+    for suffix, content in files.items():
+        try:
+            with (folder / f"{document_id}{suffix}").open("xb") as file:
+                file.write(content.encode())
+        except FileExistsError:
+            problem = f"Two documents have the id {document_id!r}, which names their files."
+            raise InputError(f"{problem} Give each its own id.") from None
+
+
+def _groups(documents: Iterable[Document]) -> Iterator[list[Document]]:
+    from nerfw.plugin.batch import in_groups
+
+    return in_groups(documents)
+
+
+def _tokenized(
+    groups: Iterable[list[Document]], language: str, registry: Registry | None
+) -> Iterator[list[Document]]:
+    from nerfw.pipeline import Pipeline
+    from nerfw.recipes import configure
+
+    pipeline = Pipeline(configure(language, registry=registry), registry=registry, jobs=1)
+    for group in groups:
+        batch = pipeline.batch(group, layers=())
+        sentences = batch.sentence_bounds
+        for number, document in enumerate(group):
+            first, last = batch.document_bounds[number : number + 2]
+            own = sentences[slice(*sentences.searchsorted([first, last]))] - first
+            starts, ends = batch.starts[first:last].tolist(), batch.ends[first:last].tolist()
+            tokens = document.tokens or GivenTokens(starts, ends, own.tolist())
+            group[number] = replace(document, tokens=tokens)
+        yield group

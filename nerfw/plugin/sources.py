@@ -1,0 +1,152 @@
+"""A file that a format reads, and the limits on what it may hold."""
+
+import gzip
+import io
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import IO, Any, cast
+
+from nerfw.errors import InputError
+
+MAX_DOCUMENT = 5_000_000
+"""Characters in one document's text."""
+MAX_LINE = 50_000_000
+"""Characters in one line or record, which may hold a whole document with its entities."""
+MAX_DEPTH = 100
+"""Levels of nesting in JSON and XML."""
+
+TOO_LONG = f"A document has over {MAX_DOCUMENT:,} characters, which is the limit. Split it up."
+TOO_DEEP = f"This nests over {MAX_DEPTH} levels deep, which is the limit. Flatten it."
+BOM = "\ufeff"
+STANDARD_STREAM = Path("-")
+
+_HEAD_BYTES = 1 << 16
+
+
+def split_name(name: str) -> tuple[str, str]:
+    """A file's name as its stem and its lower-cased suffix. `.gz` is part of neither."""
+    name = name[:-3] if name.lower().endswith(".gz") else name
+    stem, dot, suffix = name.rpartition(".")
+    return (stem, dot + suffix.lower()) if stem and "/" not in suffix else (name, "")
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    encoding: str = "utf-8"
+    folder: Path | None = None
+    """The folder that the user named, if this is one of its files."""
+    annotations: bool = True
+    """False if the user wants only the texts."""
+
+    def __str__(self) -> str:
+        return "standard input" if self.path == STANDARD_STREAM else str(self.path)
+
+    @cached_property
+    def suffix(self) -> str:
+        return split_name(self.path.name)[1]
+
+    @cached_property
+    def name(self) -> str:
+        """The id of a document that is the whole file."""
+        inside = self.path.relative_to(self.folder).as_posix() if self.folder else self.path.name
+        return "stdin" if self.path == STANDARD_STREAM else split_name(inside)[0]
+
+    def numbered(self, number: int) -> str:
+        """The id of a document that has none of its own."""
+        return f"{self.name}:{number}" if self.folder else str(number)
+
+    def error(self, problem: str, line: int | None = None) -> InputError:
+        return InputError(problem, str(self), line)
+
+    @cached_property
+    def is_pipe(self) -> bool:
+        return self.path == STANDARD_STREAM or self.path.is_fifo() or self.path.is_char_device()
+
+    @cached_property
+    def head(self) -> str:
+        """The start of the file, to recognise it by. It may end in the middle of a line."""
+        return self._head.decode(self.encoding, "replace").removeprefix(BOM)
+
+    @cached_property
+    def head_lines(self) -> list[str]:
+        """The lines of `head`, without a last one that was cut off."""
+        lines = self.head.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        return lines[:-1] if len(self._head) == _HEAD_BYTES and len(lines) > 1 else lines
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """The file's bytes, decompressed."""
+        with ExitStack() as stack:
+            file: Any = self._pipe if self.is_pipe else stack.enter_context(self.path.open("rb"))
+            if self.path.suffix.lower() == ".gz":
+                file = stack.enter_context(gzip.GzipFile(fileobj=file))
+            try:
+                yield file
+            except (gzip.BadGzipFile, EOFError, zlib.error):
+                raise self.error("This is not a whole gzip file. Copy it again.") from None
+
+    @contextmanager
+    def open_text(self) -> Iterator[IO[str]]:
+        """The file's text, with its own line ends. Pass what you read through `decoded`."""
+        with self.open() as file:
+            try:
+                yield io.TextIOWrapper(file, self.encoding, "surrogateescape", newline="")
+            except UnicodeError:
+                raise self._wrong_encoding(None) from None
+
+    def decoded(self, text: str, line: int | None = None) -> str:
+        """Refuse text in which some bytes were not valid."""
+        try:
+            if not text.isascii():
+                text.encode()
+        except UnicodeError:
+            raise self._wrong_encoding(line) from None
+        return text
+
+    def text(self, limit: int = MAX_DOCUMENT) -> str:
+        """The whole text, with its BOM if it has one."""
+        with self.open_text() as file:
+            text = file.read(limit + 2)
+        if len(text) - text.startswith(BOM) > limit:
+            raise self.error(f"This file has over {limit:,} characters, the limit. Split it up.")
+        return self.decoded(text)
+
+    def raw_lines(self) -> Iterator[str]:
+        """Lines with their ends, not yet `decoded`, so that a bad one need not stop the rest."""
+        with self.open_text() as file:
+            for number, line in enumerate(iter(partial(file.readline, MAX_LINE + 1), ""), 1):
+                if len(line) > MAX_LINE:
+                    problem = f"This line has over {MAX_LINE:,} characters, the limit. Split it up."
+                    raise self.error(problem, number)
+                yield line.removeprefix(BOM) if number == 1 else line
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Each line's number, from 1, and its text. Only CR and LF end a line."""
+        for number, line in enumerate(self.raw_lines(), 1):
+            yield number, self.decoded(line, number).rstrip("\r\n")
+
+    def _wrong_encoding(self, line: int | None) -> InputError:
+        return self.error(
+            f"This is not valid {self.encoding.upper()}. Name the file's encoding with --encoding, "
+            "such as cp1252 or utf-16.",
+            line,
+        )
+
+    @cached_property
+    def _head(self) -> bytes:
+        if self.is_pipe:
+            return self._pipe.peek(_HEAD_BYTES)[:_HEAD_BYTES]
+        with self.open() as file:
+            return file.read(_HEAD_BYTES)
+
+    @cached_property
+    def _pipe(self) -> io.BufferedReader:
+        # A pipe cannot be read twice. Buffering it again lets `peek` wait for a whole head.
+        pipe = sys.stdin.buffer if self.path == STANDARD_STREAM else self.path.open("rb")
+        return io.BufferedReader(cast(io.RawIOBase, pipe), _HEAD_BYTES)

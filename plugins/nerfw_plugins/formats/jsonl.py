@@ -1,0 +1,74 @@
+"""JSON Lines, the native format."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from nerfw.plugin import Document, Fragment, InputError
+from nerfw.plugin.formats import Match
+from nerfw.plugin.offsets import Annotation
+from nerfw.plugin.sources import Source
+from nerfw_plugins.formats.json_records import JsonFormat, Label, Record, is_json, json_lines, parse
+
+
+class _Entity(Struct, omit_defaults=True, gc=False):
+    label: Label
+    start: int | None = None
+    end: int | None = None
+    text: str | None = None
+    fragments: tuple[Fragment, ...] | None = None
+    score: float | None = None
+    attributes: Mapping[str, Any] = {}
+
+
+class _Document(Struct, omit_defaults=True, gc=False):
+    id: str
+    text: str
+    entities: list[_Entity] | None = None
+    meta: Mapping[str, Any] = {}
+
+
+class JsonLines(JsonFormat):
+    @classmethod
+    def recognise(cls, source: Source) -> Match:
+        return Match.LIKELY if is_json(source) else Match.NONE
+
+    def take_annotations(self, record: Record) -> Any:
+        return record.pop("entities", None)
+
+    def annotations(self, taken: Any) -> Sequence[Annotation]:
+        return [
+            Annotation(each.label, _fragments(each), each.text, None, each.score, each.attributes)
+            for each in parse(taken, list[_Entity], "entities")
+        ]
+
+    def render(self, documents: Iterable[Document]) -> bytes:
+        return json_lines(
+            _Document(each.id, each.text, _entities(each), each.meta) for each in documents
+        )
+
+
+def _fragments(entity: _Entity) -> Sequence[Fragment]:
+    if entity.fragments:
+        return entity.fragments
+    if entity.start is None or entity.end is None:
+        raise InputError(f"A {entity.label} entity has no offsets. Give it 'start' and 'end'.")
+    return [(entity.start, entity.end)]
+
+
+def _entities(document: Document) -> list[_Entity] | None:
+    if not document.annotated:
+        return None
+    return [
+        _Entity(
+            each.label,
+            (fragments := each.fragments)[0][0],
+            fragments[-1][1],
+            each.text,
+            fragments if len(fragments) > 1 else None,
+            each.score,
+            each.attributes,
+        )
+        for each in document.entities
+    ]

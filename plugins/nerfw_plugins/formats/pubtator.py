@@ -1,0 +1,94 @@
+"""PubTator: `id|t|title`, `id|a|abstract`, then a line per mention."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from nerfw.plugin import Document, InputError, Options
+from nerfw.plugin.formats import Format, Match, Records
+from nerfw.plugin.offsets import Annotation, annotate
+from nerfw.plugin.sources import MAX_LINE, TOO_LONG, Source
+
+_PASSAGE = re.compile(r"([^|\t]+)\|([ta])\|(.*)")
+_MENTION = re.compile(r"([^\t]+)\t(\d{1,12})\t(\d{1,12})\t([^\t]*)\t([^\t]+)\t?([^\t]*).*")
+_RELATION = re.compile(r"[^\t]+\t[^\t\d][^\t]*\t[^\t]+\t.*")
+_SPACES = dict.fromkeys(map(ord, "\t\r\n"), " ")
+
+Lines = list[tuple[int, str]]
+
+
+class PubTator(Format[Options]):
+    suffixes = (".pubtator", ".txt")
+
+    @classmethod
+    def recognise(cls, source: Source) -> Match:
+        if re.match(r"\s*[^|\s][^|\t\r\n]{0,200}\|t\|", source.head):
+            return Match.CERTAIN
+        return Match.LIKELY if source.suffix == ".pubtator" else Match.NONE
+
+    def read(self, source: Source) -> Records:
+        for lines in _articles(source):
+            try:
+                yield _document(lines, source)
+            except InputError as error:
+                yield error
+
+    def render(self, documents: Iterable[Document]) -> bytes:
+        return "".join(f"{line}\n" for each in documents for line in self._lines(each)).encode()
+
+    def _lines(self, document: Document) -> Iterator[str]:
+        name, text = document.id, document.text.translate(_SPACES)
+        if not re.fullmatch(r"[^|\t\r\n]+", name):
+            raise InputError(f"PubTator cannot hold the id {name!r}. Change it.")
+        cut = document.text.find("\n")
+        title, abstract = (text[:cut], text[cut + 1 :]) if cut >= 0 else (text, "")
+        yield f"{name}|t|{title}\n{name}|a|{abstract}"
+        for entity in document.entities:
+            if len(entity.fragments) > 1:
+                self.cannot_hold(document, entity, "PubTator has no discontinuous entities")
+            elif entity.label.translate(_SPACES) != entity.label:
+                self.cannot_hold(document, entity, "a PubTator label has no tab or line break")
+            else:
+                start, end = entity.fragments[0]
+                concept = str(entity.attributes.get("concept", "")).translate(_SPACES)
+                yield f"{name}\t{start}\t{end}\t{text[start:end]}\t{entity.label}\t{concept}"
+        yield ""
+
+
+def _articles(source: Source) -> Iterator[Lines]:
+    lines: Lines = []
+    size = 0
+    for number, line in source.lines():
+        passage = _PASSAGE.match(line)
+        if lines and passage and passage[2] == "t":
+            yield lines
+            lines, size = [], 0
+        if line.strip():
+            lines.append((number, line))
+            size += len(line) + 10
+        if size > MAX_LINE:
+            raise source.error(TOO_LONG, lines[0][0])
+    if lines:
+        yield lines
+
+
+def _document(lines: Lines, source: Source) -> Document:
+    name = lines[0][1].partition("|")[0]
+    passages, annotations = [], []
+    for number, line in lines:
+        if (passage := _PASSAGE.match(line)) and passage[1] == name:
+            passages.append(passage[3])
+        elif (mention := _MENTION.fullmatch(line)) and mention[1] == name:
+            _, start, end, text, label, concept = mention.groups()
+            attributes = {"concept": concept} if concept else {}
+            fragments = [(int(start), int(end))]
+            annotations.append(Annotation(label, fragments, text, number, None, attributes))
+        elif not (passages and _RELATION.fullmatch(line)):
+            raise source.error(
+                "Expected ID|t|title, ID|a|abstract, or a mention with the title's id: "
+                "ID, start, end, text and label, with tabs between them.",
+                number,
+            )
+    # The abstract starts one character after the title.
+    text = "\n".join(passages[:1] + list(filter(None, passages[1:])))
+    document = Document(name, text, annotated=False)
+    return annotate(document, annotations, source) if source.annotations else document

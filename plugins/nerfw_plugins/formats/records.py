@@ -1,0 +1,63 @@
+"""Turns a record with named fields, be it a table's row or a JSON object, into a document."""
+
+import re
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from nerfw.plugin import Document, InputError
+from nerfw_plugins.formats import RecordOptions
+
+_TEXT_NAMES = ("text", "notetext", "note", "notes", "body", "content", "report", "texto", "nota")
+_ID_NAMES = ("id", "noteid", "documentid", "docid", "reportid")
+_LONGEST_NAME = 40
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_.-]", "", name).casefold()
+
+
+def _named(names: Iterable[str], wanted: str | None, usual: tuple[str, ...]) -> list[str]:
+    if wanted is not None and wanted in names:
+        return [wanted]
+    fitting = [name for name in names if _plain(name) in ((_plain(wanted),) if wanted else usual)]
+    return [name for name in fitting if name == usual[0]] or fitting
+
+
+class Fields:
+    """Which of a record's fields hold the id and the text. All others are metadata."""
+
+    def __init__(self, names: Collection[str], options: RecordOptions) -> None:
+        texts = self.text_names(names, options)
+        ids = _named(names, options.id_column, _ID_NAMES)
+        if len(texts) != 1:
+            raise _unclear("text", names)
+        if options.id_column and len(ids) != 1:
+            raise _unclear("id", names)
+        self.text = texts[0]
+        self.id = ids[0] if len(ids) == 1 else None
+
+    @staticmethod
+    def text_names(names: Collection[str], options: RecordOptions) -> list[str]:
+        return _named(names, options.text_column, _TEXT_NAMES)
+
+    def document(self, record: dict[str, Any], default_id: str) -> Document:
+        """What remains of `record` becomes the document's metadata."""
+        given = record.get(self.id or "")
+        text = record.pop(self.text)
+        record.pop(self.id or "", None)
+        if isinstance(given, dict | list):
+            raise InputError("The id must be a string or a number.")
+        if isinstance(given, float) and given.is_integer():
+            given = int(given)
+        document_id = default_id if given is None else str(given).strip() or default_id
+        if not isinstance(text, str | None):
+            raise InputError(f"The {self.text!r} of {document_id!r} must be a string or null.")
+        return Document(document_id, text or "", (), record, None, False)
+
+
+def _unclear(what: str, names: Collection[str]) -> InputError:
+    problem = f"Cannot tell which column or field holds the {what}."
+    # Without a header, the first row is a note, and messages must not quote it.
+    if any(len(name) > _LONGEST_NAME or len(name.split()) > 3 for name in names):
+        return InputError(f"{problem} Add a header with short names, or pass --{what}-column.")
+    return InputError(f"{problem} Name one with --{what}-column: {', '.join(names) or 'none'}.")

@@ -34,13 +34,13 @@ class Checks(Tabular):
     problems: Mapping[str, Table]
     """Every case of each kind of problem."""
 
-    def tables(self, listed: int | None = LISTED) -> list[Table]:
-        """The counts, then the first cases of each problem. None lists them all."""
+    def tables(self) -> list[Table]:
+        """The counts, then the first cases of each problem."""
         counts = [(table.title, len(table.rows)) for table in self.problems.values()]
         summary = Table("Problems", {"problem": TEXT, "cases": COUNT}, counts)
         cases = [
-            replace(table, title=f"{table.title} (first {listed})", rows=table.rows[:listed])
-            if listed and len(table.rows) > listed
+            replace(table, title=f"{table.title} (first {LISTED})", rows=table.rows[:LISTED])
+            if len(table.rows) > LISTED
             else table
             for table in self.problems.values()
         ]

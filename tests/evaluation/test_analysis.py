@@ -69,7 +69,7 @@ class Given(EmbeddingSource):
 
 @pytest.fixture(scope="module")
 def pipeline():
-    return Pipeline(nerfw.configure("en", features=[]), jobs=1)
+    return Pipeline(nerfw.configure("en"), jobs=1)
 
 
 @pytest.fixture(scope="module")

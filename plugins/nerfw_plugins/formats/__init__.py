@@ -39,6 +39,7 @@ def _format(name: str, summary: str, target: str, options: type[Options] = Optio
 def nerfw_formats() -> list[Component]:
     return [
         _format("jsonl", "JSON Lines, the native format", "jsonl:JsonLines", JsonOptions),
+        _format("html", "A page with highlighted entities (write only)", "html:Html"),
         _format("text", "Plain text (read only)", "text:Text", TextOptions),
         _format("conll", "A token and its tag per line", "conll:Conll", ConllOptions),
         _format("brat", "brat standoff: .txt and .ann files", "brat:Brat"),

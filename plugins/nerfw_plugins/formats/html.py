@@ -1,0 +1,41 @@
+"""A page of documents with their entities highlighted. It works offline, and runs no script."""
+
+from collections.abc import Iterable, Iterator
+from html import escape
+
+from nerfw.plugin import Document, Options
+from nerfw.plugin.formats import Format, Match
+from nerfw.plugin.highlight import STYLE, to_html
+from nerfw.plugin.sources import Source
+
+_HEAD = f"""<!doctype html>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>Entities</title>
+<style>
+:root {{ color-scheme: light dark; }}
+body {{ font: 15px system-ui, sans-serif; max-width: 60rem; margin: auto; padding: 0 1rem; }}
+article {{ content-visibility: auto; contain-intrinsic-size: auto 12rem; padding-bottom: .8rem;
+  border-bottom: 1px solid #8884; }}
+h2 {{ font-size: .85rem; margin: .8rem 0 .2rem; opacity: .7; }}
+{STYLE}</style>
+"""
+
+
+class Html(Format[Options]):
+    suffixes = (".html", ".htm")
+
+    @classmethod
+    def recognise(cls, source: Source) -> Match:
+        return Match.NONE
+
+    def render(self, documents: Iterable[Document]) -> bytes:
+        return "".join(
+            f"<article><h2>{escape(document.id)}</h2>{to_html(document)}</article>\n"
+            for document in documents
+        ).encode()
+
+    def assemble(self, rendered: Iterable[bytes]) -> Iterator[bytes]:
+        yield _HEAD.encode()
+        yield from rendered

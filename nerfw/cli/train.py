@@ -1,0 +1,63 @@
+"""nerfw train"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from nerfw.cli import _input, _options
+
+
+@click.command()
+@click.argument("data", metavar="TRAIN", type=_options.path)
+@click.option("--lang", "language", metavar="L", help="A language's code, or a pack's file.")
+@click.option("-o", "--output", required=True, metavar="MODEL", type=_options.path, help="Folder.")
+@click.option("--dev", metavar="DEV", type=_options.path, help="Data to stop early and report on.")
+@click.option("--recipe", metavar="NAME|FILE", help="A shipped recipe, or a TOML file.")
+@click.option(
+    "--unlabelled",
+    multiple=True,
+    metavar="TEXT",
+    type=_options.path,
+    help="A file or folder of text to learn word representations from. Repeatable.",
+)
+@click.option("--tagger", metavar="NAME", help="The learner.  [default: crf]")
+@click.option("--features", metavar="N,N", help="Feature derivers, in place of the recipe's.")
+@click.option("--embeddings", metavar="NAME|PATH", help="A method, or a file of vectors.")
+@click.option("--lemmatizer", metavar="NAME", help="In place of the language's.")
+@click.option("--combiner", metavar="NAME", help="How word and lemma vectors are combined.")
+@_options.settings
+@_options.cache
+@_options.jobs
+@_options.seed
+@_input.options
+def command(
+    data: Path,
+    output: Path,
+    dev: Path | None,
+    unlabelled: tuple[Path, ...],
+    settings: tuple[str, ...],
+    cache: Path | None,
+    jobs: int | None,
+    reading: dict[str, Any],
+    **choices: Any,
+) -> None:
+    """Train a model on annotated documents."""
+    import nerfw
+    from nerfw.folder import check_target
+    from nerfw.progress import log
+    from nerfw.recipes import parse_settings
+
+    config = nerfw.configure(
+        settings=parse_settings(settings), unlabelled=bool(unlabelled), **choices
+    )
+    check_target(output)
+    documents = nerfw.read(data, **reading)
+    held_out = None if dev is None else nerfw.read(dev, **reading)
+    model = nerfw.train(
+        documents, dev=held_out, unlabelled=unlabelled, config=config, jobs=jobs, cache=cache
+    )
+    model.save(output)
+    log.info("Saved the model in %s.", output)
+    if held_out:
+        click.echo(nerfw.evaluate(model, held_out))

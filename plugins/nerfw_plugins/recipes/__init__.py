@@ -7,6 +7,7 @@ from nerfw.plugin import Component, hookimpl
 _SUMMARIES = {
     "default": "What every other recipe starts from",
     "crf": "The CRF with its features, and what it learns from unlabelled text",
+    "bilstm-crf": "The BiLSTM-CRF, with features beside its characters and vectors",
 }
 
 

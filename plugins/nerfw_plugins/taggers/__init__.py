@@ -2,6 +2,7 @@
 
 from nerfw.plugin import Component, hookimpl
 from nerfw_plugins.taggers.crf import CrfOptions
+from nerfw_plugins.taggers.neural.options import BILSTM_CRF
 
 
 @hookimpl
@@ -13,4 +14,5 @@ def nerfw_taggers() -> list[Component]:
             f"{__name__}.crf.tagger:Crf",
             CrfOptions,
         ),
+        BILSTM_CRF,
     ]

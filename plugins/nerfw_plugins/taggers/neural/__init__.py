@@ -1,0 +1,1 @@
+"""Neural taggers, and the training loop that they share."""

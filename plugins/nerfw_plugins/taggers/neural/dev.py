@@ -1,0 +1,71 @@
+"""Dev data for early stopping, and its F1."""
+
+from collections.abc import Sequence
+from itertools import compress
+
+import numpy as np
+
+from nerfw.plugin import Entity, log
+from nerfw.plugin.arrays import Flags, Ints, bounds_of
+from nerfw.plugin.batch import Batch, Layer
+
+
+def hold_back(train: Batch, share: float, seed: int) -> tuple[Batch, Batch]:
+    """Split off some documents as dev data or, where there are too few, some sentences."""
+    homes = _sentences_of_entities(train)
+    documents = train.document_ids[train.sentence_bounds[:-1]]
+    for name, units in ("documents", documents), ("sentences", np.arange(len(documents))):
+        annotated = np.unique(units[np.concatenate(homes)])
+        if len(annotated) * share >= 1:
+            random = np.random.default_rng(seed)
+            # Drawn apart, so that both sides have entities however rare they are.
+            held = np.concatenate(
+                [
+                    random.choice(group, round(len(group) * share), replace=False)
+                    for group in (annotated, np.setdiff1d(units, annotated))
+                ]
+            )
+            log.info("No dev data: holding back %d training %s to stop on.", len(held), name)
+            chosen = np.isin(units, held)
+            return _select(train, ~chosen, homes), _select(train, chosen, homes)
+    log.warning("No dev data, and too little to hold any back: stopping on the training data's F1.")
+    return train, train
+
+
+def strict_f1(gold: Batch, predicted: Sequence[Sequence[Entity]]) -> float:
+    wanted, found = (
+        {(number, entity.key) for number, entities in enumerate(side) for entity in entities}
+        for side in ([document.entities for document in gold.documents], predicted)
+    )
+    return 2 * len(wanted & found) / (len(wanted) + len(found))
+
+
+def _sentences_of_entities(batch: Batch) -> list[Ints]:
+    """For each document, the sentence in which each of its entities starts."""
+    lasts = batch.sentence_bounds[1:] - 1
+    ends = batch.ends[lasts] + batch.text_bounds[batch.document_ids[lasts]]
+    return [
+        np.searchsorted(ends[:-1], [shift + entity.start for entity in document.entities], "right")
+        for shift, document in zip(batch.text_bounds[:-1], batch.documents, strict=True)
+    ]
+
+
+def _select(batch: Batch, sentences: Flags, homes: Sequence[Ints]) -> Batch:
+    """The same texts, with the tokens and entities of some sentences only."""
+    tokens = np.flatnonzero(sentences[batch.sentence_ids])
+    return Batch(
+        [
+            document.with_entities(list(compress(document.entities, sentences[home])))
+            for document, home in zip(batch.documents, homes, strict=True)
+        ],
+        batch.starts[tokens],
+        batch.ends[tokens],
+        bounds_of(np.diff(batch.sentence_bounds)[sentences]),
+        np.searchsorted(tokens, batch.document_bounds),
+        {name: _used(layer, tokens) for name, layer in batch.layers.items()},
+    )
+
+
+def _used(layer: Layer, tokens: Ints) -> Layer:
+    used, ids = np.unique(layer.ids[tokens], return_inverse=True)
+    return Layer(ids.astype(np.int32), [layer.values[number] for number in used.tolist()])

@@ -1,0 +1,137 @@
+"""Turns a batch into the numbers that the BiLSTM reads, once for each distinct word."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from nerfw.plugin.arrays import CodePoints, Floats, Ints, Keys
+from nerfw.plugin.batch import Batch
+from nerfw.plugin.features import FeatureDeriver, Features, TokenFeatures, ValueFeatures
+from nerfw.plugin.keys import KeyIndex, pack, pair_keys, salted
+from nerfw.plugin.part import Context, State
+
+# What was seen once counts as unknown, so that the network learns what to do with the unknown.
+_MIN_COUNT = 2
+# Vectors are scaled to this root mean square, which is about that of the character LSTM's output.
+_VECTOR_SIZE = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """Tokens that have the same word, vector and features are of one kind."""
+
+    sentence_bounds: Ints
+    kinds: Ints
+    """Each token's kind."""
+    words: Ints
+    """Each kind's word, whose characters lie within `character_bounds`."""
+    characters: Ints
+    character_bounds: Ints
+    vector_rows: Ints
+    """Each kind's row of `vectors`."""
+    vectors: Floats
+    features: Any
+    """A sparse matrix with a row for each kind."""
+
+    def arrays(self) -> list[Any]:
+        dense = [value for value in vars(self).values() if value is not self.features]
+        return [*dense, self.features.indptr, self.features.indices, self.features.data]
+
+
+class Encoder:
+    def __init__(self, context: Context, max_characters: int) -> None:
+        self._vectors = context.vectors if context.has_vectors else None
+        self._derivers = context.features
+        self._max_characters = max_characters
+
+    @property
+    def needs(self) -> Sequence[str]:
+        return [self._vectors.layer] if self._vectors else []
+
+    def fit(self, batch: Batch) -> None:
+        codes, _ = self._spellings(batch)
+        letters, counts = np.unique(codes, return_counts=True)
+        rows, vectors = self._look_up(batch)
+        size = np.sqrt(np.square(vectors).sum(axis=1)[rows].mean() / max(vectors.shape[1], 1))
+        state: dict[str, Any] = {
+            "alphabet": letters[counts >= _MIN_COUNT].astype(np.uint64),
+            "vector_scale": _VECTOR_SIZE / float(size or _VECTOR_SIZE),
+        }
+        for number, deriver in enumerate(self._derivers):
+            state[f"keys.{number}"], state[f"scale.{number}"] = _survey(*_derive(deriver, batch))
+        self.restore(state)
+
+    def restore(self, state: State) -> None:
+        self.state = state
+        self._alphabet = KeyIndex(salted(state["alphabet"], 0))
+        self.letters = len(self._alphabet) + 1  # 0 is the unknown one.
+        self._known = [KeyIndex(state[f"keys.{number}"]) for number in range(len(self._derivers))]
+
+    def encode(self, batch: Batch) -> Inputs:
+        words = batch.layer("word").ids
+        codes, character_bounds = self._spellings(batch)
+        vector_rows, vectors = self._look_up(batch)
+        derived = [_derive(deriver, batch) for deriver in self._derivers]
+        columns = [words, vector_rows, *(rows for rows, _ in derived)]
+        kinds = KeyIndex(reduce(pair_keys, (column.astype(np.uint64) for column in columns)))
+        blocks = [
+            self._matrix(number, features)[rows[kinds.firsts]]
+            for number, (rows, features) in enumerate(derived)
+        ]
+        return Inputs(
+            batch.sentence_bounds,
+            kinds.ids,
+            words[kinds.firsts],
+            self._alphabet.find(salted(codes.astype(np.uint64), 0)) + 1,
+            character_bounds,
+            vector_rows[kinds.firsts],
+            vectors * np.float32(self.state["vector_scale"]),
+            sparse.hstack([sparse.csr_array((len(kinds), 0), dtype=np.float32), *blocks], "csr"),
+        )
+
+    def _spellings(self, batch: Batch) -> tuple[CodePoints, Ints]:
+        most, half = self._max_characters, self._max_characters // 2
+        return pack(
+            [
+                word if len(word) <= most else word[: most - half] + word[-half:]
+                for word in batch.layer("word").values
+            ]
+        )
+
+    def _look_up(self, batch: Batch) -> tuple[Ints, Floats]:
+        if not self._vectors:
+            return np.zeros(len(batch), np.int32), np.zeros((1, 0), np.float32)
+        layer = batch.layer(self._vectors.layer)
+        return layer.ids, self._vectors.lookup(layer.values)
+
+    def _matrix(self, number: int, features: Features) -> Any:
+        columns = self._known[number].find(features.keys)
+        known = columns >= 0
+        bounds = np.append(0, np.cumsum(known))[features.bounds]
+        amounts = features.amounts[known] * self.state[f"scale.{number}"]
+        shape = len(bounds) - 1, len(self._known[number])
+        return sparse.csr_array((amounts, columns[known], bounds), shape, np.float32)
+
+
+def _derive(deriver: FeatureDeriver[Any], batch: Batch) -> tuple[Ints, Features]:
+    """Each token's row, and the rows. A window has no use here: the LSTM reads the neighbours."""
+    if isinstance(deriver, ValueFeatures):
+        layer = batch.layer(deriver.layer)
+        return layer.ids, deriver.of_values(layer.values)
+    assert isinstance(deriver, TokenFeatures)
+    return np.arange(len(batch)), deriver.of_tokens(batch)
+
+
+def _survey(rows: Ints, features: Features) -> tuple[Keys, float]:
+    """The features to keep, and a scale that gives every deriver the same weight at the start."""
+    lengths = np.diff(features.bounds)
+    uses = np.repeat(np.bincount(rows, minlength=len(lengths)), lengths)
+    seen = KeyIndex(features.keys)
+    size = np.sqrt(
+        np.dot(uses, np.square(features.amounts)) / max(np.count_nonzero(lengths[rows]), 1)
+    )
+    return seen.keys[np.bincount(seen.ids, uses) >= _MIN_COUNT], 1 / float(size or 1)

@@ -1,0 +1,55 @@
+"""Options of the neural taggers. This module imports nothing heavy."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from nerfw.plugin import Component, Options
+
+
+class TrainingOptions(Options):
+    batch_size: int = Field(30, ge=1)
+    """Sentences in one update."""
+    learning_rate: float = Field(0.005, gt=0)
+    """Adam's rate in the first epoch."""
+    decay: float = Field(0.9, gt=0, le=1)
+    """Multiplies the rate after each epoch."""
+    max_epochs: int = Field(40, ge=1)
+    """Training ends here at the latest."""
+    patience: int = Field(5, ge=1)
+    """Stop after this many epochs with no gain in dev F1."""
+    min_updates: int = Field(50, ge=1)
+    """An epoch repeats a small corpus until it has made this many updates."""
+    held_back: float = Field(0.1, gt=0, le=0.5)
+    """The share of the training data that stands in for dev data, if none is given."""
+    averaging: float = Field(0.15, ge=0, le=1)
+    """Keep the mean weights of about this share of the latest updates. 0 keeps the last."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """Where to train. `auto` takes a CUDA GPU if there is one."""
+    bfloat16: bool = True
+    """Train in bfloat16 on a CPU that has instructions for it."""
+
+
+class BiLSTMOptions(TrainingOptions):
+    units: int = Field(200, ge=1)
+    """Units of the word LSTM, in each direction."""
+    character_units: int = Field(64, ge=1)
+    """Units of the character LSTM, in each direction."""
+    character_dim: int = Field(32, ge=1)
+    """Size of a character's vector."""
+    max_characters: int = Field(40, ge=2)
+    """Of a longer word, the character LSTM reads this many: half from each end."""
+    feature_dim: int = Field(100, ge=1)
+    """Size of the vector that a token's features add up to."""
+    dropout: float = Field(0.5, ge=0, lt=1)
+    """The share of features, and of the word LSTM's inputs and outputs, hidden in training."""
+
+
+BILSTM_CRF = Component(
+    "bilstm-crf",
+    "A character BiLSTM, a word BiLSTM and a CRF, over any vectors and features",
+    "nerfw_plugins.taggers.neural.bilstm:BiLSTMTagger",
+    BiLSTMOptions,
+    requires=("torch", "torchcrf"),
+    extra="neural",
+)

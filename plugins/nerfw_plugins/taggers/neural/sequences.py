@@ -1,0 +1,26 @@
+"""Grouping sequences of like length, so that little work goes on padding."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from nerfw.plugin.arrays import Ints, ranges
+
+
+def by_length(lengths: Ints, *, most: int, area: int) -> Iterator[Ints]:
+    """Groups of sequence numbers, longest first.
+
+    A group has at most `most` sequences and, padded, at most `area` items, unless it is one
+    sequence that is longer.
+    """
+    order = np.argsort(-lengths, kind="stable")
+    while len(order):
+        size = max(1, min(most, area // int(lengths[order[0]])))
+        yield order[:size]
+        order = order[size:]
+
+
+def items_of(bounds: Ints, sequences: Ints) -> tuple[Ints, Ints]:
+    """The items of some sequences, one sequence after another, and each one's length."""
+    lengths = bounds[sequences + 1] - bounds[sequences]
+    return ranges(bounds[sequences], lengths), lengths

@@ -1,0 +1,206 @@
+"""The training loop of the neural taggers: batching, early stopping and resuming."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load, save
+from torch import Tensor, nn
+
+from nerfw.plugin import ConfigError, log, progress
+from nerfw.plugin.arrays import Ints
+from nerfw.plugin.atomic import atomic_file
+from nerfw.plugin.cache import digest_of
+from nerfw.plugin.part import Context, State
+from nerfw_plugins.taggers.neural.options import TrainingOptions
+from nerfw_plugins.taggers.neural.sequences import by_length, items_of
+
+_LONG_SENTENCE = 256
+"""A batch of longer sentences has fewer of them, which bounds its memory."""
+_MAX_GRADIENT = 5.0
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a tagger wants trained."""
+
+    build: Callable[[], nn.Module]
+    loss: Callable[[nn.Module, Ints, Ints], Tensor]
+    """The network's summed loss on some sentences, from their tokens and their lengths."""
+    sentence_bounds: Ints
+    dev_f1: Callable[[State], float]
+    """Of some weights."""
+    data: Iterable[Any]
+    """The arrays that training reads. A checkpoint is resumed only if they are the same."""
+
+
+def train(task: Task, options: TrainingOptions, context: Context) -> State:
+    """Give the weights of the epoch that was best on dev, by name, as NumPy arrays."""
+    device = _device(options)
+    checkpoint = _checkpoint_path(task, options, context)
+    with _own_settings(device, context.jobs):
+        torch.manual_seed(context.seed)
+        run = _Run(task, options, device)
+        log.info("Training on %s%s.", device, " in bfloat16" if run.bfloat16 else "")
+        if checkpoint is None:
+            log.info("With --cache DIR, an interrupted training would resume.")
+        elif checkpoint.exists():
+            run.resume(checkpoint)
+        while not run.is_over:
+            began = monotonic()
+            loss = run.epoch(context.seed)
+            if checkpoint:
+                run.save(checkpoint)
+            message = "Epoch %d: loss %.3f, dev F1 %.2f, %.0f s."
+            log.info(message, len(run.history), loss, 100 * run.history[-1], monotonic() - began)
+    log.info("Keeping the best epoch's weights, with dev F1 %.2f.", 100 * max(run.history))
+    if checkpoint:
+        checkpoint.unlink(missing_ok=True)
+    return _arrays(run.best)
+
+
+def _device(options: TrainingOptions) -> torch.device:
+    if options.device != "cpu" and torch.cuda.is_available():
+        return torch.device("cuda", torch.cuda.current_device())
+    if options.device == "cuda":
+        raise ConfigError(
+            "torch finds no CUDA GPU. Install a CUDA build of torch, or --set tagger.device=cpu."
+        )
+    return torch.device("cpu")
+
+
+class _Run:
+    """All that changes in training. Each epoch has its own seed, so a resumed run is the same."""
+
+    def __init__(self, task: Task, options: TrainingOptions, device: torch.device) -> None:
+        self.task, self.options = task, options
+        self.network = task.build().to(device)
+        self.weights = dict(self.network.named_parameters())
+        self.optimizer = torch.optim.Adam(self.weights.values(), fused=True)
+        self.mean, self.best = _copy(self.weights), _copy(self.weights)
+        self.history: list[float] = []
+        self.updates = 0
+        self.bfloat16 = (
+            options.bfloat16 and device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        )
+
+    @property
+    def is_over(self) -> bool:
+        # Patience starts once the network has found its first entity.
+        waited = len(self.history) - 1 - int(np.argmax(self.history)) if any(self.history) else 0
+        return len(self.history) >= self.options.max_epochs or waited >= self.options.patience
+
+    def epoch(self, seed: int) -> float:
+        """Train and score one more epoch. Give its loss per sentence."""
+        number = len(self.history)
+        random = np.random.default_rng([seed, number])
+        torch.manual_seed(int(random.integers(2**63)))
+        rate = self.options.learning_rate * self.options.decay**number
+        self.optimizer.param_groups[0]["lr"] = rate
+        batches = _batches(np.diff(self.task.sentence_bounds), self.options, random)
+        total = 0.0
+        with progress(f"Epoch {number + 1}", len(batches)) as advance:
+            for sentences in batches:
+                total += self._update(sentences)
+                advance(1)
+        self.history.append(self.task.dev_f1(_arrays(self.mean)))
+        if self.history[-1] == max(self.history):
+            self.best = _copy(self.mean)
+        return total / sum(map(len, batches))
+
+    def _update(self, sentences: Ints) -> float:
+        with torch.autocast("cpu", torch.bfloat16, enabled=self.bfloat16):
+            loss = self.task.loss(self.network, *items_of(self.task.sentence_bounds, sentences))
+        if not np.isfinite(value := loss.item()):
+            raise ConfigError("Training diverged. Give a lower --set tagger.learning_rate.")
+        self.optimizer.zero_grad()
+        (loss / self.options.batch_size).backward()
+        nn.utils.clip_grad_norm_(self.weights.values(), _MAX_GRADIENT, foreach=True)
+        self.optimizer.step()
+        with torch.no_grad():
+            share = 1 / (1 + self.options.averaging * self.updates)
+            torch._foreach_lerp_(list(self.mean.values()), list(self.weights.values()), share)
+        self.updates += 1
+        return value
+
+    def save(self, path: Path) -> None:
+        groups = {"weights": self.weights, "mean": self.mean, "best": self.best}
+        groups |= {f"adam.{n}": s for n, s in self.optimizer.state_dict()["state"].items()}
+        groups["run"] = {
+            "history": torch.tensor(self.history, dtype=torch.float64),
+            "updates": torch.tensor(self.updates),
+        }
+        tensors = {
+            f"{group}/{name}": tensor.detach().to("cpu", copy=True)
+            for group, members in groups.items()
+            for name, tensor in members.items()
+        }
+        with atomic_file(path) as file:
+            file.write(save(tensors))
+
+    def resume(self, path: Path) -> None:
+        try:
+            tensors = load(path.read_bytes())
+        except SafetensorError:
+            log.warning("The checkpoint %s is damaged, so training starts again.", path)
+            return
+        groups: dict[str, dict[str, Tensor]] = {}
+        for key, tensor in tensors.items():
+            group, name = key.split("/")
+            groups.setdefault(group, {})[name] = tensor
+        for group, own in ("weights", self.weights), ("mean", self.mean), ("best", self.best):
+            for name, tensor in groups.pop(group).items():
+                own[name].detach().copy_(tensor)
+        run = groups.pop("run")
+        self.history, self.updates = run["history"].tolist(), int(run["updates"])
+        adam = {int(group.removeprefix("adam.")): state for group, state in groups.items()}
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": adam})
+        log.info("Resuming after epoch %d.", len(self.history))
+
+
+def _batches(lengths: Ints, options: TrainingOptions, random: np.random.Generator) -> list[Ints]:
+    """Batches of sentences of like length, in random order."""
+    batches: list[Ints] = []
+    size = options.batch_size
+    while len(batches) < options.min_updates:
+        # The noise gives a sentence other company in each pass.
+        noisy = lengths * random.uniform(1, 1.15, len(lengths))
+        groups = list(by_length(noisy, most=size, area=size * _LONG_SENTENCE))
+        batches += [groups[number] for number in random.permutation(len(groups))]
+    return batches
+
+
+def _checkpoint_path(task: Task, options: TrainingOptions, context: Context) -> Path | None:
+    if context.cache is None:
+        return None
+    data = [sha256(np.ascontiguousarray(array)).hexdigest() for array in task.data]
+    free = {"max_epochs", "patience", "device", "bfloat16"}
+    key = digest_of([data, options.model_dump(exclude=free), context.seed])
+    return context.cache / f"checkpoint-{key[:32]}.safetensors"
+
+
+@contextmanager
+def _own_settings(device: torch.device, jobs: int) -> Iterator[None]:
+    """Leave the caller's random state and thread count as they were."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(jobs)
+    try:
+        with torch.random.fork_rng([device] if device.type == "cuda" else []):
+            yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _copy(tensors: dict[str, Any]) -> dict[str, Tensor]:
+    return {name: tensor.detach().clone() for name, tensor in tensors.items()}
+
+
+def _arrays(tensors: dict[str, Tensor]) -> State:
+    return {name: tensor.cpu().numpy() for name, tensor in tensors.items()}

@@ -1,0 +1,105 @@
+"""The fast paths, each against the plain torch or pytorch-crf way."""
+
+from copy import deepcopy
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+from torch.nn.utils.rnn import pack_sequence, pad_sequence, unpack_sequence
+
+import nerfw
+from nerfw.pipeline import Pipeline
+from nerfw.plugin.chains import BIO, BIOES, Chain
+from nerfw_plugins.taggers.neural.crf import ChainCRFs
+from nerfw_plugins.taggers.neural.inference import TrainedNetwork
+from nerfw_plugins.taggers.neural.inputs import Encoder
+from nerfw_plugins.taggers.neural.network import BiLSTM, Network
+from nerfw_plugins.taggers.neural.options import BiLSTMOptions
+from nerfw_plugins.taggers.neural.sequences import by_length
+
+
+def legal_path(chain, length, random):
+    path = []
+    for position in range(length):
+        allowed = chain.allowed[path[-1]] if path else chain.may_start
+        allowed = allowed & chain.may_end if position == length - 1 else allowed
+        path.append(random.choice(np.flatnonzero(allowed)))
+    return path
+
+
+def pytorch_crf_loss(crf, chain, scores, gold, lengths):
+    forbidden = {
+        "transitions": chain.allowed,
+        "start_transitions": chain.may_start,
+        "end_transitions": chain.may_end,
+    }
+    weights = {
+        name: getattr(crf, name).masked_fill(~torch.from_numpy(allowed), -1e4)
+        for name, allowed in forbidden.items()
+    }
+    columns = scores, torch.from_numpy(gold), torch.ones(len(gold), dtype=torch.bool)
+    padded = tuple(pad_sequence(column.split(lengths)) for column in columns)
+    return -torch.func.functional_call(crf, weights, padded)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_loss_and_its_gradients_equal_those_of_pytorch_crf(seed):
+    random = np.random.default_rng(seed)
+    torch.manual_seed(seed)
+    chains = [Chain("abcde", [0, 1], BIO), Chain("abcde", range(5), BIOES)]
+    lengths = random.permutation([1, 1, 2, *random.integers(1, 30, 4)]).tolist()
+    gold = np.array([np.concatenate([legal_path(c, n, random) for n in lengths]) for c in chains])
+    layer = ChainCRFs(chains)
+    for weights in layer.parameters():
+        nn.init.normal_(weights)
+    scores = (3 * torch.randn(sum(lengths), 5 + 21)).requires_grad_()
+
+    fast = layer(scores, gold, np.array(lengths))
+    parts = zip(layer.chains, chains, scores.split([5, 21], dim=1), gold, strict=True)
+    plain = sum(pytorch_crf_loss(*part, lengths) for part in parts)
+
+    torch.testing.assert_close(fast, plain)
+    gradients = (torch.autograd.grad(x / 3, [scores, *layer.parameters()]) for x in (fast, plain))
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
+
+
+def test_padding_gives_the_states_of_a_packed_bidirectional_lstm():
+    torch.manual_seed(0)
+    ours, plain = BiLSTM(5, 7), nn.LSTM(5, 7, bidirectional=True)
+    forward, backward = (deepcopy(lstm.state_dict()) for lstm in ours.directions)
+    plain.load_state_dict(forward | {f"{name}_reverse": w for name, w in backward.items()})
+    table, lengths = torch.randn(9, 5), np.array([3, 1, 8, 2])
+    rows = np.random.default_rng(0).integers(9, size=lengths.sum())
+
+    packed = pack_sequence(table[rows].split(lengths.tolist()), enforce_sorted=False)
+    states, (finals, _) = plain(packed)
+
+    torch.testing.assert_close(ours(table, rows, lengths), torch.cat(unpack_sequence(states)))
+    torch.testing.assert_close(ours(table, rows, lengths, finals=True), torch.cat([*finals], 1))
+
+
+@pytest.mark.parametrize("features", [[], ["affixes", "word-ngrams"]])
+def test_numpy_gives_the_scores_of_torch(corpus, vectors, features):
+    torch.manual_seed(0)
+    config = nerfw.configure("en", tagger="bilstm-crf", features=features, embeddings=vectors)
+    pipeline = Pipeline(config)
+    batch = pipeline.batch(corpus[0])
+    pipeline.fit_representations([])
+    encoder = Encoder(pipeline, 40)
+    encoder.fit(batch)
+    inputs = encoder.encode(batch)
+    options = BiLSTMOptions(units=9, character_units=6, character_dim=5, feature_dim=4)
+    network = Network(options, [Chain("ab", [0, 1])], encoder.letters, inputs).eval()
+
+    wanted = network.scores(inputs, np.arange(len(batch)), np.diff(batch.sentence_bounds))
+    weights = {name: weight.numpy() for name, weight in network.state_dict().items()}
+
+    np.testing.assert_allclose(TrainedNetwork(weights).scores(inputs), wanted.detach(), atol=1e-5)
+
+
+def test_groups_hold_every_sequence_once_and_stay_within_their_limits():
+    lengths = np.append(np.random.default_rng(0).integers(1, 60, 500), 5000)
+    groups = list(by_length(lengths, most=30, area=600))
+    assert sorted(np.concatenate(groups)) == list(range(len(lengths)))
+    assert all(len(g) == 1 or len(g) <= min(30, 600 // lengths[g].max()) for g in groups)

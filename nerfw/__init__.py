@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from nerfw.bulk.tagging import tag_files as tag_files
     from nerfw.config import Config as Config
     from nerfw.data import Document as Document
     from nerfw.data import Entity as Entity
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
     from nerfw.recipes import configure as configure
     from nerfw.registry import Registry as Registry
     from nerfw.registry import default_registry as default_registry
+    from nerfw.representations import cluster as cluster
+    from nerfw.representations import embed as embed
+    from nerfw.representations import load_vectors as load_vectors
     from nerfw.training import train as train
 
 # Names are imported on first use, so that `nerfw --help` loads nothing heavy.
@@ -34,13 +38,17 @@ _HOMES = {
     "analyze": "nerfw.evaluation.analysis",
     "check": "nerfw.evaluation.checks",
     "compare": "nerfw.evaluation.statistics",
+    "cluster": "nerfw.representations",
     "configure": "nerfw.recipes",
     "default_registry": "nerfw.registry",
+    "embed": "nerfw.representations",
     "evaluate": "nerfw.evaluation.scores",
     "load": "nerfw.model",
+    "load_vectors": "nerfw.representations",
     "score": "nerfw.evaluation.scores",
     "read": "nerfw.files",
     "stream": "nerfw.files",
+    "tag_files": "nerfw.bulk.tagging",
     "train": "nerfw.training",
     "write": "nerfw.files",
 }

@@ -22,7 +22,7 @@ from nerfw.registry import Entry, Registry, default_registry
 
 Unlabelled = Sequence[str | os.PathLike[str] | Document]
 
-_VECTOR_SLOTS = {"word": "embeddings", "lemma": "lemma_embeddings"}
+VECTOR_SLOTS = {"word": "embeddings", "lemma": "lemma_embeddings"}
 
 
 def available_cores() -> int:
@@ -96,7 +96,7 @@ class Pipeline:
     @cached_property
     def vectors(self) -> Vectors:
         combiner = self.part("combiner")
-        sources = {layer: self.part(_VECTOR_SLOTS[layer]) for layer in combiner.layers}
+        sources = {layer: self.part(VECTOR_SLOTS[layer]) for layer in combiner.layers}
         return Vectors(combiner, sources)
 
     @cached_property
@@ -130,20 +130,26 @@ class Pipeline:
         self.check()
         return any(self.part(slot).needs_text for slot in self._representations())
 
-    def fit_representations(self, unlabelled: Unlabelled) -> None:
-        """Fit the embeddings and clusters that the parts have asked for."""
-        for slot, layer in self._representations().items():
-            from nerfw.representations import fit_cached
+    def fit_representations(self, unlabelled: Unlabelled, **reading: Any) -> None:
+        """Fit the embeddings and clusters that the parts have asked for.
 
+        `reading` has the options of `nerfw.stream` for the paths among `unlabelled`.
+        """
+        from nerfw.representations.fitting import corpus_of, fit_cached
+
+        corpora = {layer: corpus_of(self, unlabelled, layer, **reading) for layer in VECTOR_SLOTS}
+        layers = self._representations()
+        # Files come first, so that a size that does not suit shows before any training.
+        for slot in sorted(layers, key=lambda slot: self.part(slot).needs_text):
             if self.part(slot).needs_text and not unlabelled:
                 title = self.entry(slot).title
                 raise ConfigError(f"The {title} learns from text. Give some with --unlabelled.")
-            fit_cached(self, slot, unlabelled, layer)
-        if "combiner" in self.parts:
-            self.vectors.check()
+            fit_cached(self, slot, corpora[layers[slot]])
+            if "combiner" in self.parts:
+                self.vectors.check()
 
     def _representations(self) -> dict[str, str]:
-        layers = {"clusters": "word"} | {slot: layer for layer, slot in _VECTOR_SLOTS.items()}
+        layers = {"clusters": "word"} | {slot: layer for layer, slot in VECTOR_SLOTS.items()}
         return {slot: layer for slot, layer in layers.items() if slot in self.parts}
 
     def _annotators(self, layers: Sequence[str]) -> list[tuple[Annotator[Any], list[str]]]:

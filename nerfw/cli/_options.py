@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 path = click.Path(path_type=Path)
+file = click.Path(path_type=Path, dir_okay=False)
 
 language = click.option(
     "--lang", "language", required=True, metavar="L", help="A language's code, or a pack's file."

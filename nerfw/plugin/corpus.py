@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from tempfile import TemporaryFile
 from typing import ClassVar
+from unicodedata import normalize
 from weakref import finalize
 
 import numpy as np
@@ -19,6 +20,7 @@ from nerfw.progress import log, progress
 
 END, RARE = -1, -2
 """Among word numbers: the end of a sentence, and a word that is not in the vocabulary."""
+_NO_BREAK = "\u00a0"
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,6 +112,19 @@ class Vocabulary:
         numbers[missing] = self._index.find(keys_of(lowered))
         return numbers
 
+    def spellings(self) -> list[str]:
+        """The words as files hold them: no-break spaces stand for any white space inside."""
+        return [_NO_BREAK.join(word.split()) or _NO_BREAK for word in self.words]
+
+    @staticmethod
+    def from_spellings(spellings: Sequence[str]) -> tuple[list[str], Ints]:
+        """The distinct words of a file, and where each first stands in it."""
+        words = [normalize("NFC", each).replace(_NO_BREAK, " ") for each in spellings]
+        firsts = KeyIndex(keys_of(words)).firsts
+        if repeats := len(words) - len(firsts):
+            log.warning("%d words stand twice in the file. The first of each is used.", repeats)
+        return [words[first] for first in firsts.tolist()], firsts
+
 
 class Representation(Part[OptionsT], ABC):
     """What is known of words from outside the labelled data."""
@@ -117,6 +132,12 @@ class Representation(Part[OptionsT], ABC):
     needs_text: ClassVar[bool] = True
     """False for one that reads a file instead."""
     vocabulary: Vocabulary
+
+    @property
+    def seed(self) -> int:
+        """The option `seed` where it is set, and otherwise the model's."""
+        own: int | None = getattr(self.options, "seed", None)
+        return self.context.seed if own is None else own
 
     @abstractmethod
     def fit(self, corpus: Corpus | None) -> None:

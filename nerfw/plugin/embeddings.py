@@ -3,14 +3,32 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
 from typing import Any, ClassVar
+from unicodedata import normalize
 
+import msgspec
 import numpy as np
 
 from nerfw.plugin.arrays import Flags, Floats
+from nerfw.plugin.atomic import atomic_file
 from nerfw.plugin.batch import JOINER
 from nerfw.plugin.corpus import Representation, Vocabulary
 from nerfw.plugin.part import OptionsT, Part, State
+
+_DECIMALS = 6
+
+
+def unit_rows(matrix: Floats) -> Floats:
+    """Each row scaled to length 1. Zero rows stay zero."""
+    return matrix / _lengths(matrix)[:, None]
+
+
+def _lengths(matrix: Floats) -> Floats:
+    lengths: Floats = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
+    lengths[lengths == 0] = 1
+    return lengths
 
 
 class EmbeddingSource(Representation[OptionsT]):
@@ -21,8 +39,9 @@ class EmbeddingSource(Representation[OptionsT]):
 
     @property
     def dim(self) -> int:
-        """The vectors' size. Before `fit`, it is the option `dim`."""
-        return int(self.matrix.shape[1] if hasattr(self, "matrix") else vars(self.options)["dim"])
+        """The vectors' size. Before `fit`, it is the option `dim`, or 0 if there is none."""
+        fitted = hasattr(self, "matrix")
+        return int(self.matrix.shape[1] if fitted else getattr(self.options, "dim", 0))
 
     def keep(self, words: list[str], matrix: Floats) -> None:
         self.vocabulary, self.matrix = Vocabulary(words), np.asarray(matrix, np.float32)
@@ -38,6 +57,26 @@ class EmbeddingSource(Representation[OptionsT]):
     def of_unknown(self, values: Sequence[str]) -> Floats:
         """The vectors of words that the vocabulary lacks."""
         return np.zeros((len(values), self.dim), np.float32)
+
+    def neighbors(self, word: str, count: int = 10) -> list[tuple[str, float]]:
+        """The nearest other words, each with its cosine. Empty for a word with no vector."""
+        word = normalize("NFC", word)
+        vector = unit_rows(self.lookup([word]))[0]
+        if not vector.any():
+            return []
+        cosines = self.matrix @ vector / _lengths(self.matrix)
+        order = np.argsort(-cosines, kind="stable")
+        nearest = order[order != self.vocabulary.find([word])[0]][:count]
+        return [(self.vocabulary.words[number], float(cosines[number])) for number in nearest]
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the vocabulary's vectors as word2vec text."""
+        with atomic_file(Path(path)) as file:
+            file.write(b"%d %d\n" % self.matrix.shape)
+            for word, row in zip(self.vocabulary.spellings(), self.matrix, strict=True):
+                # The JSON encoder prints numbers several times as fast as Python does.
+                numbers = msgspec.json.encode(row.astype(float).round(_DECIMALS).tolist())
+                file.write(b"%s %s\n" % (word.encode(), numbers[1:-1].replace(b",", b" ")))
 
     def state(self) -> State:
         return {"words": self.vocabulary.words, "matrix": self.matrix}
@@ -75,8 +114,9 @@ class Vectors:
         return int(self.combiner.combine(empty).shape[1])
 
     def check(self) -> None:
-        """Raise if the sources' sizes don't suit the combiner."""
-        _ = self.dim
+        """Raise if the sources' sizes are known and don't suit the combiner."""
+        if all(source.dim for source in self.sources.values()):
+            _ = self.dim
 
     def lookup(self, values: Sequence[str]) -> Floats:
         """A new float32 matrix, with a row per value."""

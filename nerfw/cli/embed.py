@@ -1,0 +1,31 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from nerfw.cli import _input
+from nerfw.cli import _options as shared
+
+
+@click.command()
+@click.argument("texts", metavar="TEXT...", nargs=-1, required=True, type=shared.path)
+@shared.language
+@click.option("--method", default="word2vec", show_default=True, help="An embedding source.")
+@click.option("-o", "--output", required=True, type=shared.file, help="The file of vectors.")
+@click.option("--dim", type=int, metavar="N", help="The vectors' size.")
+@click.option("--layer", type=click.Choice(["word", "lemma"]), default="word", show_default=True)
+@click.option("--lemmatizer", metavar="NAME", help="The lemmatizer of --layer lemma.")
+@_input.options
+@shared.settings
+@shared.cache
+@shared.seed
+@shared.jobs
+def command(output: Path, lemmatizer: str | None, settings: list[str], **arguments: Any) -> None:
+    """Train word vectors, and write them as word2vec text.
+
+    Set the method's options as in a recipe: --set embeddings.window=3.
+    """
+    from nerfw.recipes import parse_settings
+    from nerfw.representations import embed
+
+    embed(settings={"lemmatizer": lemmatizer, **parse_settings(settings)}, **arguments).save(output)

@@ -1,0 +1,81 @@
+"""Word vectors and clusters: training them on unlabelled text, and reading them back."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from nerfw.errors import ConfigError, InputError, unknown_name
+from nerfw.model import load
+from nerfw.pipeline import VECTOR_SLOTS, Pipeline, Unlabelled
+from nerfw.plugin.clusters import Clusterer
+from nerfw.plugin.embeddings import EmbeddingSource
+from nerfw.plugin.language import Language
+from nerfw.recipes import Source, configure
+from nerfw.registry import Registry
+
+
+def embed(
+    texts: Source | Unlabelled,
+    language: Source,
+    *,
+    method: str = "word2vec",
+    layer: str = "word",
+    **arguments: Any,
+) -> EmbeddingSource[Any]:
+    """Train vectors for the words or the lemmas of some files or documents.
+
+    It also takes `jobs`, `cache`, `seed`, `registry`, a recipe's `settings`, the options of
+    `nerfw.read` as `reading`, and the method's options, such as `dim`.
+    """
+    if layer not in VECTOR_SLOTS:
+        raise ConfigError(unknown_name("layer", layer, VECTOR_SLOTS))
+    source: EmbeddingSource[Any] = _fit(VECTOR_SLOTS[layer], method, texts, language, **arguments)
+    return source
+
+
+def cluster(
+    texts: Source | Unlabelled, language: Source, *, method: str = "brown", **arguments: Any
+) -> Clusterer[Any]:
+    """Cluster the words of some files or documents. The arguments are like those of `embed`."""
+    clusterer: Clusterer[Any] = _fit("clusters", method, texts, language, **arguments)
+    return clusterer
+
+
+def load_vectors(path: Source, *, registry: Registry | None = None) -> EmbeddingSource[Any]:
+    """Read a file of vectors, or take those of a model's folder."""
+    if Path(path).is_dir():
+        parts = load(path, registry=registry).pipeline.parts.values()
+        sources = [part for part in parts if isinstance(part, EmbeddingSource)]
+        if not sources:
+            raise InputError("This model has no embeddings. Train it with some.", path)
+        return sources[0]
+    Path(path).stat()  # A missing file would pass for a method's name.
+    config = configure(Language(code="", name=""), embeddings=Path(path), registry=registry)
+    source: EmbeddingSource[Any] = Pipeline(config, registry=registry).part("embeddings")
+    source.fit(None)
+    return source
+
+
+def _fit(
+    slot: str,
+    method: str,
+    texts: Source | Unlabelled,
+    language: Source,
+    *,
+    jobs: int | None = None,
+    cache: Source | None = None,
+    seed: int | None = None,
+    registry: Registry | None = None,
+    settings: Mapping[str, Any] | None = None,
+    reading: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Any:
+    chosen = {name: value for name, value in options.items() if value is not None}
+    recipe = {slot: {"use": method, **chosen}}
+    config = configure(language, recipe=recipe, seed=seed, settings=settings, registry=registry)
+    pipeline = Pipeline(config, registry=registry, jobs=jobs, cache=cache)
+    part = pipeline.part(slot)
+    sources = [texts] if isinstance(texts, str | PathLike) else list(texts)
+    pipeline.fit_representations(sources, **(reading or {}))
+    return part

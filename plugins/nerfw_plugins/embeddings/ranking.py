@@ -1,0 +1,144 @@
+"""Ranking embeddings (Collobert and Weston 2008)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from nerfw.plugin import progress
+from nerfw.plugin.arrays import Floats, Ints, kernel
+from nerfw.plugin.corpus import END, Text
+from nerfw_plugins.embeddings import RankingOptions
+from nerfw_plugins.embeddings.trained import Trained
+
+_BATCH = 64
+_FREQUENT = 1e-4
+"""Words above this share of the text are thinned out as middle words, as word2vec does."""
+
+
+@dataclass(eq=False)
+class Network:
+    """A window's score is `output @ hardtanh(its vectors @ hidden)`.
+
+    The last two vectors are those of rare words and of the padding around a sentence. The
+    hidden layer has no bias: what all vectors have in common serves as one.
+    """
+
+    vectors: Floats
+    hidden: Floats
+    """Its first rows read the middle word, and the others the context."""
+    output: Floats
+
+    def step(self, windows: Ints, negatives: int, rate: float) -> float:
+        """Descend on the hinge loss, summed over windows, and give that loss.
+
+        A window is its middle word and then its context. The windows are in random order, so
+        the next few lend their middle words, which have then passed the hidden layer already.
+        """
+        dim = self.vectors.shape[1]
+        inputs = self.vectors[windows].reshape(len(windows), -1)
+        middles = inputs[:, :dim] @ self.hidden[:dim]
+        contexts = inputs[:, dim:] @ self.hidden[dim:]
+        loss, by_middle, by_context = _rank(middles, contexts, self.output, negatives, rate)
+        _subtract(self.vectors, windows[:, :1], by_middle @ self.hidden[:dim].T)
+        _subtract(self.vectors, windows[:, 1:], by_context @ self.hidden[dim:].T)
+        self.hidden[:dim] -= inputs[:, :dim].T @ by_middle
+        self.hidden[dim:] -= inputs[:, dim:].T @ by_context
+        return loss
+
+
+class Ranking(Trained[RankingOptions]):
+    def learn(self, text: Text) -> Floats:
+        options, random = self.options, np.random.default_rng(self.seed)
+        inputs = (2 * options.window + 1) * options.dim
+
+        def normal(shape: tuple[int, ...], spread: float) -> Floats:
+            return random.standard_normal(shape, np.float32) * spread
+
+        network = Network(
+            normal((len(text.words) + 2, options.dim), SPREAD),
+            normal((inputs, options.hidden), HS * inputs**-0.5),
+            normal((options.hidden,), OS * options.hidden**-0.5),
+        )
+        with progress("Epochs", options.epochs) as advance:
+            for epoch in range(options.epochs):
+                L = n = 0
+                for windows in _windows(text, options.window, random):
+                    L += network.step(windows, options.negatives, options.rate)
+                    n += len(windows)
+                print(
+                    epoch,
+                    L / n,
+                    n,
+                    network.vectors[:1000].std(),
+                    network.hidden.std(),
+                    network.output.std(),
+                    flush=True,
+                )
+                advance(1)
+        return network.vectors[:-2]
+
+
+SPREAD, HS, OS, DENSE = 0.1, 1, 1, 1
+
+
+def _windows(text: Text, window: int, random: np.random.Generator) -> Iterator[Ints]:
+    chances = np.sqrt(_FREQUENT * text.counts.sum() / text.counts)
+    chances = np.append(chances, [0, 0])
+    offsets = np.array(sorted(range(-window, window + 1), key=abs))
+    for ids in text.chunks():
+        padded = np.append(np.repeat(ids, np.where(ids == END, window, 1)), END)
+        middles = random.permutation(np.flatnonzero(random.random(len(padded)) < chances[padded]))
+        for start in range(0, len(middles), _BATCH):
+            yield padded[middles[start : start + _BATCH, None] + offsets]
+
+
+@kernel
+def _hardtanh(value: np.float32) -> np.float32:
+    return min(max(value, np.float32(-1)), np.float32(1))
+
+
+@kernel
+def _rank(
+    middles: Floats, contexts: Floats, output: Floats, negatives: int, rate: float
+) -> tuple[float, Floats, Floats]:
+    """Update `output`. Give the mean loss over the negatives, and the steps of the two inputs."""
+    by_middle, by_context = np.zeros_like(middles), np.zeros_like(contexts)
+    by_output = np.zeros_like(output)
+    scores = np.empty(negatives + 1, np.float32)
+    loss = 0.0
+    for window, context in enumerate(contexts):
+        for shift in range(negatives + 1):
+            middle, score = middles[(window + shift) % len(middles)], np.float32(0)
+            for unit in range(len(output)):
+                score += output[unit] * _hardtanh(context[unit] + middle[unit])
+            scores[shift] = score
+        violations = 0
+        for shift in range(negatives, -1, -1):
+            if shift == 0:
+                step = np.float32(-violations * rate / negatives)
+            elif (margin := 1 - scores[0] + scores[shift]) > 0:
+                step = np.float32(rate / negatives)
+                violations += 1
+                loss += margin / negatives
+            else:
+                continue
+            lender = (window + shift) % len(middles)
+            for unit in range(len(output)):
+                total = context[unit] + middles[lender, unit]
+                slope = step * output[unit] if abs(total) < 1 else np.float32(0)
+                by_output[unit] += step * _hardtanh(total)
+                by_middle[lender, unit] += slope
+                by_context[window, unit] += slope
+    output -= by_output
+    return loss, by_middle, by_context
+
+
+@kernel
+def _subtract(vectors: Floats, words: Ints, steps: Floats) -> None:
+    dim = vectors.shape[1]
+    for window in range(words.shape[0]):
+        for place in range(words.shape[1]):
+            vector, step = vectors[words[window, place]], steps[window, place * dim :]
+            for column in range(dim):
+                vector[column] -= step[column]

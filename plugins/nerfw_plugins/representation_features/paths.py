@@ -1,0 +1,48 @@
+"""Features from a word's path in a tree of clusters."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from nerfw.plugin import Options
+from nerfw.plugin.arrays import Keys
+from nerfw.plugin.batch import Batch
+from nerfw.plugin.features import Features, TokenFeatures, ValueFeatures
+from nerfw.plugin.keys import keys_of, pair_keys, salted
+from nerfw.plugin.part import Context
+from nerfw_plugins.representation_features import BrownOptions
+
+
+class Paths(ValueFeatures[BrownOptions]):
+    def __init__(self, options: BrownOptions, context: Context) -> None:
+        super().__init__(options, context)
+        self.clusters = context.clusters
+
+    @cached_property
+    def _keys(self) -> Keys:
+        """A row per cluster, and an empty one for words that have none."""
+        paths = self.clusters.paths
+        columns = [keys_of([f"={path}" for path in paths])]
+        for length in self.options.prefixes:
+            shorter = np.array([length < len(path) for path in paths])
+            columns.append(keys_of([path[:length] for path in paths]) * shorter)
+        return np.pad(np.transpose(columns), [(0, 1), (0, 0)])
+
+    def of_values(self, values: Sequence[str]) -> Features:
+        return Features.from_keys(self._keys[self.clusters.lookup(values)])
+
+
+class PathPairs(TokenFeatures[Options]):
+    def __init__(self, options: Options, context: Context) -> None:
+        super().__init__(options, context)
+        self.clusters = context.clusters
+
+    def of_tokens(self, batch: Batch) -> Features:
+        words = batch.layer("word")
+        own = self.clusters.lookup(words.values)[words.ids].astype(np.uint64)
+        padded = np.append(own, np.uint64(len(self.clusters.paths)))
+        before, after = padded[batch.neighbours(-1)], padded[batch.neighbours(1)]
+        pairs = (before, own), (own, after), (before, after)
+        keys = [pair_keys(salted(left, kind), right) for kind, (left, right) in enumerate(pairs)]
+        return Features.from_keys(np.transpose(keys))

@@ -1,0 +1,53 @@
+"""Features that read a vector's dimensions, and the base of all that read vectors."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from nerfw.plugin.arrays import Floats
+from nerfw.plugin.batch import Batch
+from nerfw.plugin.features import Features, ValueFeatures
+from nerfw.plugin.part import Context, OptionsT, State
+from nerfw_plugins.representation_features import RawOptions, WindowOptions
+
+
+class VectorFeatures(ValueFeatures[OptionsT]):
+    learned: Floats
+    """All that `fit` finds."""
+
+    def __init__(self, options: OptionsT, context: Context) -> None:
+        super().__init__(options, context)
+        self.vectors = context.vectors
+
+    @property
+    def layer(self) -> str:
+        return self.vectors.layer
+
+    def table(self, batch: Batch) -> Floats:
+        """The whole vocabulary's vectors. Word-lemma pairs have none: the batch's stand in."""
+        first, *others = self.vectors.sources.values()
+        values = batch.layer(self.layer).values if others else first.vocabulary.words
+        return self.vectors.lookup(values)
+
+    def state(self) -> State:
+        return {name: value for name, value in vars(self).items() if name == "learned"}
+
+    def restore(self, state: State) -> None:
+        vars(self).update(state)
+
+
+class RawEmb(VectorFeatures[RawOptions]):
+    def of_values(self, values: Sequence[str]) -> Features:
+        return Features.from_matrix(self.vectors.lookup(values) * self.options.scale)
+
+
+class BinEmb(VectorFeatures[WindowOptions]):
+    def fit(self, batch: Batch) -> None:
+        table = self.table(batch)
+        sums = [table.sum(0, np.float64, where=side) for side in (table > 0, table < 0)]
+        counts = np.maximum([(table > 0).sum(0), (table < 0).sum(0)], 1)
+        self.learned = (sums / counts).astype(np.float32)
+
+    def of_values(self, values: Sequence[str]) -> Features:
+        matrix, (high, low) = self.vectors.lookup(values), self.learned
+        return Features.from_matrix(np.hstack([matrix > high, matrix < low]))

@@ -13,6 +13,7 @@ from nerfw.cli import _input, _options, _scoring
 @_options.settings
 @_scoring.style
 @_options.as_json
+@_options.jobs
 @_input.options
 def command(
     data: tuple[Path, ...],
@@ -21,6 +22,7 @@ def command(
     settings: tuple[str, ...],
     style: str,
     as_json: bool,
+    jobs: int | None,
     reading: dict[str, Any],
 ) -> None:
     """Count the entities of annotated data, and find its problems.
@@ -31,5 +33,5 @@ def command(
     from nerfw.recipes import parse_settings
 
     corpora = {str(path): stream(path, **reading | {"tolerate_slips": True}) for path in data}
-    checks = check(corpora, language, recipe=recipe, settings=parse_settings(settings))
+    checks = check(corpora, language, recipe=recipe, settings=parse_settings(settings), jobs=jobs)
     _scoring.print_result(checks, style, as_json)

@@ -44,7 +44,8 @@ class Analysis(Tabular):
         return self.entities.records()[0]["unseen %"] if self.entities else None
 
     def overview(self) -> list[Table]:
-        return [*self.scores.tables(), cause_table(self.errors)]
+        by_type, *by_shape = self.scores.tables()
+        return [by_type, cause_table(self.errors), *by_shape]
 
     def details(self) -> list[Table]:
         calibration = self.calibration.table() if self.calibration else None

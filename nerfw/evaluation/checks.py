@@ -13,7 +13,7 @@ from nerfw.data import Document
 from nerfw.errors import InputError
 from nerfw.evaluation.scores import score_pairs
 from nerfw.evaluation.shapes import SHAPES, shapes_of
-from nerfw.evaluation.tables import COUNT, PERCENT, TEXT, Table, Tabular
+from nerfw.evaluation.tables import COUNT, PERCENT, TEXT, Table, Tabular, abridged
 from nerfw.pipeline import Pipeline
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.spans import align
@@ -64,11 +64,12 @@ def check(
     *,
     recipe: Source | Mapping[str, Any] | None = None,
     settings: Mapping[str, Any] | None = None,
+    jobs: int | None = None,
     registry: Registry | None = None,
 ) -> Checks:
     """Check one corpus, or several by name, with the tokenizer that training would use."""
     config = configure(language, recipe=recipe, settings=settings, registry=registry)
-    pipeline = Pipeline(config, registry=registry, jobs=1)
+    pipeline = Pipeline(config, registry=registry, jobs=jobs)
     named = documents if isinstance(documents, Mapping) else {"data": documents}
     corpora = {name: list(some) for name, some in named.items()}
     everything = [document for some in corpora.values() for document in some]
@@ -128,9 +129,8 @@ def _schemes(pipeline: Pipeline, batch: Batch) -> Table:
     rows = []
     for name in (entry.component.name for entry in entries if not entry.missing_modules()):
         choice = config.scheme if name == config.scheme.use else Choice(use=name)
-        scheme = Pipeline(
-            config.model_copy(update={"scheme": choice}), registry=registry, jobs=1
-        ).scheme
+        changed = config.model_copy(update={"scheme": choice})
+        scheme = Pipeline(changed, registry=registry, jobs=pipeline.jobs).scheme
         scheme.fit(batch)
         held = map(Document.with_entities, batch.documents, scheme.round_trip(batch))
         best = score_pairs(zip(batch.documents, held, strict=True), registry=registry)
@@ -182,7 +182,13 @@ def _misplaced(corpora: Corpora, batch: Batch) -> dict[str, Table]:
                 for token in range(start, end)
             ]
             place = ",".join(f"{start}-{end}" for start, end in entity.fragments)
-            yield name, document.id, place, entity.label, entity.text, " ".join(tokens)
+            yield (
+                name,
+                document.id,
+                place,
+                entity.label,
+                *map(abridged, (entity.text, " ".join(tokens))),
+            )
 
     columns = ("file", "document", "offsets", "type", "text", "tokens")
     off_bounds = list(cases(np.flatnonzero(~alignment.exact)))

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from nerfw.data import Document, Entity
-from nerfw.evaluation.tables import COUNT, PERCENT, TEXT, Table
+from nerfw.evaluation.tables import COUNT, PERCENT, TEXT, Table, abridged
 from nerfw.plugin.scorers import Outcome, overlaps
 
 CAUSES = ("type", "boundary", "boundary and type", "missed", "spurious")
@@ -70,7 +70,7 @@ def cause_table(errors: Sequence[Error]) -> Table:
 
 def example_table(errors: Sequence[Error]) -> Table:
     def shown(entity: Entity | None) -> str | None:
-        return entity and f"{entity.text} [{entity.label}]"
+        return entity and f"{abridged(entity.text)} [{entity.label}]"
 
     tallies: dict[str, Counter[tuple[str | None, str | None]]] = defaultdict(Counter)
     for error in errors:

@@ -17,7 +17,7 @@ from nerfw.plugin import highlight
 from nerfw.plugin.atomic import atomic_file
 from nerfw.plugin.scorers import overlaps
 
-_CONTEXT = 70
+_CONTEXT = 55
 
 
 def check_report_path(path: Path) -> None:

@@ -8,6 +8,7 @@ from statistics import fmean, stdev
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
 from nerfw.errors import ConfigError, InputError, unknown_name
@@ -15,7 +16,7 @@ from nerfw.evaluation.scores import Scores
 from nerfw.evaluation.tables import COUNT, DIFFERENCE, P_VALUE, PERCENT, TEXT, Table, Tabular
 
 SAMPLES = 10_000
-_CELLS_AT_ONCE = 1_000_000
+_CELLS_AT_ONCE = 100_000
 # Each metric is one sum of TP, FP and FN over another. These are their weights.
 _METRICS = {
     "precision": [[1, 0, 0], [1, 1, 0]],
@@ -120,30 +121,34 @@ def compare(
     if len(modes) > 1:
         raise ConfigError(f"Scores in the modes {', '.join(modes)} cannot be compared. Use one.")
     counts = {name: each @ np.transpose(_METRICS[metric]) for name, each in _aligned(runs).items()}
-    documents = len(counts[baseline])
+    documents, random = len(counts[baseline]), np.random.default_rng(seed)
     others = [name for name in runs if name != baseline]
-    pairs = {name: _side_by_side(counts[name], counts[baseline]) for name in others}
-    p = {name: _permutation_test(pairs[name], seed) for name in others if documents > 1}
+    intervals, gain_intervals, p = {}, {}, {}
+    if documents > 1:
+        drawn = {name: _ratio(each) for name, each in _sums(counts, _resampling, random).items()}
+        swapped = _sums(counts, _coin_flips, random)
+        intervals = {name: _interval(drawn[name]) for name in runs}
+        for name in others:
+            gain_intervals[name] = _interval(drawn[name] - drawn[baseline])
+            p[name] = _permutation_test(*((counts[n].sum(0), swapped[n]) for n in (name, baseline)))
     corrected = dict(zip(p, holm(list(p.values())), strict=True))
-
-    def estimate(name: str) -> Estimate:
-        values, paired = [getattr(run, metric) for run in runs[name]], pairs.get(name)
-        return Estimate(
-            fmean(run.precision for run in runs[name]),
-            fmean(run.recall for run in runs[name]),
-            fmean(run.f1 for run in runs[name]),
-            _bootstrap(counts[name], _ratio, seed),
-            len(values),
-            stdev(values) if len(values) > 1 else None,
-            None if paired is None else float(_gain(paired.sum(axis=0))),
-            None if paired is None else _bootstrap(paired, _gain, seed),
+    values = {name: [getattr(run, metric) for run in some] for name, some in runs.items()}
+    estimates = {
+        name: Estimate(
+            fmean(run.precision for run in some),
+            fmean(run.recall for run in some),
+            fmean(run.f1 for run in some),
+            intervals.get(name),
+            len(some),
+            stdev(values[name]) if len(some) > 1 else None,
+            fmean(values[name]) - fmean(values[baseline]) if name in others else None,
+            gain_intervals.get(name),
             p.get(name),
             corrected.get(name),
         )
-
-    return Comparison(
-        modes[0], metric, baseline, documents, {name: estimate(name) for name in runs}
-    )
+        for name, some in runs.items()
+    }
+    return Comparison(modes[0], metric, baseline, documents, estimates)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -171,47 +176,49 @@ def _aligned(runs: Mapping[str, Sequence[Scores]]) -> dict[str, Array]:
     }
 
 
-def _side_by_side(system: Array, baseline: Array) -> Array:
-    """`[document, side, run, count]`. Repeating runs evens their number and keeps their mean."""
-    runs = lcm(system.shape[1], baseline.shape[1])
-    return np.stack([side.repeat(runs // side.shape[1], 1) for side in (system, baseline)], 1)
-
-
 def _ratio(totals: Array) -> Array:
-    """The mean over runs."""
+    """The metric's mean over runs."""
     return np.asarray((totals[..., 0] / np.maximum(totals[..., 1], 1)).mean(axis=-1))
 
 
-def _gain(totals: Array) -> Array:
-    ratios = _ratio(totals)
-    return np.asarray(ratios[..., 0] - ratios[..., 1])
-
-
-def _sampled_totals(counts: Array, draw: Callable[[Array, int], Array]) -> Array:
-    """Weighted sums of documents. Those with equal counts are drawn together, as one kind."""
-    kinds, sizes = np.unique(counts, axis=0, return_counts=True)
-    step = max(1, _CELLS_AT_ONCE // len(kinds))
-    weights = (draw(sizes, min(step, SAMPLES - done)) for done in range(0, SAMPLES, step))
-    return np.concatenate([np.tensordot(some, kinds, 1) for some in weights])
-
-
-def _bootstrap(counts: Array, statistic: Callable[[Array], Array], seed: int) -> Interval | None:
-    documents, random = len(counts), np.random.default_rng(seed)
-    if documents < 2:
-        return None
-    totals = _sampled_totals(
-        counts, lambda sizes, n: random.multinomial(documents, sizes / documents, n)
-    )
-    low, high = np.quantile(statistic(totals), [0.025, 0.975])
+def _interval(samples: Array) -> Interval:
+    low, high = np.quantile(samples, [0.025, 0.975])
     return float(low), float(high)
 
 
-def _permutation_test(paired: Array, seed: int) -> float:
-    """Two-sided. If the systems are alike, swapping their output for any document is as likely."""
-    random, observed = np.random.default_rng(seed), paired.sum(axis=0)
-    swaps = _sampled_totals(
-        paired[:, ::-1] - paired,
-        lambda sizes, n: random.binomial(sizes, 0.5, (n, len(sizes))),
+def _resampling(random: Generator, samples: int, documents: int) -> Array:
+    """How often each document is drawn in each sample."""
+    drawn = random.integers(documents, size=(samples, documents))
+    drawn += documents * np.arange(samples)[:, None]
+    return np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
+
+
+def _coin_flips(random: Generator, samples: int, documents: int) -> Array:
+    return random.integers(2, size=(samples, documents), dtype=bool)
+
+
+def _sums(
+    counts: Mapping[str, Array], draw: Callable[[Generator, int, int], Array], random: Generator
+) -> dict[str, Array]:
+    """Per system `[sample, run, count]`, with the same random weights on documents for all."""
+    joint = np.concatenate(list(counts.values()), axis=1)
+    step = max(1, _CELLS_AT_ONCE // len(joint))
+    weights = (draw(random, min(step, SAMPLES - n), len(joint)) for n in range(0, SAMPLES, step))
+    sums = np.concatenate([np.tensordot(some.astype(float), joint, 1) for some in weights])
+    ends = np.cumsum([each.shape[1] for each in counts.values()])
+    return dict(zip(counts, np.split(sums, ends[:-1], axis=1), strict=True))
+
+
+def _permutation_test(*sides: tuple[Array, Array]) -> float:
+    """Two-sided. If two systems are alike, swapping their output for a document changes nothing.
+
+    Each side has its totals, and each sample's sums over the documents that are swapped.
+    """
+    # Repeating runs evens their number and keeps their mean.
+    runs = lcm(*(len(totals) for totals, _ in sides))
+    (one, given), (other, taken) = (
+        [sums.repeat(runs // sums.shape[-2], axis=-2) for sums in side] for side in sides
     )
-    as_large = abs(_gain(observed + swaps)) >= abs(_gain(observed)) - 1e-12
+    gains = _ratio(one - given + taken) - _ratio(other - taken + given)
+    as_large = abs(gains) >= abs(_ratio(one) - _ratio(other)) - 1e-12
     return (int(as_large.sum()) + 1) / (SAMPLES + 1)

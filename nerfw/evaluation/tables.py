@@ -18,7 +18,6 @@ _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u206
 _MARKDOWN_MARKS = re.compile(r"[\\`*_\[\]<>|&~$#]")
 _LATEX_ESCAPES = str.maketrans(
     {mark: f"\\{mark}" for mark in "&%$#_{}"}
-    | {mark: f"{{{mark}}}" for mark in "[]*"}  # A row's end would take these as its arguments.
     | {
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
@@ -78,6 +77,11 @@ class Tabular(ABC):
 def printable(text: str) -> str:
     """Text on one line, with nothing that a terminal would obey."""
     return _CONTROLS.sub(" ", text)
+
+
+def abridged(text: str) -> str:
+    """Both ends of a text that is too long for a cell."""
+    return text if len(text) <= 50 else f"{text[:24]} … {text[-23:]}"
 
 
 def _lines(table: Table, quote: Callable[[str], str]) -> list[list[str]]:
@@ -162,7 +166,9 @@ def _latex(table: Table) -> str:
     def quote(text: str) -> str:
         return printable(text).translate(_LATEX_ESCAPES)
 
-    header, *rows = (" & ".join(line) + r" \\" for line in _lines(table, quote))
+    lines = (" & ".join(line) + r" \\" for line in _lines(table, quote))
+    # The end of the row before would take a leading [ or * as its own argument.
+    header, *rows = ("{}" + line if line.lstrip()[0] in "[*" else line for line in lines)
     alignment = "".join("l" if spec == TEXT else "r" for spec in table.columns.values())
     caption = quote(f"{table.title}. {table.note}".strip())
     opening = [r"\begin{table}", r"\centering", rf"\caption{{{caption}}}"]
@@ -176,7 +182,7 @@ def _html(table: Table) -> str:
     def row(tag: str, cells: Sequence[str]) -> str:
         sides = ("left" if spec == TEXT else "right" for spec in table.columns.values())
         inner = (
-            f'<{tag} style="text-align:{side}">{cell}</{tag}>'
+            f'<{tag} style="text-align:{side}{";opacity:.35" * (cell == "0")}">{cell}</{tag}>'
             for cell, side in zip(cells, sides, strict=True)
         )
         return f"<tr>{''.join(inner)}</tr>"

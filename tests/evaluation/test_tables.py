@@ -45,6 +45,7 @@ def test_latex():
     assert r"\caption{Gains \& losses. In \%.}" in latex
     assert r"\begin{tabular}{lrrr}" in latex
     assert r"a\_b & [50.0, 75.0] &  & 1,200 \\" in latex
+    assert r"{}[50.0, 75.0] \\" in Table("", {"CI": PERCENT}, [[(0.5, 0.75)]]).render("latex")
 
 
 def test_text_stays_text():
@@ -53,6 +54,6 @@ def test_text_stays_text():
     assert "<script" not in table.render("html")
     inert = f"'{HOSTILE}"
     assert list(csv.reader(io.StringIO(table.render("csv")))) == [[inert, "table"], [inert, inert]]
-    latex = r"\textbar{}\textless{}script\textgreater{}\textbackslash{}input\{f\}\$ {[}2J{[}a{]}(b)"
+    latex = r"\textbar{}\textless{}script\textgreater{}\textbackslash{}input\{f\}\$ [2J[a](b)"
     assert table.render("latex").count(latex) == 4
     assert table.render("markdown").count(r"\|\<script\>\\input{f}\$ \[2J\[a\](b)") == 4

@@ -1,0 +1,107 @@
+"""The task of a tagging run: tag a group of documents, and render it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+from nerfw import folder
+from nerfw.data import Document
+from nerfw.errors import InputError, ModelError, NerfwError
+from nerfw.model import Model, load
+from nerfw.plugin.executors import Executor, TaskError, reportable
+from nerfw.plugin.formats import Format, Piece
+from nerfw.registry import Registry
+
+_MOST_CRASHES_IN_A_ROW = 10
+
+
+class Tagged(NamedTuple):
+    piece: Piece
+    tagged: int
+    empty: int
+    problems: list[str]
+    """A message for each document that failed."""
+
+
+@dataclass
+class GroupTagger:
+    """It travels without its loaded model: a worker loads its own, once."""
+
+    path: Path
+    fingerprint: str
+    files: dict[str, bytes] | None
+    """The model folder's content, for workers that may not see this disk."""
+    format: Format[Any]
+    min_score: float
+    jobs: int | None
+    registry: Registry | None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def __call__(self, documents: Sequence[Document]) -> Tagged:
+        tagged = confident(self.model.tag_many(documents), self.min_score)
+        empty = sum(not each.text or each.text.isspace() for each in documents)
+        return Tagged(self.format.piece(tagged), len(documents) - empty, empty, [])
+
+    @cached_property
+    def model(self) -> Model:
+        try:
+            model = self._load_sent(self.files) if self.files else self._load(self.path)
+        except (OSError, MemoryError) as error:
+            raise ModelError(f"Could not load {self.path}: {reportable(error)}") from None
+        if model.fingerprint != self.fingerprint:
+            raise ModelError(f"{self.path} was replaced during the run.")
+        return model
+
+    def _load(self, path: Path) -> Model:
+        return load(path, jobs=self.jobs, registry=self.registry)
+
+    def _load_sent(self, files: dict[str, bytes]) -> Model:
+        with TemporaryDirectory(prefix="nerfw-model-") as scratch:
+            for name, content in files.items():
+                Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
+                Path(scratch, name).write_bytes(content)
+            return self._load(Path(scratch))
+
+
+def model_files(path: Path) -> dict[str, bytes]:
+    names = [folder.MANIFEST, *folder.read_manifest(path).files]
+    if not all((path / name).resolve().is_relative_to(path.resolve()) for name in names):
+        raise folder.damaged(path / folder.MANIFEST, "it lists a file outside the folder")
+    return {name: (path / name).read_bytes() for name in names}
+
+
+def confident(documents: Iterable[Document], min_score: float) -> list[Document]:
+    """The documents without the entities that score less. Those with no score stay."""
+    if not min_score:
+        return list(documents)
+    return [
+        each.with_entities([e for e in each.entities if e.score is None or e.score >= min_score])
+        for each in documents
+    ]
+
+
+def tag_groups(executor: Executor, groups: Iterable[list[Document]]) -> Iterator[Tagged]:
+    """Tag in order. A group that fails is halved until only the documents at fault are left."""
+    crashes = 0
+
+    def settled(groups: Iterable[list[Document]]) -> Iterator[Tagged]:
+        nonlocal crashes
+        for group, tagged, error in executor.map(groups):
+            if error is None:
+                crashes = 0
+                yield tagged
+            elif not isinstance(error, InputError | TaskError):
+                raise error
+            elif half := len(group) // 2:
+                yield from settled([group[:half], group[half:]])
+            elif (crashes := crashes + isinstance(error, TaskError)) < _MOST_CRASHES_IN_A_ROW:
+                yield Tagged(Piece(b""), 0, 0, [f"Document {group[0].id!r}: {error}"])
+            else:
+                raise NerfwError(f"Stopped, as {crashes} documents in a row failed: {error}")
+
+    return settled(groups)

@@ -1,0 +1,134 @@
+"""The finished part of a tagging run, kept in a folder beside the output until that is whole.
+
+`data` holds the rendered groups in a row. `journal` has a line of JSON for all that the run
+depends on, then one for each group. A group torn by a kill, a full disk or a power cut fails its
+checksum, and is tagged again.
+"""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+from zlib import crc32
+
+from msgspec import DecodeError, Struct, json
+
+from nerfw.bulk.groups import Tagged
+from nerfw.errors import InputError, NerfwError
+from nerfw.files import Writer
+from nerfw.plugin.formats import Piece
+
+_DATA, _JOURNAL = "data", "journal"
+
+
+class _Line(Struct):
+    size: int
+    checksum: int
+    left_out: int
+    tagged: int
+    empty: int
+    problems: list[str]
+
+
+class Journal:
+    def __init__(self, folder: Path, lines: BinaryIO, data: BinaryIO) -> None:
+        self._folder, self._lines, self._data = folder, lines, data
+        self.has_groups = False
+
+    def begin(self, run: Mapping[str, str], *, resume: bool) -> None:
+        """Check that an earlier run, if it got anywhere, was this same one."""
+        self.has_groups = any(self.replay())
+        self._lines.seek(0)
+        if not self.has_groups:
+            self._lines.truncate()
+            self._lines.write(json.encode(run) + b"\n")
+        elif not resume:
+            raise NerfwError(
+                f"{self._folder} holds an unfinished run. Add --resume to go on with it, or delete "
+                "it to start again."
+            )
+        else:
+            earlier = json.decode(self._lines.readline())
+            if changed := [key for key in run if run[key] != earlier.get(key)]:
+                raise NerfwError(
+                    f"Cannot resume: the {' and the '.join(changed)} changed since the run began. "
+                    f"Undo that, or delete {self._folder} to start again."
+                )
+
+    def replay(self) -> Iterator[Tagged]:
+        """The whole groups. Reading to the end drops what follows them, ready for `append`."""
+        self._lines.seek(0)
+        self._data.seek(0)
+        lines_end, data_end = len(self._lines.readline()), 0
+        with suppress(DecodeError, UnicodeError):
+            while (text := self._lines.readline()).endswith(b"\n"):
+                line = json.decode(text, type=_Line)
+                data = self._data.read(line.size)
+                if (len(data), crc32(data)) != (line.size, line.checksum):
+                    break
+                lines_end, data_end = lines_end + len(text), data_end + line.size
+                yield Tagged(Piece(data, line.left_out), line.tagged, line.empty, line.problems)
+        for file, end in (self._lines, lines_end), (self._data, data_end):
+            file.truncate(file.seek(end))
+
+    def append(self, group: Tagged) -> None:
+        (data, left_out), *counts = group
+        line = _Line(len(data), crc32(data), left_out, *counts)  # type: ignore[arg-type]
+        for file, content in (self._data, data), (self._lines, json.encode(line) + b"\n"):
+            file.write(content)
+            file.flush()
+        self.has_groups = True
+
+    def become(self, output: Path) -> None:
+        """Make the data the output, without a copy."""
+        os.fsync(self._data.fileno())
+        self._data.close()
+        if output.exists():
+            shutil.copymode(output, self._folder / _DATA)
+        (self._folder / _DATA).replace(output.resolve())
+
+
+@contextmanager
+def open_journal(writer: Writer, run: Mapping[str, str], *, resume: bool) -> Iterator[Journal]:
+    """The journal outlives the block only if the block failed and resuming could help."""
+    output = writer.path.resolve()
+    folder = output.with_name(f"{output.name}.partial")
+    if folder.is_file() or any(each.name not in (_DATA, _JOURNAL) for each in folder.glob("*")):
+        raise NerfwError(f"{folder} is in the way. Move it, or choose another output.")
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        lines, data = (stack.enter_context(_opened(folder / name)) for name in (_JOURNAL, _DATA))
+        _lock(lines, writer.path)
+        journal = Journal(folder, lines, data)
+        journal.begin(run, resume=resume)
+        try:
+            yield journal
+        except BaseException as error:
+            if isinstance(error, InputError) or not journal.has_groups:
+                shutil.rmtree(folder, ignore_errors=True)
+            raise
+    shutil.rmtree(folder)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[BinaryIO]:
+    path.touch()
+    file = path.open("r+b")
+    try:
+        yield file
+    finally:
+        with suppress(OSError):  # On a full disk, closing fails as the write before it did.
+            file.close()
+
+
+def _lock(file: BinaryIO, output: Path) -> None:
+    if sys.platform != "win32":
+        import fcntl
+
+        try:
+            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):
+            raise NerfwError(f"Another run is writing {output}. Wait for it, or stop it.") from None

@@ -1,0 +1,72 @@
+"""nerfw tag"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from nerfw.cli import _input, _options
+
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler."
+)
+
+
+@click.command()
+@click.argument("model", type=_options.path)
+@click.argument("inputs", metavar="[INPUT]...", nargs=-1, type=_options.path)
+@click.option("-o", "--output", type=_options.path, help="Write here, not to standard output.")
+@click.option("--text", "texts", multiple=True, help="Tag this text. Repeatable.")
+@click.option(
+    "--min-score",
+    type=click.FloatRange(0, 1),
+    default=0.0,
+    metavar="P",
+    help="Leave out the entities that score less.",
+)
+@click.option("--resume", is_flag=True, help="Go on with a run that was stopped.")
+@_options.jobs
+@scheduler_option
+@click.option("--executor", metavar="NAME", help="Run the tasks with this executor plugin.")
+@_input.options
+@_input.output_options
+def command(
+    model: Path, inputs: tuple[Path, ...], output: Path | None, texts: tuple[str, ...], **run: Any
+) -> None:
+    """Find the entities in notes.
+
+    An INPUT is a file or a folder. With none, or -, standard input is read. The exit status is 1
+    if the run stopped, and 3 if it finished without some records.
+    """
+    import logging
+    import sys
+
+    if texts:
+        if inputs or run["resume"] or run["scheduler"]:
+            raise click.UsageError("--text goes with no INPUT, --resume or --scheduler.")
+        return _tag_texts(model, texts, output, run)
+    if not inputs and sys.stdin.isatty():
+        raise click.UsageError("Give an INPUT or --text, or pipe notes in.")
+
+    from nerfw.bulk.tagging import tag_files
+
+    summary = tag_files(model, inputs or "-", output, **run)
+    logging.getLogger("nerfw").info("Records: %s", summary)
+    if summary.failed:
+        sys.exit(3)
+    return None
+
+
+def _tag_texts(model: Path, texts: tuple[str, ...], output: Path | None, run: Any) -> None:
+    import sys
+
+    from nerfw.bulk.groups import confident
+    from nerfw.files import write
+    from nerfw.model import load
+    from nerfw.plugin.highlight import to_terminal
+
+    documents = confident(load(model, jobs=run["jobs"]).tag_many(texts), run["min_score"])
+    if sys.stdout.isatty() and not (output or run["writing"]):
+        click.echo("\n\n".join(map(to_terminal, documents)))
+    else:
+        write(documents, output, inputs=[model], **run["writing"])

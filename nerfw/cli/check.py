@@ -32,6 +32,7 @@ def command(
     from nerfw import check, stream
     from nerfw.recipes import parse_settings
 
-    corpora = {str(path): stream(path, **reading | {"tolerate_slips": True}) for path in data}
+    reading["tolerate_slips"] = True
+    corpora = {str(path): stream(path, **reading) for path in data}
     checks = check(corpora, language, recipe=recipe, settings=parse_settings(settings), jobs=jobs)
     _scoring.print_result(checks, style, as_json)

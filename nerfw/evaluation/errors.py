@@ -70,7 +70,7 @@ def cause_table(errors: Sequence[Error]) -> Table:
 
 def example_table(errors: Sequence[Error]) -> Table:
     def shown(entity: Entity | None) -> str | None:
-        return entity and f"{abridged(entity.text)} [{entity.label}]"
+        return f"{abridged(entity.text)} [{entity.label}]" if entity else None
 
     tallies: dict[str, Counter[tuple[str | None, str | None]]] = defaultdict(Counter)
     for error in errors:

@@ -28,7 +28,8 @@ _FIGURES = {
     "FP": COUNT,
     "FN": COUNT,
 }
-_key = attrgetter("key")
+_TP, _FP, _FN = range(3)
+_key = attrgetter("fragments", "label")
 
 
 @dataclass(frozen=True)
@@ -128,16 +129,17 @@ def score_pairs(
     pairs: Iterable[Pair], mode: str = STRICT, registry: Registry | None = None
 ) -> Scores:
     scorer = find_scorer(mode, registry)
-    tally: Counter[tuple[str, str, int]] = Counter()
+    outcomes: list[tuple[str, str, int]] = []
     documents = []
     for gold, predicted in pairs:
-        tp, fp, fn = outcomes = _outcomes(gold, predicted, scorer)
-        tally.update((*entity, column) for column, some in enumerate(outcomes) for entity in some)
-        documents.append((gold.id, len(tp), len(fp), len(fn)))
+        own = _outcomes(gold, predicted, scorer)
+        columns = [column for _, _, column in own]
+        documents.append((gold.id, columns.count(_TP), columns.count(_FP), columns.count(_FN)))
+        outcomes += own
     total = [0, 0, 0]
     types: dict[str, list[int]] = defaultdict(lambda: [0, 0, 0])
     shapes: dict[str, list[int]] = defaultdict(lambda: [0, 0, 0])
-    for (label, shape, column), count in tally.items():
+    for (label, shape, column), count in Counter(outcomes).items():
         nested = [shapes["nested"]] if shape in ("inner", "outer") else []
         for counts in (total, types[label], shapes[shape], *nested):
             counts[column] += count
@@ -153,13 +155,19 @@ def score_pairs(
     )
 
 
-def _outcomes(gold: Document, predicted: Document, scorer: Scorer) -> list[list[tuple[str, str]]]:
-    """The label and shape of each true positive, false positive and false negative."""
-    outcome = match(gold, predicted, scorer)
-    shapes = shapes_of(predicted.entities) | shapes_of(gold.entities)
-    tp, fp, fn = ([(each.label, shapes[each.key]) for each in some] for some in outcome)
-    return [tp, fp + _unplaced(predicted), fn + _unplaced(gold)]
-
-
-def _unplaced(document: Document) -> list[tuple[str, str]]:
-    return [(slip.label, UNPLACED) for slip in document.slips if not slip.repaired]
+def _outcomes(gold: Document, predicted: Document, scorer: Scorer) -> list[tuple[str, str, int]]:
+    """The label, shape and column of each true positive, false positive and false negative."""
+    outcomes = [
+        (slip.label, UNPLACED, column)
+        for document, column in ((gold, _FN), (predicted, _FP))
+        for slip in document.slips
+        if not slip.repaired
+    ]
+    if gold.entities or predicted.entities:
+        shapes = shapes_of(gold.entities)
+        for column, entities in enumerate(match(gold, predicted, scorer)):
+            for key in map(_key, entities):
+                if key not in shapes:
+                    shapes = shapes_of(predicted.entities) | shapes
+                outcomes.append((key[1], shapes[key], column))
+    return outcomes

@@ -46,15 +46,23 @@ class Tagging:
             for token in tokens:
                 self.labels[token] |= {entity.label}
 
-    def outside(self, phrases: Collection[Phrase]) -> Iterator[Phrase]:
+    def outside(self, phrases: Collection[Phrase]) -> set[Phrase]:
         """Those that occur within a sentence, with no token in any entity."""
-        prefixes = {phrase[:size] for phrase in phrases for size in range(1, len(phrase) + 1)}
+        trie: dict[tuple[int, str], int] = {}
+        ends = {}
+        for phrase in phrases:
+            node = 0
+            for word in phrase:
+                node = trie.setdefault((node, word), len(trie) + 1)
+            ends[node] = phrase
+        reached: set[int] = set()
         tokens = zip(self.batch.sentence_ids.tolist(), self.labels, self.words, strict=True)
         for (_, labels), run in groupby(tokens, lambda token: token[:2]):
-            growing: list[Phrase] = []
+            nodes: list[int] = []
             for *_, word in () if labels else run:
-                growing = [new for old in (*growing, ()) if (new := (*old, word)) in prefixes]
-                yield from (phrase for phrase in growing if phrase in phrases)
+                nodes = [trie[node, word] for node in (*nodes, 0) if (node, word) in trie]
+                reached.update(nodes)
+        return {ends[node] for node in reached & ends.keys()}
 
 
 def token_table(
@@ -88,7 +96,7 @@ def entity_table(outcomes: Mapping[str, Tagging], train: Tagging) -> Table:
     kinds = {
         "unseen": phrases - types.keys(),
         "ambiguous": {phrase for phrase in phrases if types[phrase] > 1},
-        "NEA": set(train.outside(phrases)),
+        "NEA": train.outside(phrases),
     }
     return _crossed("Entity errors", "entities", rows, kinds)
 

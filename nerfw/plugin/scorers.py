@@ -18,11 +18,6 @@ Scorer = Callable[[Sequence[Entity], Sequence[Entity]], Outcome]
 """Takes the gold and the predictions, each sorted by `Entity.key`, with any repeats left in."""
 
 
-def distinct(entities: Sequence[Entity]) -> list[Entity]:
-    """One entity for each combination of fragments and label."""
-    return list({entity.key: entity for entity in entities}.values())
-
-
 def overlaps(gold: Sequence[Entity], predicted: Sequence[Entity]) -> list[tuple[int, int]]:
     """The positions of each gold entity and prediction that share a character, in order."""
     fragments = sorted(

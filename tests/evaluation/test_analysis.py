@@ -120,6 +120,12 @@ def test_a_nested_token_counts_for_each_type(pipeline):
     assert analysis.entities is analysis.calibration is None
 
 
+def test_an_entity_as_long_as_a_whole_note(pipeline):
+    gold = notes(f"[{'ok ' * 50_000}asthma|Problem]")
+    analysis = analyze_predictions(gold, gold, train=TRAIN, pipeline=pipeline)
+    assert analysis.unseen_share == 1
+
+
 def test_causes_and_examples(analysis):
     assert cause_table(analysis.errors).rows == [
         ("Drug", 1, 0, 0, 0, 1),

@@ -8,8 +8,8 @@ _SCORERS = [
     ("type-relaxed", "Same fragments and any type, one-to-one", "relaxed:label"),
     ("both-relaxed", "Overlapping text and any type, one-to-one", "relaxed:both"),
     ("i2b2-exact", "i2b2 2010: same span and type, and repeats count", "exact:i2b2"),
-    ("semeval-strict", "SemEval-2014 Task 7: same fragments, any type", "semeval:strict"),
-    ("semeval-relaxed", "SemEval-2014 Task 7: any overlap, not one-to-one", "semeval:relaxed"),
+    ("semeval-strict", "SemEval-2014 Task 7: same fragments, any type", "exact:semeval"),
+    ("semeval-relaxed", "SemEval-2014 Task 7: any overlap, not one-to-one", "relaxed:semeval"),
 ]
 
 

@@ -1,30 +1,35 @@
-"""Matches that need the same fragments and the same type."""
+"""Matches that need the same fragments."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from operator import attrgetter
 
 from nerfw.plugin import Entity
-from nerfw.plugin.scorers import Outcome, distinct
+from nerfw.plugin.scorers import Outcome
 
 
-def strict(gold: Sequence[Entity], predicted: Sequence[Entity]) -> Outcome:
-    return i2b2(distinct(gold), distinct(predicted))
+def _equal_by(
+    key: Callable[[Entity], Hashable], gold: Sequence[Entity], predicted: Sequence[Entity]
+) -> Outcome:
+    """Match the entities that have the same key. Repeats of a key count once."""
+    missed = dict(zip(map(key, gold), gold, strict=True))
+    found, wrong = [], []
+    for name, entity in dict(zip(map(key, predicted), predicted, strict=True)).items():
+        if name in missed:
+            found.append(missed.pop(name))
+        else:
+            wrong.append(entity)
+    return Outcome(found, wrong, list(missed.values()))
+
+
+strict = partial(_equal_by, attrgetter("fragments", "label"))
+semeval = partial(_equal_by, attrgetter("fragments"))
 
 
 def i2b2(gold: Sequence[Entity], predicted: Sequence[Entity]) -> Outcome:
-    found, missed = _split(gold, predicted)
-    return Outcome(found, _split(predicted, gold)[1], missed)
-
-
-def _split(
-    entities: Sequence[Entity], others: Sequence[Entity]
-) -> tuple[list[Entity], list[Entity]]:
-    """Those that have a partner of their own among the others, and the rest."""
-    free = Counter(other.key for other in others)
-    matched: list[Entity] = []
-    rest: list[Entity] = []
-    for entity in entities:
-        key = entity.key
-        (matched if free[key] > 0 else rest).append(entity)
-        free[key] -= 1
-    return matched, rest
+    wanted, given = (
+        Counter(Entity(each.label, each.fragments) for each in side) for side in (gold, predicted)
+    )
+    outcome = wanted & given, given - wanted, wanted - given
+    return Outcome(*(list(counts.elements()) for counts in outcome))

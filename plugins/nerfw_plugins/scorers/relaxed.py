@@ -1,9 +1,9 @@
-"""The partial matches of Weegar et al. 2019. No entity is used in more than one match."""
+"""Partial matches: the three of Weegar et al. 2019, which are one-to-one, and SemEval's."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 
 from nerfw.plugin import Entity
-from nerfw.plugin.scorers import Outcome, distinct, overlaps
+from nerfw.plugin.scorers import Outcome, overlaps
 
 
 def span(gold: Sequence[Entity], predicted: Sequence[Entity]) -> Outcome:
@@ -18,6 +18,14 @@ def both(gold: Sequence[Entity], predicted: Sequence[Entity]) -> Outcome:
     return _one_to_one(gold, predicted, lambda a, b: True)
 
 
+def semeval(gold: Sequence[Entity], predicted: Sequence[Entity]) -> Outcome:
+    """Every prediction that touches some gold is a true positive. The task has one type."""
+    gold, predicted = ([*{e.fragments: e for e in side}.values()] for side in (gold, predicted))
+    pairs = overlaps(gold, predicted)
+    correct, wrong = _split(predicted, {number for _, number in pairs})
+    return Outcome(correct, wrong, _split(gold, {number for number, _ in pairs})[1])
+
+
 def _one_to_one(
     gold: Sequence[Entity], predicted: Sequence[Entity], fits: Callable[[Entity, Entity], bool]
 ) -> Outcome:
@@ -25,14 +33,17 @@ def _one_to_one(
         wanted, given = gold[pair[0]], predicted[pair[1]]
         return wanted.fragments != given.fragments, wanted.label != given.label
 
-    gold, predicted = distinct(gold), distinct(predicted)
+    gold, predicted = ([*{each.key: each for each in side}.values()] for side in (gold, predicted))
     pairs = [(a, b) for a, b in overlaps(gold, predicted) if fits(gold[a], predicted[b])]
     partners = _maximum_matching(sorted(pairs, key=distance))
-    used = set(partners.values())
-    return Outcome(
-        [entity for number, entity in enumerate(gold) if number in partners],
-        [entity for number, entity in enumerate(predicted) if number not in used],
-        [entity for number, entity in enumerate(gold) if number not in partners],
+    found, missed = _split(gold, partners)
+    return Outcome(found, _split(predicted, set(partners.values()))[1], missed)
+
+
+def _split(entities: Sequence[Entity], chosen: Container[int]) -> tuple[list[Entity], list[Entity]]:
+    return (
+        [entity for number, entity in enumerate(entities) if number in chosen],
+        [entity for number, entity in enumerate(entities) if number not in chosen],
     )
 
 

@@ -1,7 +1,7 @@
 """Turns a file's annotations into entities, however it counts offsets and wherever they slip."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import product
 from typing import Any, Literal
@@ -38,15 +38,17 @@ def annotate(
     document: Document,
     annotations: Sequence[Annotation],
     source: Source,
-    unit: Unit = "code-points",
+    unit: Unit | None = "code-points",
     *,
     bom: bool = False,
 ) -> Document:
     """Give a document the annotations as entities, and as slips those that miss their text.
 
     The annotations' own text decides how offsets count line ends, wide characters and a BOM that
-    stood before the text. Where it cannot tell, `unit` does.
+    stood before the text. Where it cannot tell, `unit` does. None is for a browser tool that may
+    count in UTF-16: the offsets must then fit the words in one unit only.
     """
+    unit = unit or _evident_unit(document, annotations, source)
     text, entities, slips = document.text, [], []
     for annotation, fragments, covers in _best_placing(text, annotations, unit, bom):
         if not covers:
@@ -64,6 +66,35 @@ def annotate(
         )
     entities.sort(key=lambda entity: entity.key)
     return Document(document.id, text, entities, document.meta, document.tokens, True, tuple(slips))
+
+
+def to_utf16(text: str) -> Callable[[int], int]:
+    """Turns an offset into what a browser counts."""
+    wide = [found.start() for found in re.finditer(_WIDE["utf-16"], text)]
+    return lambda offset: offset + bisect_left(wide, offset)
+
+
+def _evident_unit(document: Document, annotations: Sequence[Annotation], source: Source) -> Unit:
+    text, stated = document.text, [list(each.fragments) for each in annotations]
+    moved = stated if text.isascii() else list(map(_counting(text, "utf-16", 0, 0), stated))
+    if moved == stated:
+        return "code-points"
+
+    def fits(place: Fragments) -> bool:
+        covered = _covered(text, place)
+        return (
+            _covers(text, place, None)
+            and _on_word_bounds(text, place)
+            and covered == covered.strip()
+        )
+
+    as_stated, as_moved = sum(map(fits, stated)), sum(map(fits, moved))
+    if as_stated == as_moved or max(as_stated, as_moved) < len(stated):
+        raise source.error(
+            f"Document {document.id!r} has characters, such as emoji, that browsers count twice. "
+            "State the unit with --format-option offsets=utf-16 or offsets=code-points."
+        )
+    return "code-points" if as_stated > as_moved else "utf-16"
 
 
 def _best_placing(

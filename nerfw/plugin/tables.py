@@ -2,20 +2,28 @@
 
 import csv
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
+from typing import Any
 
 from nerfw.errors import InputError
-from nerfw.plugin.sources import MAX_LINE, Source
+from nerfw.plugin.sources import MAX_LINE, TOO_LONG, Source
 
 Row = tuple[int, list[str]]
 """A row's first line and its cells."""
 
 _DELIMITERS = ",;\t|"
 _ROWS_SAMPLED = 50
+_MOST_LINES_REREAD = 1_000_000
+_FORMULA = re.compile(r"[\t\r]|\s*(?:[=@]|[+-](?![\d.,]*\Z))")
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')
+
+
+def as_text(cell: str) -> str:
+    """Keep a spreadsheet from running a cell as a formula. A signed number stays a number."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
 class Table:
@@ -26,10 +34,13 @@ class Table:
         source: Source,
         delimiter: str | None = None,
         is_header: Callable[[Sequence[str]], bool] = lambda names: False,
+        *,
+        quotes: bool = True,
     ) -> None:
         """`is_header` tells a header by its names. Failing that, it is the first full row."""
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
         self._source = source
+        self._quoting: Any = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
         hint = _EXCEL_HINT.fullmatch(source.head_lines[0])
         order = sorted(_DELIMITERS, key=lambda each: each != "\t" or source.suffix != ".tsv")
         choices = delimiter or (hint[1] if hint else order)
@@ -41,7 +52,6 @@ class Table:
         if isinstance(header, InputError):
             raise header
         self.line, names = header or (1, [])
-        self._width = len(names)
         while names and not names[-1].strip():
             names.pop()
         self.columns = [name.strip() or f"column_{n}" for n, name in enumerate(names, 1)]
@@ -68,7 +78,7 @@ class Table:
         """How well a delimiter fits, and how many rows that are not blank precede the header."""
         rows: list[list[str]] = []
         with suppress(csv.Error):
-            parsed = csv.reader(self._source.head_lines, delimiter=delimiter)
+            parsed = csv.reader(self._source.head_lines, delimiter=delimiter, quoting=self._quoting)
             rows.extend(islice((row for row in parsed if not _is_blank(row)), _ROWS_SAMPLED))
         filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
         for number, row in enumerate(rows):
@@ -83,28 +93,66 @@ class Table:
         return (False, width > 1, count), next(full, 0)
 
     def _read(self) -> Iterator[Row | InputError]:
-        source, line = self._source, 1
-        reader = csv.reader(source.raw_lines(), delimiter=self._delimiter, strict=True)
+        source, lines, reread = self._source, _Lines(self._source), 0
+        rows = csv.reader(lines, delimiter=self._delimiter, quoting=self._quoting, strict=True)
         while True:
+            line = lines.number
             try:
-                for cells in reader:
-                    if not _is_blank(cells):
+                cells = next(rows)
+            except StopIteration:
+                return
+            except csv.Error:
+                # A quote that is never closed swallows the rows after it, so they are read again.
+                reread += lines.give_back()
+                error = source.error(
+                    "A quote in this row is never closed, or is not doubled. Correct it, or pass "
+                    "--format-option quotes=false if quotes are plain text in this file.",
+                    line,
+                )
+                if reread > _MOST_LINES_REREAD + line:
+                    raise error from None
+                yield error
+            else:
+                if not _is_blank(cells):
+                    try:
                         source.decoded("".join(cells), line)
                         yield line, cells
-                    line = reader.line_num + 1
-                return
-            except InputError as error:
-                if reader.line_num < (error.line or reader.line_num + 1):
-                    raise  # The file failed, not one row.
-                yield error
-            except csv.Error:
-                # Where the next row starts is anyone's guess, so the rest cannot be trusted.
-                raise source.error(
-                    f"A quote in this row is never closed, or not doubled, or a cell has over "
-                    f"{MAX_LINE:,} characters. Correct the row.",
-                    line,
-                ) from None
-            line = reader.line_num + 1
+                    except InputError as error:
+                        yield error
+            lines.end_row()
+
+
+class _Lines:
+    """A file's lines, of which those of the current row can be given back."""
+
+    def __init__(self, source: Source) -> None:
+        self._source, self._fresh = source, source.raw_lines()
+        self._returned: deque[str] = deque()
+        self._row: list[str] = []
+        self._size = 0
+        self.number = 1
+        """The current row's first line."""
+
+    def __iter__(self) -> "_Lines":
+        return self
+
+    def __next__(self) -> str:
+        line = self._returned.popleft() if self._returned else next(self._fresh)
+        self._row.append(line)
+        self._size += len(line) + 8  # Empty lines fill a row too.
+        if self._size > MAX_LINE + 8:
+            raise self._source.error(f"{TOO_LONG} Or a quote is never closed.", self.number)
+        return line
+
+    def give_back(self) -> int:
+        """Keep only the row's first line, and say how many others there were."""
+        self._row, others = self._row[:1], self._row[1:]
+        self._returned.extendleft(reversed(others))
+        return len(others)
+
+    def end_row(self) -> None:
+        self.number += len(self._row)
+        self._row, self._size = [], 0
 
 
 def _is_blank(cells: Sequence[str]) -> bool:

@@ -8,14 +8,16 @@ from typing import Any
 
 from nerfw.plugin import Document, Entity
 from nerfw.plugin.offsets import Annotation, annotate
-from nerfw.plugin.sources import BOM, Source
+from nerfw.plugin.sources import Source
 from nerfw_plugins.formats.standoff import Standoff
 
 _ENTITY = re.compile(
     r"(T\S*)[\t ]+(\S[^\t]{0,200}?) +(\d{1,12} +\d{1,12}(?: ?; ?\d{1,12} +\d{1,12})*) *(?:\t(.*))?"
 )
 _OTHER = re.compile(r"(?:[AMREN#]\S*|\*)\t|[AMREN#]\d+ ")
-_LINE = re.compile(r"\S(?:[^\r\n\x0b\x0c\x1c-\x1e\x85\u2028\u2029]*\S)?")
+_BREAKS = r"\r\n\x0b\x0c\x1c-\x1e\x85\u2028\u2029"
+_LINE = re.compile(rf"\S(?:[^{_BREAKS}]*\S)?")
+_LINE_END = re.compile(f"[{_BREAKS}]")
 _NOTE = "note"
 
 
@@ -50,11 +52,7 @@ class Brat(Standoff):
         return annotate(document, found, annotations, bom=bom)
 
     def files(self, document: Document) -> dict[str, str]:
-        # A text that starts with a BOM of its own needs another, for readers to take off.
-        text = BOM * document.text.startswith(BOM) + document.text
-        if not document.annotated:
-            return {".txt": text}
-        return {".txt": text, ".ann": "".join(f"{line}\n" for line in self._lines(document))}
+        return self.pair(document, document.text, [f"{line}\n" for line in self._lines(document)])
 
     def _lines(self, document: Document) -> Iterator[str]:
         numbers, attribute_numbers = count(1), count(1)
@@ -93,6 +91,6 @@ def _position(text: str, entity: Entity) -> str:
     fragments = []
     for start, end in entity.fragments:
         lines = [line.span() for line in _LINE.finditer(text, start, end)]
-        fragments += [(start, end)] if len(text[start:end].join("..").splitlines()) == 1 else lines
+        fragments += lines if _LINE_END.search(text, start, end) else [(start, end)]
     offsets = ";".join(f"{start} {end}" for start, end in fragments)
     return f"{offsets}\t{' '.join(text[start:end] for start, end in fragments)}"

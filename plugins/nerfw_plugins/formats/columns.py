@@ -36,8 +36,8 @@ def is_comment(line: str) -> bool:
     return "\t" not in line.rstrip() and not tagged
 
 
-def sample_rows(lines: Sequence[str], most: int = 2000) -> list[list[str]]:
-    rows = (split_row(line) for line in lines[:most] if not is_comment(line))
+def sample_rows(lines: Sequence[str]) -> list[list[str]]:
+    rows = (split_row(line) for line in lines[:2000] if not is_comment(line))
     return [row for row in rows if row and row[0].upper() != DOCUMENT_START]
 
 
@@ -81,6 +81,22 @@ def guess_columns(rows: Sequence[list[str]]) -> list[str]:
         if names[number] == "_" and layer not in names and tag_share(values) < 0.5:
             names[number] = layer
     return names
+
+
+def are_tagged_tokens(lines: Sequence[str]) -> bool:
+    """Whether some lines are CoNLL, and not notes or a table of them."""
+    rows = sample_rows(lines[:200])
+    usual, names = usual_rows(rows), guess_columns(rows)
+    if not usual or len(usual) < len(rows) / 2 or len(usual[0]) != len(names) or "tag" not in names:
+        return False
+    found = [row[names.index("tag")] for row in usual if not is_header(row)]
+    cells = [cell for row in usual for cell in row[:-1]]
+    if not found or sum(cell.count(" ") for cell in cells) > len(usual) / 2:
+        return False
+    if not any("\t" in line for line in lines):  # A short note can end in a word like a tag.
+        return len(usual) > 1 and tag_share(found) >= 0.5
+    labels = all(tag.isupper() and " " not in tag for tag in found)
+    return labels or (tag_share(found) >= 0.5 and not _are_numbers(found))
 
 
 def _are_numbers(column: Sequence[str]) -> bool:

@@ -1,7 +1,7 @@
 """The base of formats that hold one JSON object per document."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Annotated, Any, ClassVar, TypeVar
 
@@ -10,64 +10,63 @@ import msgspec
 from nerfw.plugin import Document, InputError
 from nerfw.plugin.formats import Format, Match, Records
 from nerfw.plugin.offsets import Annotation, annotate
-from nerfw.plugin.sources import BOM, MAX_DEPTH, MAX_LINE, TOO_DEEP, Source
+from nerfw.plugin.sources import Source
 from nerfw_plugins.formats import JsonOptions
+from nerfw_plugins.formats.json_input import decode, objects
 from nerfw_plugins.formats.records import Fields
 
 Record = dict[str, Any]
 Label = Annotated[str, msgspec.Meta(pattern=r"\S")]
 T = TypeVar("T")
+OptionsT = TypeVar("OptionsT", bound=JsonOptions)
 
-_encoder = msgspec.json.Encoder(enc_hook=lambda value: _plain_value(value))
 _fields = lru_cache(maxsize=256)(Fields)
-_ARRAY = re.compile(r"\s*\[\s*[{\]]")
 
 
-class JsonFormat(Format[JsonOptions]):
-    """Reads an object per line, or one array of them."""
-
-    suffixes: ClassVar[tuple[str, ...]] = (".jsonl", ".ndjson", ".json")
+class JsonFormat(Format[OptionsT]):
     signature: ClassVar[re.Pattern[str]]
-    """What the head of this format's files holds, and that of the native format's does not."""
+    """What the head of a file in this format holds."""
+    foreign: ClassVar[re.Pattern[str]]
+    """What it never holds, though a look-alike in another format does."""
 
     @classmethod
     def recognise(cls, source: Source) -> Match:
-        if is_json(source) and cls.signature.search(source.head):
-            return Match.NONE if '"entities"' in source.head else Match.CERTAIN
-        return Match.NONE
+        fits = is_json(source) and cls.signature.search(source.head)
+        return Match.CERTAIN if fits and not cls.foreign.search(source.head) else Match.NONE
 
     def take_annotations(self, record: Record) -> Any:
         """Remove the entities from a record, leaving flat fields. None means not annotated."""
         raise NotImplementedError
 
-    def annotations(self, taken: Any) -> Sequence[Annotation]:
+    def annotations(self, taken: Any) -> Sequence[Annotation] | None:
         """Parse what `take_annotations` gave."""
         raise NotImplementedError
 
     def read(self, source: Source) -> Records:
-        for number, (line, raw) in enumerate(_raw_records(source), 1):
+        for number, (line, text) in enumerate(objects(source), 1):
             try:
-                yield self._document(_decode(source.decoded(raw)), source, number, line)
+                yield self._document(decode(source.decoded(text)), source, number, line)
             except InputError as error:
-                yield source.error(
-                    error.problem if line else f"Item {number}: {error.problem}", line
-                )
+                yield source.error(error.problem, line)
 
-    def _document(self, record: Record, source: Source, number: int, line: int | None) -> Document:
+    def _document(self, record: Record, source: Source, number: int, line: int) -> Document:
         taken = self.take_annotations(record)
+        annotations = self.annotations(taken) if source.annotations and taken is not None else None
         meta = record.pop("meta") if isinstance(record.get("meta"), dict) else {}
+        if self.options.id_column in meta:
+            record.setdefault(self.options.id_column, meta.pop(self.options.id_column))
         document = _fields(tuple(record), self.options).document(record, source.numbered(number))
         record |= meta
-        if taken is None or not source.annotations:
+        if annotations is None:
             return document
-        annotations = self.annotations(taken)
         for annotation in annotations:
             annotation.line = line
         return annotate(document, annotations, source, self.options.offsets)
 
 
 def is_json(source: Source) -> bool:
-    return source.suffix in JsonFormat.suffixes or bool(re.match(r'[\s\[]*{\s*"', source.head))
+    named = source.suffix in (".jsonl", ".ndjson", ".json")
+    return named or bool(re.match(r'[\s\[]*{\s*"', source.head))
 
 
 def parse(value: Any, kind: type[T], field: str) -> T:
@@ -77,54 +76,29 @@ def parse(value: Any, kind: type[T], field: str) -> T:
         raise InputError(f"The field {field!r} is malformed: {error}. Correct it.") from None
 
 
-def json_lines(records: Iterable[Any]) -> bytes:
-    try:
-        data = _encoder.encode_lines(records)
-    except TypeError as error:
-        raise InputError(f"Some metadata cannot be written as JSON: {error}.") from None
-    if not data.isascii():
-        for character in "\x85\u2028\u2029":  # Other programs end lines at these.
-            data = data.replace(character.encode(), b"\\u%04x" % ord(character))
-    return data
-
-
 def _plain_value(value: Any) -> Any:
     """NumPy's numbers, and mappings that are not dictionaries."""
     return value.tolist() if hasattr(value, "tolist") else dict(value)
 
 
-def _raw_records(source: Source) -> Iterator[tuple[int | None, str]]:
-    if _ARRAY.match(source.head):
-        for item in _parsed(source.text(MAX_LINE).removeprefix(BOM), list[msgspec.Raw], source):
-            yield None, bytes(item).decode()
-    elif source.head.lstrip().startswith(("{\n", "{\r")):
-        yield None, source.text(MAX_LINE).removeprefix(BOM)
-    else:
-        for number, line in enumerate(source.raw_lines(), 1):
-            if line and not line.isspace():
-                yield number, line.removeprefix(BOM)
+_encoder = msgspec.json.Encoder(enc_hook=_plain_value)
 
 
-def _parsed(text: str, kind: Any, source: Source | None = None) -> Any:
+def json_lines(records: Iterable[Any]) -> bytes:
     try:
-        return msgspec.json.decode(text, type=kind)
-    except msgspec.DecodeError as error:
-        problem = f"This is not a valid JSON record: {error}. Correct it."
-    except RecursionError:
-        problem = TOO_DEEP
-    raise source.error(problem) if source else InputError(problem)
+        data = _encoder.encode_lines(records)
+    except TypeError as error:
+        raise InputError(f"Some metadata cannot be written as JSON: {error}.") from None
+    # Other programs end lines at these. Looking for one byte is far faster than for several.
+    for character in "\x85\u2028\u2029":
+        if (encoded := character.encode())[-1] in data:
+            data = data.replace(encoded, b"\\u%04x" % ord(character))
+    return data
 
 
-def _decode(text: str) -> Record:
-    record: Record = _parsed(text, dict)
-    level: list[Any] = [record]
-    for _ in range(MAX_DEPTH):
-        level = [
-            value
-            for each in level
-            for value in (each.values() if type(each) is dict else each)
-            if type(value) is dict or type(value) is list
-        ]
-        if not level:
-            return record
-    raise InputError(TOO_DEEP)
+def json_text(value: Any) -> str:
+    """A value for a format that has only strings."""
+    if isinstance(value, str):
+        return value
+    text = "" if value is None else json_lines([value]).decode().rstrip()
+    return text.strip('"')  # Dates and decimals are strings in JSON.

@@ -9,6 +9,7 @@ from nerfw.plugin import Document, Fragment, InputError
 from nerfw.plugin.formats import Match
 from nerfw.plugin.offsets import Annotation
 from nerfw.plugin.sources import Source
+from nerfw_plugins.formats import JsonOptions
 from nerfw_plugins.formats.json_records import JsonFormat, Label, Record, is_json, json_lines, parse
 
 
@@ -29,13 +30,18 @@ class _Document(Struct, omit_defaults=True, gc=False):
     meta: Mapping[str, Any] = {}
 
 
-class JsonLines(JsonFormat):
+class JsonLines(JsonFormat[JsonOptions]):
+    suffixes = (".jsonl", ".ndjson", ".json")
+
     @classmethod
     def recognise(cls, source: Source) -> Match:
         return Match.LIKELY if is_json(source) else Match.NONE
 
     def take_annotations(self, record: Record) -> Any:
-        return record.pop("entities", None)
+        for name in record:
+            if name.lower() == "entities":
+                return record.pop(name)
+        return None
 
     def annotations(self, taken: Any) -> Sequence[Annotation]:
         return [

@@ -1,14 +1,14 @@
 """Turns a record with named fields, be it a table's row or a JSON object, into a document."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import Any
 
 from nerfw.plugin import Document, InputError
 from nerfw_plugins.formats import RecordOptions
 
 _TEXT_NAMES = ("text", "notetext", "note", "notes", "body", "content", "report", "texto", "nota")
-_ID_NAMES = ("id", "noteid", "documentid", "docid", "reportid")
+_ID_NAMES = ("id", "documentid", "noteid", "docid", "reportid")
 _LONGEST_NAME = 40
 
 
@@ -16,11 +16,11 @@ def _plain(name: str) -> str:
     return re.sub(r"[\s_.-]", "", name).casefold()
 
 
-def _named(names: Iterable[str], wanted: str | None, usual: tuple[str, ...]) -> list[str]:
+def _named(names: Collection[str], wanted: str | None, usual: tuple[str, ...]) -> list[str]:
     if wanted is not None and wanted in names:
         return [wanted]
     fitting = [name for name in names if _plain(name) in ((_plain(wanted),) if wanted else usual)]
-    return [name for name in fitting if name == usual[0]] or fitting
+    return [name for name in fitting if _plain(name) == usual[0]] or fitting
 
 
 class Fields:
@@ -31,10 +31,10 @@ class Fields:
         ids = _named(names, options.id_column, _ID_NAMES)
         if len(texts) != 1:
             raise _unclear("text", names)
-        if options.id_column and len(ids) != 1:
+        if len(ids) > 1 or (options.id_column and not ids):
             raise _unclear("id", names)
         self.text = texts[0]
-        self.id = ids[0] if len(ids) == 1 else None
+        self.id = ids[0] if ids else None
 
     @staticmethod
     def text_names(names: Collection[str], options: RecordOptions) -> list[str]:

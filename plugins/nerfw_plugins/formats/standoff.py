@@ -1,6 +1,7 @@
 """The base of formats that keep a text in one file and its annotations in another."""
 
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
@@ -13,28 +14,34 @@ _TEXTS = (".txt", ".text")
 
 
 class Standoff(FolderFormat[Options]):
-    """The first of `suffixes` is that of the annotations."""
+    """The first of `suffixes` is that of the annotations, and the others are those of the texts."""
 
     apart: ClassVar[bool] = False
     """Whether annotations may lie in a folder beside that of the texts."""
 
     @classmethod
     def recognise(cls, source: Source) -> Match:
-        own = cls.suffixes[0]
-        paired = source.suffix == own or (source.suffix in _TEXTS and cls._partner(source, [own]))
+        if source.suffix == cls.suffixes[0]:
+            return Match.CERTAIN
+        paired = source.suffix in cls.suffixes and cls._partners(replace(source, folder=None))
         return Match.CERTAIN if paired else Match.NONE
 
     def select(self, sources: Iterable[Source]) -> Iterator[Source]:
+        """Each text, and the annotations whose text is not among them."""
         for source in super().select(sources):
-            if source.suffix in _TEXTS or not self._partner(source, _TEXTS, source.folder):
+            texts = self._partners(source) if source.suffix == self.suffixes[0] else []
+            if not any(_is_inside(text, source.folder) for text in texts):
                 yield source
 
     def annotate(self, document: Document, annotations: Source, bom: bool) -> Document:
         raise NotImplementedError
 
     def read(self, source: Source) -> Records:
-        is_text = source.suffix in _TEXTS
-        partner = self._partner(source, self.suffixes[:1] if is_text else _TEXTS)
+        partners = self._partners(source)
+        if len(partners) > 1:
+            raise source.error(f"Both {partners[0]} and {partners[1]} belong to this. Move one.")
+        partner = replace(source, path=partners[0]) if partners else None
+        is_text = source.suffix != self.suffixes[0]
         text_source, annotations = (source, partner) if is_text else (partner, source)
         if text_source is None:
             raise source.error("These annotations have no text. Put its .txt file beside them.")
@@ -46,25 +53,36 @@ class Standoff(FolderFormat[Options]):
             document = self.annotate(document, annotations, text.startswith(BOM))
         yield document
 
-    @classmethod
-    def _partner(
-        cls, source: Source, suffixes: Iterable[str], within: Path | None = None
-    ) -> Source | None:
-        stem = split_name(source.path.name)[0]
-        names = [
-            f"{stem}{spelling}{packed}"
-            for suffix in suffixes
-            for packed in ("", ".gz")
-            for spelling in (suffix, suffix.upper())
-        ]
-        for folder in cls._folders(source.path.parent, within):
-            for name in names:
-                if (path := folder / name).is_file():
-                    return replace(source, path=path)
-        return None
+    def pair(self, document: Document, text: str, lines: Sequence[str]) -> dict[str, str]:
+        """A document's files. One that is not annotated has only its text."""
+        # A text that starts with a BOM of its own needs another, for readers to take off.
+        files = {".txt": BOM * text.startswith(BOM) + text}
+        return files | ({self.suffixes[0]: "".join(lines)} if document.annotated else {})
 
     @classmethod
-    def _folders(cls, own: Path, within: Path | None) -> Iterator[Path]:
-        yield own
-        if cls.apart and own != within:
-            yield from sorted(own.resolve().parent.glob("*/"))
+    def _partners(cls, source: Source) -> list[Path]:
+        """The annotations of a text, or the text of annotations."""
+        is_text, own = source.suffix != cls.suffixes[0], source.path.parent
+        suffixes = cls.suffixes[:1] if is_text else cls.suffixes[1:]
+        stem = split_name(source.path.name)[0]
+        found = _find(own, stem, suffixes)
+        # A folder of notes must not pick up annotations from wherever it happens to lie.
+        expected = not is_text or f".{own.name}" in _TEXTS or source.folder not in (None, own)
+        if found or not cls.apart or not expected:
+            return found
+        folders = sorted(own.resolve().parent.glob("*/"))
+        return [path for folder in folders for path in _find(folder, stem, suffixes)]
+
+
+def _find(folder: Path, stem: str, suffixes: Sequence[str]) -> list[Path]:
+    spellings = [*suffixes, *map(str.upper, suffixes), *(f"{each}.gz" for each in suffixes)]
+    for suffix in spellings:
+        if os.access(path := folder / f"{stem}{suffix}", os.F_OK):  # Never raises.
+            return [path]
+    return []
+
+
+def _is_inside(path: Path, folder: Path | None) -> bool:
+    if folder is None:
+        return False
+    return path.is_relative_to(folder) or path.is_relative_to(folder.resolve())

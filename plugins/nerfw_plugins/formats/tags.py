@@ -6,7 +6,8 @@ from functools import lru_cache
 from nerfw_plugins.formats.columns import TAG
 
 _OUTSIDE = {"O", "0", "o", "_", "-"}
-_UNNAMED = "Entity"
+UNNAMED = "Entity"
+"""The label of an entity whose file gives it none."""
 _PREFIXES = {"iob2": "BIIB", "bioes": "BIES", "bilou": "BILU"}
 """For an entity's first, inner, last and only token."""
 
@@ -20,7 +21,7 @@ def _parse(tag: str) -> tuple[str | None, bool, bool]:
     if not found:
         return tag, False, False
     prefix = (found[1] or found[3] or found[5]).upper()
-    return found[2] or found[4] or _UNNAMED, prefix in "BSU", prefix in "ESLU"
+    return found[2] or found[4] or UNNAMED, prefix in "BSU", prefix in "ESLU"
 
 
 def spans(tags: Sequence[str]) -> Iterator[tuple[str, int, int]]:

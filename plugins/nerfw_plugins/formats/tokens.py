@@ -3,21 +3,12 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 from nerfw.plugin import Document, Entity, GivenTokens
 
-_WORD = re.compile(r"\S+")
+WORD = re.compile(r"[^ \t\r\n\f\v]+")
 _BREAKS = re.compile(r"[\t\r\n]")
-
-
-def join_sentences(sentences: Sequence[Sequence[str]]) -> tuple[str, GivenTokens]:
-    """A text with a space between tokens and a line break between sentences."""
-    lengths = [len(word) for sentence in sentences for word in sentence]
-    starts = [0, *accumulate(length + 1 for length in lengths)][:-1]
-    ends = [start + length for start, length in zip(starts, lengths, strict=True)]
-    firsts = [0, *accumulate(map(len, sentences))][:-1]
-    return "\n".join(map(" ".join, sentences)), GivenTokens(starts, ends, firsts)
 
 
 class Tokens:
@@ -37,7 +28,7 @@ class Tokens:
             for low, high in pairwise([start, *inner, end]):
                 part = text[low:high]
                 whole = spaces and part.strip() == part and not _BREAKS.search(part)
-                words = (word.span() for word in _WORD.finditer(text, low, high))
+                words = (word.span() for word in WORD.finditer(text, low, high))
                 for first, last in [(low, high)] if whole else words:
                     self.starts.append(first)
                     self.ends.append(last)
@@ -55,7 +46,7 @@ class Tokens:
 
 
 def _words(text: str) -> GivenTokens:
-    spans = [word.span() for word in _WORD.finditer(text)]
+    spans = [word.span() for word in WORD.finditer(text)]
     starts, ends = [start for start, _ in spans], [end for _, end in spans]
     firsts = [bisect_left(starts, line.end()) for line in re.finditer(r"[\r\n]+", text)]
     return GivenTokens(starts, ends, [0, *firsts])

@@ -1,0 +1,170 @@
+"""BioC XML. lxml is imported only once it is needed."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from nerfw.plugin import Document, InputError, Options
+from nerfw.plugin.formats import Format, Match, Records
+from nerfw.plugin.offsets import Annotation, Unit, annotate
+from nerfw.plugin.sources import MAX_DEPTH, MAX_DOCUMENT, MAX_LINE, TOO_DEEP, TOO_LONG, Source
+from nerfw_plugins.formats.json_records import json_text
+from nerfw_plugins.formats.tags import UNNAMED
+
+_OPENING = b"""<?xml version="1.0" encoding="UTF-8"?>
+<!DOCTYPE collection SYSTEM "BioC.dtd">
+<collection>
+<source>nerfw</source>
+<date/>
+<key/>
+"""
+_MOST_ELEMENTS = 2_500_000
+
+
+class BioC(Format[Options]):
+    suffixes = (".xml", ".bioc")
+
+    @classmethod
+    def recognise(cls, source: Source) -> Match:
+        certain = source.head.lstrip().startswith("<") and re.search(r"<collection\b", source.head)
+        return Match.CERTAIN if certain else super().recognise(source)
+
+    def read(self, source: Source) -> Records:
+        for number, element in enumerate(_documents(source), 1):
+            try:
+                yield _document(element, source, number)
+            except InputError as error:
+                yield error
+
+    def render(self, documents: Iterable[Document]) -> bytes:
+        return b"".join(map(_xml, documents))
+
+    def assemble(self, rendered: Iterable[bytes]) -> Iterator[bytes]:
+        yield _OPENING
+        yield from rendered
+        yield b"</collection>\n"
+
+
+def _documents(source: Source) -> Iterator[Any]:
+    """Each document's element. No entity is expanded, and nothing else is opened."""
+    from lxml import etree
+
+    depth = elements = size = 0
+    declared = source.encoding == "utf-8"  # XML names its own encoding, unless the user does.
+    with source.open() as file:
+        options = {"resolve_entities": False, "remove_comments": True, "remove_pis": True}
+        try:
+            for event, element in etree.iterparse(
+                file, ("start", "end"), encoding=None if declared else source.encoding, **options
+            ):
+                if event == "end":
+                    depth -= 1
+                    if depth == 1:
+                        if element.tag == "document":
+                            yield element
+                        element.clear()
+                        del element.getparent()[: element.getparent().index(element)]
+                        elements = size = 0
+                    size += len(element.text or "")
+                    continue
+                if not depth:
+                    _check_root(element, source)
+                depth, elements = depth + 1, elements + 1
+                if depth > MAX_DEPTH:
+                    raise source.error(TOO_DEEP, element.sourceline)
+                if elements > _MOST_ELEMENTS or size > MAX_LINE:
+                    raise source.error(TOO_LONG, element.sourceline)
+        except (etree.LxmlError, LookupError) as error:
+            # The parser's own message may quote the text.
+            raise source.error(
+                "This is not well-formed XML, or a text in it is over the limit of 10 MB. "
+                "Correct it, or name its encoding with --encoding.",
+                getattr(error, "lineno", None),
+            ) from None
+
+
+def _check_root(root: Any, source: Source) -> None:
+    definitions = root.getroottree().docinfo.internalDTD
+    if definitions is not None and definitions.entities():
+        raise source.error("This file declares XML entities, which is unsafe. Remove them.")
+    if root.tag != "collection":
+        raise source.error("This is not BioC, whose root is <collection>. Convert it.")
+
+
+def _document(element: Any, source: Source, number: int) -> Document:
+    def integer(value: str | None, owner: Any) -> int:
+        if not re.fullmatch(r"\s*\d{1,12}\s*", value or ""):
+            raise source.error("An offset or a length is not a whole number.", owner.sourceline)
+        return int(value or "")
+
+    if any(len(text) for text in element.iter("text")):
+        raise source.error("A <text> holds markup or an XML entity. Escape it.", element.sourceline)
+    parts = [
+        (integer(part.findtext("offset"), part), text)
+        for part in element.iter("passage", "sentence")
+        if (text := part.findtext("text"))
+    ]
+    name = (element.findtext("id") or "").strip() or source.numbered(number)
+    text = _joined(parts, "code-points")
+    if text is None:
+        problem = f"Passages overlap, or end past the limit of {MAX_DOCUMENT:,} characters."
+        raise source.error(f"{problem} Correct their offsets.", element.sourceline)
+    meta = _infons(element)
+    if meta.pop("annotated", None) == "false" or not source.annotations:
+        return Document(name, text, (), meta, annotated=False)
+    annotations = []
+    for each in element.iter("annotation"):
+        infons, fragments = _infons(each), []
+        for location in each.iterfind("location"):
+            start = integer(location.get("offset"), location)
+            fragments.append((start, start + integer(location.get("length"), location)))
+        label, stated = infons.pop("type", "").strip() or UNNAMED, each.findtext("text") or None
+        scored = re.fullmatch(r"\d(\.\d+)?(e-\d+)?", infons.get("score", ""))
+        score = float(infons.pop("score")) if scored else None
+        annotations.append(Annotation(label, fragments, stated, each.sourceline, score, infons))
+    found = [annotate(Document(name, text, (), meta), annotations, source)]
+    if found[0].slips and (by_bytes := _joined(parts, "utf-8")):
+        found.append(annotate(Document(name, by_bytes, (), meta), annotations, source, "utf-8"))
+    return min(found, key=lambda document: len(document.slips))
+
+
+def _joined(parts: list[tuple[int, str]], unit: Unit) -> str | None:
+    """Each text at its offset, with line breaks in the gaps."""
+    texts, end = [], 0
+    for offset, text in sorted(parts):
+        if not end <= offset <= MAX_DOCUMENT:
+            return None
+        texts += ["\n" * (offset - end), text]
+        end = offset + len(text.encode() if unit == "utf-8" else text)
+    return "".join(texts)
+
+
+def _infons(element: Any) -> dict[str, str]:
+    return {infon.get("key", ""): infon.text or "" for infon in element.iterfind("infon")}
+
+
+def _xml(document: Document) -> bytes:
+    from lxml import etree
+    from lxml.builder import E
+
+    def infons(values: dict[str, Any]) -> list[Any]:
+        return [E.infon(json_text(v), key=key) for key, v in values.items() if v is not None]
+
+    try:
+        annotations = [
+            E.annotation(
+                *infons({**entity.attributes, "type": entity.label, "score": entity.score}),
+                *(E.location(offset=str(a), length=str(b - a)) for a, b in entity.fragments),
+                E.text(entity.text),
+                id=str(number),
+            )
+            for number, entity in enumerate(document.entities, 1)
+        ]
+        meta = {**document.meta, "annotated": None if document.annotated else False}
+        passage = E.passage(E.offset("0"), E.text(document.text), *annotations)
+        element = E.document(E.id(document.id), *infons(meta), passage)
+    except ValueError:
+        raise InputError(
+            f"Document {document.id!r} has a control character that XML cannot hold. Write jsonl."
+        ) from None
+    return bytes(etree.tostring(element, encoding="utf-8", pretty_print=True))

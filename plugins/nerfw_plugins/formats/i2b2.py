@@ -1,0 +1,96 @@
+"""i2b2 2010: `x.txt`, tokenized with a sentence per line, and its concepts in `x.con`."""
+
+import re
+
+from msgspec.structs import replace
+
+from nerfw.plugin import Document, Entity
+from nerfw.plugin.offsets import Annotation, annotate
+from nerfw.plugin.sources import Source
+from nerfw_plugins.formats.standoff import Standoff
+from nerfw_plugins.formats.tokens import WORD, Tokens
+
+_POSITIONS = re.compile(r'c="(.*)" (\d{1,9}):(\d{1,9}) (\d{1,9}):(\d{1,9})')
+_LABEL = re.compile(r'([^"\s][^"]*)"(?:\|\|a="([^"]*)")?')
+_LINE_END = re.compile(r"\r\n?|\n")
+
+
+class I2b2(Standoff):
+    suffixes = (".con", ".txt")
+    apart = True
+
+    def annotate(self, document: Document, annotations: Source, bom: bool) -> Document:
+        tokens = _tokens_by_line(document.text)
+        found = []
+        for number, line in annotations.lines():
+            if not line.strip():
+                continue
+            # Quotes in the concept's text are not escaped, so the line is parsed from the right.
+            left, _, right = line.strip().rpartition('||t="')
+            if not ((concept := _POSITIONS.fullmatch(left)) and (label := _LABEL.fullmatch(right))):
+                problem = 'This is not an i2b2 concept: c="text" LINE:TOKEN LINE:TOKEN||t="label".'
+                raise annotations.error(problem, number)
+            first_line, first, last_line, last = map(int, concept.groups()[1:])
+            span = _token(tokens, first_line, first)[0], _token(tokens, last_line, last)[1]
+            attributes = {"assertion": label[2]} if label[2] else {}
+            text = _lower(concept[1]) or None
+            found.append(Annotation(label[1], [span], text, number, None, attributes))
+        lowered = annotate(replace(document, text=_lower(document.text)), found, annotations)
+        entities = [replace(entity, text="") for entity in lowered.entities]
+        return Document(document.id, document.text, entities, slips=lowered.slips)
+
+    def files(self, document: Document) -> dict[str, str]:
+        entities = [entity for entity in document.entities if self._holds(document, entity)]
+        tokens = Tokens(document, entities, spaces=False)
+        firsts, ends = set(tokens.bounds), [0, *tokens.ends]
+        parts, positions, line, column = [], [], 1, -1
+        for number, (start, word) in enumerate(zip(tokens.starts, tokens.words, strict=True)):
+            # A text without tokens of its own keeps its lines, so positions match the original's.
+            gap = document.text[ends[number] : start]
+            if document.tokens:
+                gap = "\n" if number and number in firsts else ""
+            if number and not gap:
+                gap = " "
+            breaks = len(_LINE_END.findall(gap))
+            line, column = line + breaks, 0 if breaks else column + 1
+            parts += [gap, word]
+            positions.append(f"{line}:{column}")
+        text = "".join(parts) + ("\n" if document.tokens else document.text[ends[-1] :])
+        concepts = []
+        for entity in entities:
+            if span := tokens.of(entity):
+                words = _lower(" ".join(tokens.words[span.start : span.stop]))
+                place = f"{positions[span[0]]} {positions[span[-1]]}"
+                concepts.append(f'c="{words}" {place}||t="{entity.label}"\n')
+            else:
+                self.cannot_hold(document, entity, "it covers no token")
+        return self.pair(document, text, concepts)
+
+    def _holds(self, document: Document, entity: Entity) -> bool:
+        if len(entity.fragments) > 1:
+            self.cannot_hold(document, entity, "i2b2 has no discontinuous entities")
+        elif re.search(r'["\r\n]|^\s', entity.label):
+            self.cannot_hold(document, entity, "an i2b2 label has no quote or line break")
+        else:
+            return True
+        return False
+
+
+def _lower(text: str) -> str:
+    """Lower case with every offset kept. Only a dotted capital I would grow."""
+    return text.replace("İ", "i").lower()
+
+
+def _tokens_by_line(text: str) -> list[list[tuple[int, int]]]:
+    starts = [0, *(line_end.end() for line_end in _LINE_END.finditer(text))]
+    return [
+        [word.span() for word in WORD.finditer(text, start, end)] or [(start, start)]
+        for start, end in zip(starts, [*starts[1:], len(text)], strict=True)
+    ]
+
+
+def _token(tokens: list[list[tuple[int, int]]], line: int, number: int) -> tuple[int, int]:
+    """Lines count from 1 and tokens from 0. A position past the end gives no valid span."""
+    words = tokens[min(max(line, 1), len(tokens)) - 1]
+    exists = 1 <= line <= len(tokens) and number < len(words)
+    return words[number] if exists else (words[-1][1] + 1, words[-1][0])

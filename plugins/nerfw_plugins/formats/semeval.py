@@ -1,0 +1,50 @@
+"""SemEval-2014 Task 7 and ShARe: `x.txt`, and `report||label||concept||start||end` in `x.pipe`."""
+
+import re
+
+from nerfw.plugin import Document, InputError
+from nerfw.plugin.offsets import Annotation, annotate
+from nerfw.plugin.sources import Source, split_name
+from nerfw_plugins.formats.standoff import Standoff
+
+_LINE = re.compile(r"([^|]+)\|\|([^|\s][^|]*)\|\|([^|]*)((?:\|\|\d{1,12}\|\|\d{1,12})+)\|*")
+_FIELD = re.compile(r"[^|\s][^|\r\n]*")
+_NO_CONCEPT = "CUI-less"
+
+
+class SemEval(Standoff):
+    suffixes = (".pipe", ".txt", ".text")
+    apart = True
+
+    def annotate(self, document: Document, annotations: Source, bom: bool) -> Document:
+        found: dict[str, Annotation] = {}
+        for number, line in annotations.lines():
+            if not line.strip():
+                continue
+            if not (fields := _LINE.fullmatch(line.strip())):
+                problem = "Expected report||label||concept, then ||start||end for each fragment."
+                raise annotations.error(problem, number)
+            report, label, concept, offsets = fields.groups()
+            if split_name(annotations.path.name)[0] not in (report, split_name(report)[0]):
+                problem = "This line names another report. Give each report its own .pipe file."
+                raise annotations.error(problem, number)
+            numbers = list(map(int, offsets.split("||")[1:]))
+            fragments = list(zip(numbers[::2], numbers[1::2], strict=True))
+            attributes = {} if concept in ("", _NO_CONCEPT) else {"concept": concept}
+            found.setdefault(
+                fields[0], Annotation(label, fragments, None, number, None, attributes)
+            )
+        return annotate(document, list(found.values()), annotations)
+
+    def files(self, document: Document) -> dict[str, str]:
+        report, lines = document.id.rpartition("/")[2], []
+        if not _FIELD.fullmatch(report):
+            raise InputError(f"A pipe file cannot hold the id {document.id!r}. Change it.")
+        for entity in document.entities:
+            if not _FIELD.fullmatch(entity.label):
+                self.cannot_hold(document, entity, "a label in a pipe file has no | or line break")
+                continue
+            concept = re.sub(r"[|\s]+", " ", str(entity.attributes.get("concept", _NO_CONCEPT)))
+            offsets = "||".join(f"{start}||{end}" for start, end in entity.fragments)
+            lines.append(f"{report}.txt||{entity.label}||{concept}||{offsets}\n")
+        return self.pair(document, document.text, lines)

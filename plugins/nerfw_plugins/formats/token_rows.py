@@ -1,0 +1,108 @@
+"""Groups the rows of a file with a token per line into sentences and documents."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate, chain, pairwise
+from operator import add
+
+from nerfw.plugin import Document, Entity, GivenTokens, InputError, Slip
+from nerfw.plugin.sources import MAX_DOCUMENT, TOO_LONG, Source
+from nerfw_plugins.formats import tags
+from nerfw_plugins.formats.columns import DOCUMENT_START, is_comment, is_header, split_row
+
+Row = list[str]
+
+LAYERS = ("lemma", "pos")
+
+_NEW_DOCUMENT = re.compile(r"# ?newdoc\b(?: id ?= ?(.*))?")
+_SENTENCE_ID = re.compile(r"# ?sent_id ?= ?(.*)")
+_MARKER = re.compile(rf"(?:^|\r)(?:{DOCUMENT_START}|# ?newdoc\b)", re.MULTILINE | re.IGNORECASE)
+
+
+@dataclass
+class Draft:
+    """The rows of one document."""
+
+    id: str = ""
+    sentences: list[list[Row]] = field(default_factory=list)
+    slips: tuple[Slip, ...] = ()
+    error: InputError | None = None
+    size: int = 0
+
+    def document(self, names: Sequence[str], annotations: bool) -> Document | InputError:
+        """A space follows each token, unless a `gap` column differs. A sentence is a line."""
+        if self.error:
+            return self.error
+        rows = list(chain.from_iterable(self.sentences))
+        table = {name: [row[n] for row in rows] for n, name in enumerate(names) if name != "_"}
+        bounds = [0, *accumulate(map(len, self.sentences))]
+        gaps = table.get("gap") or [" "] * len(rows)
+        for bound in bounds[1:]:
+            gaps[bound - 1] = "\n"
+        spaced = list(map(add, table["token"], gaps))
+        text = "".join(spaced)[:-1]
+        starts = [0, *accumulate(map(len, spaced))][:-1]
+        ends = list(map(add, starts, map(len, table["token"])))
+        layers = {name: table[name] for name in LAYERS if name in table}
+        tokens = GivenTokens(starts, ends, bounds[:-1], layers)
+        if not annotations or "tag" not in table:
+            return Document(self.id, text, (), {}, tokens, False, self.slips)
+        entities = []
+        for low, high in pairwise(bounds):
+            for label, first, last in tags.spans(table["tag"][low:high]):
+                start, end = starts[low + first], ends[low + last]
+                entities.append(Entity(label, ((start, end),), text=text[start:end]))
+        return Document(self.id, text, entities, {}, tokens, True, self.slips)
+
+
+def drafts(source: Source, width: int) -> Iterator[Draft]:
+    for number, draft in enumerate(_drafts(source, width), 1):
+        draft.id = draft.id or source.numbered(number)
+        yield draft
+
+
+def _drafts(source: Source, width: int) -> Iterator[Draft]:
+    """Without document markers, each sentence is a document."""
+    marked = bool(_MARKER.search(source.head))
+    draft, in_sentence, started = Draft(), False, False
+    for number, line in source.lines():
+        row = None if line[:1] == "#" and is_comment(line) else split_row(line)
+        new = _NEW_DOCUMENT.match(line) if row is None else None
+        if new or (row and row[0].upper() == DOCUMENT_START):
+            if draft.size or (marked and draft.id and new):
+                yield draft
+            if draft.size or new:
+                draft = Draft(new[1].strip() if new and new[1] else "")
+            marked, in_sentence = True, False
+        elif row is None:
+            if not marked and (name := _SENTENCE_ID.match(line)):
+                draft.id = name[1].strip()
+        elif not row:
+            in_sentence = False
+            if not marked and (draft.sentences or draft.error):
+                yield draft
+                draft = Draft()
+        elif started or not is_header(row):
+            started = True
+            draft.size += len(row[0]) + 1
+            if draft.size > MAX_DOCUMENT + 1:
+                raise source.error(TOO_LONG, number)
+            if len(row) != width:
+                _note_ragged(draft, len(row), width, source, number)
+            elif in_sentence:
+                draft.sentences[-1].append(row)
+            else:
+                draft.sentences.append([row])
+                in_sentence = True
+    if draft.size or (marked and draft.id):
+        yield draft
+
+
+def _note_ragged(draft: Draft, fields: int, width: int, source: Source, line: int) -> None:
+    problem = f"This row has {fields} {'column' if fields == 1 else 'columns'}, not {width}."
+    if fields == 1 and source.annotations and not draft.slips:
+        # One stray word harms no entity around it, so it counts as a slip.
+        draft.slips = (Slip(problem, str(source), line, "", False),)
+    elif not draft.error:
+        draft.error = source.error(f"{problem} Correct it.", line)

@@ -9,6 +9,9 @@ if TYPE_CHECKING:
     from nerfw.data import Document as Document
     from nerfw.data import Entity as Entity
     from nerfw.errors import NerfwError as NerfwError
+    from nerfw.experiments.experiment import Experiment as Experiment
+    from nerfw.experiments.results import Results as Results
+    from nerfw.experiments.splits import split as split
     from nerfw.files import read as read
     from nerfw.files import stream as stream
     from nerfw.files import write as write
@@ -32,9 +35,11 @@ _HOMES = {
     "Config": "nerfw.config",
     "Document": "nerfw.data",
     "Entity": "nerfw.data",
+    "Experiment": "nerfw.experiments.experiment",
     "Model": "nerfw.model",
     "NerfwError": "nerfw.errors",
     "Registry": "nerfw.registry",
+    "Results": "nerfw.experiments.results",
     "analyze": "nerfw.evaluation.analysis",
     "check": "nerfw.evaluation.checks",
     "compare": "nerfw.evaluation.statistics",
@@ -47,6 +52,7 @@ _HOMES = {
     "load_vectors": "nerfw.representations",
     "score": "nerfw.evaluation.scores",
     "read": "nerfw.files",
+    "split": "nerfw.experiments.splits",
     "stream": "nerfw.files",
     "tag_files": "nerfw.bulk.tagging",
     "train": "nerfw.training",

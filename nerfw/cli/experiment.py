@@ -1,0 +1,98 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from nerfw.cli import _input, _options, _scoring
+from nerfw.cli.tag import scheduler_option
+
+
+@click.command()
+@click.argument("study", metavar="FILE|NAME|RUNS")
+@click.option("-o", "--output", type=_options.path, metavar="RUNS", help="The run folder.")
+@click.option("--lang", "language", metavar="L", help="A language's code, or a pack's file.")
+@click.option("--train", type=_options.path, help="The training data.")
+@click.option("--dev", type=_options.path, help="Data for the search and for stopping.")
+@click.option("--test", type=_options.path, help="The data to score.")
+@click.option(
+    "--unlabelled",
+    multiple=True,
+    metavar="[NAME=]PATH",
+    help="Unlabelled text, of the corpus NAME if the study has several. Repeatable.",
+)
+@click.option("--only", multiple=True, metavar="ROW", help="Run this row alone. Repeatable.")
+@click.option("--dry-run", is_flag=True, help="Check everything and list the work.")
+@_options.settings
+@_options.seed
+@_options.jobs
+@scheduler_option
+@_options.cache
+@click.option("--baseline", metavar="ROW", help="The row that the others are tested against.")
+@click.option("--metric", type=click.Choice(["f1", "precision", "recall"]), help="What to compare.")
+@click.option("--mode", metavar="NAME", help="Print the table in another of the study's modes.")
+@_scoring.style
+@_options.as_json
+@_input.options
+def command(
+    study: str,
+    output: Path | None,
+    unlabelled: tuple[str, ...],
+    only: tuple[str, ...],
+    dry_run: bool,
+    settings: tuple[str, ...],
+    jobs: int | None,
+    scheduler: str | None,
+    cache: Path | None,
+    style: str,
+    as_json: bool,
+    reading: dict[str, Any],
+    **given: Any,
+) -> None:
+    """Run a study, or resume it, and print its table.
+
+    The study is a TOML file or a shipped one, such as wu2015. Given a run folder alone, this
+    prints the table that is there.
+    """
+    import json
+
+    from nerfw import Experiment, Results
+    from nerfw.experiments.study import DEFAULT_CORPUS
+    from nerfw.recipes import parse_settings
+
+    def taken(*names: str) -> dict[str, Any]:
+        return {name: given[name] for name in names if given[name] is not None}
+
+    corpora: dict[str, list[str]] = {}
+    for text in unlabelled:
+        name, _, path = text.partition("=")
+        if not path or Path(text).exists():
+            name, path = DEFAULT_CORPUS, text
+        corpora.setdefault(name, []).append(path)
+    data = taken("train", "dev", "test") | {"unlabelled": corpora, "format_options": reading}
+    keys = (
+        taken("language", "seed", "baseline")
+        | {"data": data}
+        | ({"only": list(only)} if only else {})
+    )
+    view = taken("metric", "mode")
+
+    if Path(study).is_dir() and not (output or dry_run):
+        results, view = Results.open(study), view | taken("baseline")
+    else:
+        experiment = Experiment(study, settings=parse_settings(settings), **keys)
+        if dry_run:
+            plan = experiment.dry_run(output)
+            click.echo(json.dumps(plan.records()) if as_json else plan.render(style).rstrip())
+            return
+        if output is None:
+            raise click.UsageError("Name a folder for the runs with -o.")
+        results = experiment.run(output, jobs=jobs, scheduler=scheduler, cache=cache)
+    if as_json:
+        click.echo(json.dumps(results.to_dict() | results.compare(**view).to_dict()))
+    else:
+        click.echo(results.table(**view).render(style), nl=False)
+    if results.failures:
+        raise click.ClickException(
+            f"{len(results.failures)} of the study's tasks failed, and the table is without them. "
+            "The report lists them. Run the study again to retry only those."
+        )

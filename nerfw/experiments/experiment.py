@@ -1,0 +1,136 @@
+"""A study that can be listed, run and resumed."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from nerfw.bulk import open_executor, portable
+from nerfw.errors import ConfigError
+from nerfw.evaluation.analysis import Analysis, analyze_predictions
+from nerfw.evaluation.report import write_report
+from nerfw.evaluation.tables import COUNT, TEXT, Table
+from nerfw.experiments.cells import Worker
+from nerfw.experiments.folder import RunFolder, Runs
+from nerfw.experiments.plan import Plan
+from nerfw.experiments.results import Results
+from nerfw.experiments.running import Runner
+from nerfw.experiments.study import read_study
+from nerfw.files import write
+from nerfw.pipeline import Pipeline
+from nerfw.progress import log
+from nerfw.recipes import Source
+from nerfw.registry import Registry, default_registry
+
+_TABLE_FILES = {"table.md": "markdown", "table.csv": "csv", "table.tex": "latex"}
+
+
+class Experiment:
+    """`study` is a shipped study's name, a TOML file or a table.
+
+    Keyword arguments are keys of a study, and go over its own. So do `settings`, whose keys may
+    be dotted, as in `{"data.sample": 200}`.
+    """
+
+    def __init__(
+        self,
+        study: Source | Mapping[str, Any] | None = None,
+        *,
+        settings: Mapping[str, Any] | None = None,
+        registry: Registry | None = None,
+        **keys: Any,
+    ) -> None:
+        self.registry = registry or default_registry()
+        self.study = read_study(study, [*keys.items(), *(settings or {}).items()], self.registry)
+
+    def dry_run(self, output: str | PathLike[str] | None = None) -> Table:
+        """Check everything and list the work, without training or writing anything."""
+        plan, runs = Plan(self.study, self.registry), _runs(output)
+        runner = Runner(plan, runs, self.registry)
+        runner.choose()
+        lines, fittings = [], set()
+        for name in dict.fromkeys([*plan.rows, *(row for row, _ in plan.searches)]):
+            trials = [t for (row, _), some in plan.searches.items() if row == name for t in some]
+            cells = [cell for trial in trials for cell in trial.cells]
+            searched, final = len(cells), 0
+            if row := plan.rows.get(name):
+                final = len(plan.seeds) * len(plan.corpus.splits)
+                cells += [cell for folds in runner.final_cells(row) for cell in folds]
+                first = plan.cells(row, row.candidates[0], plan.corpus.splits[0])
+                fittings |= {key for cell in (*cells, *first) for key in cell.setup.fittings}
+            lines.append((name, searched, final, sum(map(runs.has, cells))))
+        split = plan.corpus.splits[0]
+        return Table(
+            f"{self.study.title}: trainings",
+            {"row": TEXT, "search": COUNT, "final": COUNT, "done": COUNT},
+            [*lines, ("all", *(sum(column) for column in list(zip(*lines, strict=True))[1:]))],
+            f"Representations: {len(fittings)}. Documents ({split.name}): {len(split.train):,} "
+            f"training, {len(split.dev):,} dev, {len(split.test):,} scored.",
+        )
+
+    def run(
+        self,
+        output: str | PathLike[str] | None = None,
+        *,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        cache: str | PathLike[str] | None = None,
+    ) -> Results:
+        """Train what `output` lacks, and write the tables and the report there.
+
+        Without `output`, nothing is written and nothing resumes. Representations are kept in
+        `cache`, by default inside `output`.
+        """
+        runs, plan = _runs(output), Plan(self.study, self.registry)
+        if cache is None and output is not None:
+            cache = Path(output, "cache")
+        if cache is None and any(setup.unlabelled for setup in plan.setups.values()):
+            raise ConfigError(
+                "This study trains representations. Give `run` a folder, or a `cache`, so that "
+                "each is trained once."
+            )
+        cache = None if cache is None else Path(cache).absolute()
+        if isinstance(runs, RunFolder):
+            runs.start()
+        runner = Runner(plan, runs, self.registry)
+        worker = Worker(plan.corpus.documents, cache, portable(self.registry))
+        with open_executor(worker, jobs=jobs, scheduler=scheduler, registry=self.registry) as each:
+            results = Results(runner.run(each))
+        if isinstance(runs, RunFolder):
+            runs.save(results.summary)
+            for name, style in _TABLE_FILES.items():
+                runs.write(name, results.table().render(style).encode())
+            scored = [place for split in plan.corpus.splits for place in split.test]
+            write(plan.corpus.select(scored), runs.path / "gold.jsonl")
+            main, *details = results.tables()
+            analysis = self._analysis(plan, runner, results, cache)
+            report = runs.path / "report.html"
+            write_report(report, self.study.title, [main, *results.charts(), *details, *analysis])
+            log.info("The report, with the errors of %r, is %s", plan.analyzed, report)
+        return results
+
+    def _analysis(
+        self, plan: Plan, runner: Runner, results: Results, cache: Path | None
+    ) -> list[Analysis]:
+        """Of the first seed of the row to analyze, unless that row failed."""
+        if plan.analyzed not in results.summary.rows:
+            return []
+        keys = results.summary.rows[plan.analyzed].runs[0]
+        seeds = runner.final_cells(plan.rows[plan.analyzed])
+        cells = next(folds for folds in seeds if [cell.key for cell in folds] == keys)
+        setup, split = cells[0].setup, cells[0].split
+        pipeline = Pipeline(setup.config, registry=self.registry, jobs=1, cache=cache)
+        pipeline.check()
+        vectors = pipeline.vectors if "combiner" in pipeline.parts else None
+        if vectors:
+            pipeline.fit_representations(setup.unlabelled)
+        gold, predicted = zip(*runner.pairs(cells), strict=True)
+        # In cross-validation, no one set of documents was the training data.
+        seen = plan.corpus.select(split.train) if len(cells) == 1 else None
+        return [
+            analyze_predictions(gold, predicted, pipeline=pipeline, train=seen, vectors=vectors)
+        ]
+
+
+def _runs(output: str | PathLike[str] | None) -> Runs:
+    return Runs() if output is None else RunFolder(Path(output))

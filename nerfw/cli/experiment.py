@@ -69,11 +69,9 @@ def command(
             name, path = DEFAULT_CORPUS, text
         corpora.setdefault(name, []).append(path)
     data = taken("train", "dev", "test") | {"unlabelled": corpora, "format_options": reading}
-    keys = (
-        taken("language", "seed", "baseline")
-        | {"data": data}
-        | ({"only": list(only)} if only else {})
-    )
+    keys = taken("language", "seed", "baseline") | {"data": data}
+    if only:
+        keys["only"] = list(only)
     view = taken("metric", "mode")
 
     if Path(study).is_dir() and not (output or dry_run):

@@ -9,7 +9,7 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from nerfw.config import Config
 from nerfw.data import Document, Entity
@@ -116,12 +116,19 @@ class Identifier:
         return self._versions.get(entry.distribution)
 
 
-def _digest_of_code(target: Any) -> str | None:
-    """A plugin that is being written changes more often than its version does."""
-    for holder in (inspect.getmodule(target), target):
+def _digest_of_code(target: Any) -> str:
+    """A plugin that is being written changes more often than its version does.
+
+    A notebook has no module to read, but Python keeps the source of its functions.
+    """
+    members = [inspect.unwrap(each) for each in vars(target).values() if callable(each)]
+    functions = list(filter(inspect.isfunction, members))
+    wrapped = [cell.cell_contents for each in functions for cell in each.__closure__ or ()]
+    sources = []
+    for holder in inspect.getmodule(target), *functions, *filter(inspect.isfunction, wrapped):
         with suppress(OSError, TypeError):
-            return digest_of(inspect.getsource(holder))
-    return None
+            sources.append(inspect.getsource(cast(Any, holder)))
+    return digest_of(sources)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """A study's documents: read, filtered, sampled, hashed and split."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -47,8 +48,8 @@ class Corpus:
         self._groups = list(map(Grouping(data.group, data.group_pattern).of, self.documents))
         places = iter(range(len(self.documents)))
         train, dev, test = ([next(places) for _ in part] for part in parts.values())
-        self._check_apart(train + dev, test, bool(data.group or data.group_pattern))
-        self._check_apart(dev, train if study.folds else [], bool(data.group or data.group_pattern))
+        self.scored, seen = (train, dev) if study.folds else (test, train + dev)
+        self._check_scored(seen, bool(data.group or data.group_pattern))
         whole = self._split("test data", train, dev, test)
         self.splits = self._folds(whole, study.folds, "fold") if study.folds else [whole]
 
@@ -86,7 +87,11 @@ class Corpus:
         hashes = {role: digest_of([self._hashes[n] for n in part]) for role, part in parts.items()}
         return Split(name, train, dev, test, hashes)
 
-    def _check_apart(self, seen: Sequence[int], scored: Sequence[int], grouped: bool) -> None:
+    def _check_scored(self, seen: Sequence[int], grouped: bool) -> None:
+        scored = self.scored
+        [(name, count)] = Counter(document.id for document in self.select(scored)).most_common(1)
+        if count > 1:
+            raise InputError(f"{count} scored documents have the id {name!r}. Give each its own.")
         groups = {self._groups[place] for place in seen}
         shared = self.select(place for place in scored if self._groups[place] in groups)
         if not shared:

@@ -100,8 +100,7 @@ class Experiment:
             runs.save(results.summary)
             for name, style in _TABLE_FILES.items():
                 runs.write(name, results.table().render(style).encode())
-            scored = [place for split in plan.corpus.splits for place in split.test]
-            write(plan.corpus.select(scored), runs.path / "gold.jsonl")
+            write(plan.corpus.select(plan.corpus.scored), runs.path / "gold.jsonl")
             main, *details = results.tables()
             analysis = self._analysis(plan, runner, results, cache)
             report = runs.path / "report.html"

@@ -15,6 +15,9 @@ from nerfw.evaluation.statistics import Comparison, compare
 from nerfw.evaluation.tables import PERCENT, TEXT, Table, Tabular
 from nerfw.experiments.folder import Summary, read_summary
 
+Columns = Mapping[str, Sequence[Sequence[Counts]]]
+"""Per column and row, the counts of each seed."""
+
 
 class Results(Tabular):
     def __init__(self, summary: Summary) -> None:
@@ -58,7 +61,7 @@ class Results(Tabular):
             for label in labels
         }
         by_mode = {mode: list(self.scores(mode).values()) for mode in self.summary.modes}
-        breakdowns = {"F1 by type": by_type, "F1 by mode": by_mode}
+        breakdowns: dict[str, Columns] = {"F1 by type": by_type, "F1 by mode": by_mode}
         search = Table(
             "Search",
             {"row": TEXT, "for": TEXT, "candidate": TEXT, "F1": PERCENT, "chosen": TEXT},
@@ -99,10 +102,7 @@ class Results(Tabular):
         return self.compare()
 
 
-def _f1s(
-    title: str, rows: Iterable[str], columns: Mapping[str, Sequence[Sequence[Counts]]]
-) -> Table:
-    """`columns` has, for each row, the counts of its seeds."""
+def _f1s(title: str, rows: Iterable[str], columns: Columns) -> Table:
     means = [[fmean(run.f1 for run in runs) for runs in column] for column in columns.values()]
     return Table(
         title, {"": TEXT} | dict.fromkeys(columns, PERCENT), list(zip(rows, *means, strict=True))

@@ -56,12 +56,12 @@ def deal(groups: Sequence[str], shares: Sequence[float], seed: int) -> list[list
     parts: list[list[int]] = [[] for _ in shares]
     names = list(members)
     order = [members[names[place]] for place in shuffled(names, seed)]
-    for waiting, group in zip(range(len(order), 0, -1), order, strict=True):
+    for waiting, places in zip(range(len(order), 0, -1), order, strict=True):
         empty = [number for number, part in enumerate(parts) if not part]
         open_parts = empty if len(empty) == waiting else range(len(parts))
         # Counting half of the group keeps a large one out of a small part.
-        neediest = min(open_parts, key=lambda n: (len(parts[n]) + len(group) / 2) / shares[n])
-        parts[neediest] += group
+        neediest = min(open_parts, key=lambda n: (len(parts[n]) + len(places) / 2) / shares[n])
+        parts[neediest] += places
     return [sorted(part) for part in parts]
 
 

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
 
 from nerfw.component import Options
-from nerfw.config import SLOT_KINDS, Config
+from nerfw.config import SLOT_KINDS
 from nerfw.errors import ConfigError, unknown_name
 from nerfw.plugin.language import read_toml
 from nerfw.recipes import Source, Table, _layer, _merge, _nest, _recipe, _toml_file
 from nerfw.registry import Registry
 
 DEFAULT_CORPUS = "default"
-_ROW_KEYS = ("recipe", "add_features", "unlabelled", "options", *Config.model_fields)
+_ROW_KEYS = ("recipe", "language", "add_features", "unlabelled", "options", *SLOT_KINDS)
 
 
 class Data(Options):
@@ -162,11 +162,11 @@ class _Reader(NamedTuple):
 
     def _layer(self, table: Mapping[str, Any], *others: str) -> Table:
         """The keys that make a recipe. `others` are allowed too, and left out."""
-        valid = [key for key in (*_ROW_KEYS, *others) if key != "seed" or key in others]
+        valid = (*_ROW_KEYS, *others)
         if unknown := [key for key in table if key not in valid]:
             raise ConfigError(unknown_name("key", unknown[0], valid))
         keys = {key: value for key, value in table.items() if key not in others}
-        own = {key: keys.pop(key) for key in ("unlabelled", "options") if key in keys}
+        own: Table = {key: keys.pop(key) for key in ("unlabelled", "options") if key in keys}
         if isinstance(keys.get("features"), Mapping):
             own = _merge(own, {"options": {"features": keys.pop("features")}})
         self._check_options(_table(own, "options"))

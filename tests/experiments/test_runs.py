@@ -2,6 +2,7 @@ import json
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -26,7 +27,7 @@ def test_each_row_scores_as_a_model_trained_by_hand(study, make_notes):
             model = nerfw.train(
                 make_notes(40), "en", tagger=tagger, seed=seed, registry=experiment.registry
             )
-            assert found == nerfw.evaluate(model, make_notes(20, 1, "t"))
+            assert found.to_dict() == nerfw.evaluate(model, make_notes(20, 1, "t")).to_dict()
 
 
 def test_workers_give_the_same_table_and_a_folder_opens_alone(study, tmp_path):
@@ -159,11 +160,6 @@ def test_damaged_predictions_are_made_again(study, tmp_path):
     assert study().run(tmp_path, jobs=1).table() == table
 
 
-def test_repeated_ids_are_kept_apart(study, make_notes, tmp_path):
-    test = [nerfw.Document("same", each.text, each.entities) for each in make_notes(20, 1, "t")]
-    assert study(data={"test": test}).run(tmp_path, jobs=1).table() == study().run(jobs=1).table()
-
-
 KILLED = """
 import os, signal, sys
 import nerfw
@@ -190,3 +186,20 @@ def test_a_killed_study_resumes_to_the_same_tables(study, events, tmp_path):
     resumed = study(search=search).run(tmp_path, jobs=1)
     assert len(of("fit", events)) == 3
     assert resumed.tables() == study(search=search).run(jobs=1).tables()
+
+
+def test_a_component_edited_in_a_notebook_is_trained_again(study, tmp_path):
+    def f1(body):
+        experiment = study(tagger="edited")
+        source = f"class Edited(Base):\n    def tag(self, batch):\n        return {body}\n"
+        (cell := tmp_path / f"cell{len(body)}.py").write_text(source)
+        memory = experiment.registry.find("tagger", "memory").component
+        names = {"Base": memory.target, "__name__": "notebook"}
+        exec(compile(source, cell, "exec"), names)
+        experiment.registry.register(
+            "tagger", replace(memory, name="edited", target=names["Edited"])
+        )
+        return experiment.run(tmp_path / "runs", jobs=1).scores()["model"][0].f1
+
+    assert f1("[[] for _ in batch.documents]") == 0
+    assert f1("Base.tag(self, batch)") > 0

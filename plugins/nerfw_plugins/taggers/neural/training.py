@@ -48,7 +48,7 @@ def train(task: Task, options: TrainingOptions, context: Context) -> State:
     with _own_settings(device, context.jobs):
         torch.manual_seed(context.seed)
         run = _Run(task, options, device)
-        log.info("Training on %s%s.", device, " in bfloat16" if run.bfloat16 else "")
+        log.info("Device: %s, in %s.", device, "bfloat16" if run.bfloat16 else "float32")
         if checkpoint is None:
             log.info("With --cache DIR, an interrupted training would resume.")
         elif checkpoint.exists():

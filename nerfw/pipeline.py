@@ -128,7 +128,7 @@ class Pipeline:
     def needs_text(self) -> bool:
         """Whether some part learns from unlabelled text."""
         self.check()
-        return any(self.part(slot).needs_text for slot in self._representations())
+        return any(self.part(slot).needs_text for slot in self.representations())
 
     def fit_representations(self, unlabelled: Unlabelled, **reading: Any) -> None:
         """Fit the embeddings and clusters that the parts have asked for.
@@ -138,7 +138,7 @@ class Pipeline:
         from nerfw.representations.fitting import corpus_of, fit_cached
 
         corpora = {layer: corpus_of(self, unlabelled, layer, **reading) for layer in VECTOR_SLOTS}
-        layers = self._representations()
+        layers = self.representations()
         # Files come first, so that a size that does not suit shows before any training.
         for slot in sorted(layers, key=lambda slot: self.part(slot).needs_text):
             if self.part(slot).needs_text and not unlabelled:
@@ -148,7 +148,7 @@ class Pipeline:
             if "combiner" in self.parts:
                 self.vectors.check()
 
-    def _representations(self) -> dict[str, str]:
+    def representations(self) -> dict[str, str]:
         layers = {"clusters": "word"} | {slot: layer for layer, slot in VECTOR_SLOTS.items()}
         return {slot: layer for slot, layer in layers.items() if slot in self.parts}
 

@@ -49,17 +49,17 @@ def configure(
     settings = settings or {}
     for_features = {key: value for key, value in settings.items() if key.startswith("features.")}
     layers = [
-        _recipe({} if recipe is None else recipe, registry),
-        _layer({key: value for key, value in flags.items() if value is not None}, registry),
+        read_recipe({} if recipe is None else recipe, registry),
+        spell_layer({key: value for key, value in flags.items() if value is not None}, registry),
         *(
-            _layer(_nest(*each), registry)
+            spell_layer(nest(*each), registry)
             for each in settings.items()
             if each[0] not in for_features
         ),
     ]
-    asked = reduce(_merge, layers)
+    asked = reduce(merge, layers)
     pack = _language(asked.pop("language", None), registry)
-    table = _merge(_defaults(pack, asked, unlabelled, registry), asked)
+    table = merge(_defaults(pack, asked, unlabelled, registry), asked)
     for key, value in for_features.items():
         _set_feature_option(table.get("features", []), key, value)
     resolved = _each_choice(
@@ -84,25 +84,25 @@ def parse_settings(settings: Iterable[str]) -> Table:
 
 
 def _defaults(language: Language, asked: Table, unlabelled: bool, registry: Registry) -> Table:
-    defaults = _merge(_recipe("default", registry), _layer(language.recipe, registry))
-    tagger = _merge(defaults, asked)["tagger"].get("use")
+    defaults = merge(read_recipe("default", registry), spell_layer(language.recipe, registry))
+    tagger = merge(defaults, asked)["tagger"].get("use")
     if tagger in registry.names("recipe"):
-        defaults = _merge(defaults, _recipe(tagger, registry))
-    both = _merge(defaults, asked)
-    offered = _layer(both.get("unlabelled", {}), registry) if unlabelled else {}
+        defaults = merge(defaults, read_recipe(tagger, registry))
+    both = merge(defaults, asked)
+    offered = spell_layer(both.get("unlabelled", {}), registry) if unlabelled else {}
     named = {key for key in ("embeddings", "clusters") if "use" in asked.get(key, {})}
     if "features" in asked or not named:
-        defaults = _merge(defaults, {key: offered[key] for key in offered.keys() - named})
+        defaults = merge(defaults, {key: offered[key] for key in offered.keys() - named})
     if "features" not in asked:
         for key, table in both.get("given", {}).items():
             if key in named or key in defaults:
-                extra = _layer(table, registry)
+                extra = spell_layer(table, registry)
                 extra["features"] = [*defaults.get("features", []), *extra.get("features", [])]
-                defaults = _merge(defaults, extra)
+                defaults = merge(defaults, extra)
     return defaults
 
 
-def _toml_file(kind: str, source: Source, registry: Registry) -> Path:
+def toml_file(kind: str, source: Source, registry: Registry) -> Path:
     if isinstance(source, str) and source in registry.names(kind):
         return Path(registry.find(kind, source).load())
     if not Path(source).is_file():
@@ -117,23 +117,23 @@ def _language(source: Any, registry: Registry) -> Language:
             f"Name the language with --lang: {', '.join(registry.names('language'))}."
         )
     if isinstance(source, str | PathLike):
-        return read_language(_toml_file("language", source, registry))
+        return read_language(toml_file("language", source, registry))
     language: Language = Language.parse(source, "language")
     return language
 
 
-def _recipe(source: Source | Mapping[str, Any], registry: Registry) -> Table:
+def read_recipe(source: Source | Mapping[str, Any], registry: Registry) -> Table:
     if isinstance(source, Mapping):
-        return _layer(source, registry)
-    path = _toml_file("recipe", source, registry)
+        return spell_layer(source, registry)
+    path = toml_file("recipe", source, registry)
     table = read_toml(path)
     try:
-        return _layer(table, registry, path.parent)
+        return spell_layer(table, registry, path.parent)
     except ConfigError as error:
         raise ConfigError(f"{path}: {error}") from None
 
 
-def _layer(table: Any, registry: Registry, folder: Path = Path()) -> Table:
+def spell_layer(table: Any, registry: Registry, folder: Path = Path()) -> Table:
     """Check a layer's keys, and spell out its short forms. Paths are relative to `folder`."""
     if not isinstance(table, Mapping):
         raise ConfigError(f"Expected a table of recipe keys, not {table!r}.")
@@ -182,20 +182,20 @@ def _resolve(key: str, choice: Table, registry: Registry) -> Table:
     return {"use": name, **registry.find(kind, name).options(options).model_dump(mode="json")}
 
 
-def _merge(base: Table, over: Table) -> Table:
+def merge(base: Table, over: Table) -> Table:
     """Tables merge key by key, unless they pick different components."""
     if over.get("use", base.get("use")) != base.get("use", over.get("use")):
         return over
     merged = dict(base)
     for key, value in over.items():
         both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
-        merged[key] = _merge(base[key], value) if both_tables else value
+        merged[key] = merge(base[key], value) if both_tables else value
     return merged
 
 
-def _nest(key: str, value: Any) -> Table:
+def nest(key: str, value: Any) -> Table:
     first, dot, rest = key.partition(".")
-    return {first: _nest(rest, value) if dot else value}
+    return {first: nest(rest, value) if dot else value}
 
 
 def _set_feature_option(features: list[Table], key: str, value: Any) -> None:
@@ -206,6 +206,6 @@ def _set_feature_option(features: list[Table], key: str, value: Any) -> None:
     if not option:
         raise ConfigError(f"Name an option of the feature: {key}.OPTION=VALUE.")
     features[:] = [
-        _merge(choice, _nest(option, value)) if choice.get("use") == name else choice
+        merge(choice, nest(option, value)) if choice.get("use") == name else choice
         for choice in features
     ]

@@ -5,14 +5,52 @@ discontinuous entity. A line that starts with `#` is a comment.
 """
 
 import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
+from msgspec.structs import replace
+
+import nerfw
 from nerfw.data import Document, Entity, Fragment
 from nerfw.errors import ConfigError, InputError, unknown_name
+from nerfw.evaluation.scores import Scores
 from nerfw.registry import Registry, default_registry
+
+NOTICE = "The sentences are model-written and model-labelled: the scores say nothing of real notes."
 
 _MARKUP = re.compile(r"\[(?P<label>[^\s\[\]]+) |\]|(?P<text>[^\[\]]+|\[)")
 _TEST_EVERY = 5
+
+
+class Demo(NamedTuple):
+    model: "nerfw.Model"
+    scores: Scores
+    example: Document
+    """The test sentence with the most kinds of gold entities, as the model tags it."""
+
+
+def run_demos(
+    languages: Sequence[str] = (),
+    output: Path | None = None,
+    *,
+    jobs: int | None = None,
+    seed: int | None = None,
+) -> Iterator[Demo]:
+    """Train and evaluate in these languages, or in all. `output` gets a new folder for each."""
+    corpora = {code: read_demo(code) for code in languages or demo_files()}
+    for code in corpora:
+        if output and (output / code).exists():
+            raise ConfigError(f"{output / code} exists already. Remove it, or name another folder.")
+    for code, (train, test) in corpora.items():
+        model = nerfw.train(train, code, jobs=jobs, seed=seed)
+        if output:
+            for name, documents in ("train", train), ("test", test):
+                marked = [replace(each, meta={"source": "model-written"}) for each in documents]
+                nerfw.write(marked, output / code / f"{name}.jsonl")
+            model.save(output / code / "model")
+        varied = max(test, key=lambda document: len({each.label for each in document.entities}))
+        yield Demo(model, nerfw.evaluate(model, test), model.tag(varied))
 
 
 def demo_files(registry: Registry | None = None) -> dict[str, Path]:

@@ -1,0 +1,53 @@
+import pytest
+from click.testing import CliRunner
+
+import nerfw
+from nerfw.cli import main
+from nerfw.demo import demo_files, read_demo
+from nerfw.errors import InputError
+from nerfw.plugin.language import language_pack
+
+
+def read_own(folder, text):
+    (folder / "demo").mkdir()
+    (folder / "demo/zz.txt").write_text(text)
+    registry = nerfw.Registry()
+    registry.register("language", language_pack(folder / "zz.toml", "Invented"))
+    return read_demo("zz", registry)
+
+
+def test_markup_gives_nested_and_discontinuous_entities(tmp_path):
+    (document,), _ = read_own(tmp_path, "# Note\n\n[P+ [A Knee]] is [P+ red]; no [P rash].\n")
+    assert document.text == "Knee is red; no rash."
+    found = [(entity.label, entity.text) for entity in document.entities]
+    assert found == [("A", "Knee"), ("P", "Knee red"), ("P", "rash")]
+
+
+def test_an_unclosed_entity_gets_its_line(tmp_path):
+    with pytest.raises(InputError, match=r"zz\.txt, line 2"):
+        read_own(tmp_path, "Fine.\nHas [P gout.")
+
+
+@pytest.mark.parametrize("language", demo_files())
+def test_no_sentence_is_repeated(language):
+    train, test = read_demo(language)
+    assert len({document.text for document in train + test}) == len(train) + len(test) > 200
+
+
+def test_the_demo_leaves_data_and_models_that_work(tmp_path):
+    result = CliRunner().invoke(main, ["demo", "-o", str(tmp_path), "--jobs", "1"])
+    assert result.exit_code == 0, result.output
+    assert all(word in result.stdout for word in ["English", "Spanish", "Swedish", "model-written"])
+    for language in "en", "es", "sv":
+        model = nerfw.load(tmp_path / language / "model")
+        assert nerfw.evaluate(model, nerfw.read(tmp_path / language / "test.jsonl")).f1 > 0.6
+
+
+def test_the_demo_replaces_nothing(tmp_path):
+    own = tmp_path / "sv/train.jsonl"
+    own.parent.mkdir()
+    own.write_text("mine")
+    result = CliRunner().invoke(main, ["demo", "-o", str(tmp_path)])
+    assert result.exit_code == 1
+    assert "exists already" in result.stderr
+    assert (own.read_text(), list(tmp_path.iterdir())) == ("mine", [own.parent])

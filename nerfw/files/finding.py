@@ -4,6 +4,7 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,25 +19,27 @@ Formats = dict[str, type[Format[Any]]]
 
 UNFINISHED = "UNFINISHED.nerfw"
 """A file that marks an output folder until all of it is written."""
-_NOT_DATA = {"readme", "license", "licence"}
+_NATIVE = "jsonl"
 _SAMPLES_PER_SUFFIX = 20
 
 
-def input_files(path: Path) -> Iterator[Path]:
+def input_files(path: Path, _above: tuple[Path, ...] = ()) -> Iterator[Path]:
     """The path itself, or all files below a folder, in order, without hidden ones."""
     if not path.is_dir():
         yield path
+        return
+    if path.resolve() in _above:  # A link that leads back.
         return
     names = sorted((entry.name, entry.is_dir()) for entry in os.scandir(path))
     if (UNFINISHED, False) in names:
         raise InputError("The run that wrote this folder did not finish. Run it again.", path)
     for name, is_folder in names:
-        if name.startswith((".", "__MACOSX")) or split_name(name)[0].lower() in _NOT_DATA:
+        if name.startswith((".", "__MACOSX")):
             continue
-        if not is_folder:
+        if is_folder:
+            yield from input_files(path / name, (*_above, path.resolve()))
+        else:
             yield path / name
-        elif not path.resolve().is_relative_to((path / name).resolve()):  # Not a looping link.
-            yield from input_files(path / name)
 
 
 def format_classes(registry: Registry) -> Formats:
@@ -60,9 +63,10 @@ def format_of_folder(folder: Path, sources: Iterable[Source], formats: Formats) 
     found: dict[str, set[str]] = {}
     for source in sources:
         seen[source.suffix] += 1
-        if source.suffix in suffixes and seen[source.suffix] <= _SAMPLES_PER_SUFFIX and source.head:
-            for name in _best_matches(source, formats):
-                found.setdefault(name, set()).add(source.suffix)
+        if source.suffix in suffixes and seen[source.suffix] <= _SAMPLES_PER_SUFFIX:
+            with suppress(InputError, OSError):  # Reading it will tell what is wrong.
+                for name in _best_matches(source, formats) if source.head else []:
+                    found.setdefault(name, set()).add(source.suffix)
     # The texts of a standoff corpus are no second format, even those that lack annotations.
     kinds = set().union(*found.values())
     standoff = [name for name in found if issubclass(formats[name], FolderFormat)]
@@ -76,9 +80,11 @@ def _best_for_suffix(suffix: str, formats: Formats) -> list[str]:
     return [name for name, each in formats.items() if each.suffixes[:1] == (suffix,)]
 
 
-def format_of_output(path: Path, formats: Formats) -> str | None:
-    names = _best_for_suffix(split_name(path.name)[1], formats)
-    return names[0] if len(names) == 1 else None
+def format_of_output(path: Path, formats: Formats) -> str:
+    suffix = split_name(path.name)[1]
+    names = _best_for_suffix(suffix, formats)
+    is_native = _NATIVE in formats and suffix in formats[_NATIVE].suffixes
+    return names[0] if len(names) == 1 and not is_native else _NATIVE
 
 
 def _best_matches(source: Source, formats: Formats) -> list[str]:

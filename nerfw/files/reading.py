@@ -12,7 +12,7 @@ from nerfw.errors import ConfigError, InputError
 from nerfw.files.finding import format_classes, format_of_file, format_of_folder, input_files
 from nerfw.files.metadata import Metadata
 from nerfw.plugin.formats import Format, Records
-from nerfw.plugin.sources import MAX_DOCUMENT, TOO_LONG, Source
+from nerfw.plugin.sources import MAX_DOCUMENT, TOO_LONG, Source, split_name
 from nerfw.registry import Registry, default_registry
 
 log = logging.getLogger("nerfw")
@@ -50,7 +50,7 @@ def stream(
     table = Path(meta_table) if meta_table else None
     _check_encoding(encoding)
     whole = Source(path, encoding, None, annotations)
-    for needed in filter(None, [not whole.is_pipe and path, table]):
+    for needed in filter(None, [None if whole.is_pipe else path, table]):
         if not needed.exists():
             raise InputError("There is no such file or folder.", needed)
 
@@ -63,7 +63,7 @@ def stream(
     if format is None:
         classes = format_classes(registry)
         format = (
-            format_of_folder(path, files(), classes)
+            format_of_folder(path, filter(_is_data, files()), classes)
             if in_folder
             else format_of_file(whole, classes)
         )
@@ -95,11 +95,18 @@ def _check_encoding(encoding: str) -> None:
         raise ConfigError(f"Unknown encoding {encoding!r}. Try utf-8, cp1252 or utf-16.") from None
 
 
+def _is_data(source: Source) -> bool:
+    return split_name(source.path.name)[0].lower() not in ("readme", "license")
+
+
 def _selected(reader: Format[Any], sources: Iterable[Source], folder: Path) -> Iterator[Source]:
     others: Counter[str] = Counter()
 
     def counted() -> Iterator[Source]:
         for source in sources:
+            if not _is_data(source):
+                others[source.path.name] += 1
+                continue
             if source.suffix not in reader.suffixes:
                 others[source.suffix or "no suffix"] += 1
             yield source
@@ -118,8 +125,9 @@ def _records(read: Callable[[Source], Records], source: Source) -> Records:
     """In a folder, a file that cannot be read is one bad record among the others."""
     try:
         for record in read(source):
-            too_long = isinstance(record, Document) and len(record.text) > MAX_DOCUMENT
-            yield source.error(f"Id {record.id!r}: {TOO_LONG}") if too_long else record  # type: ignore[union-attr]
+            if isinstance(record, Document) and len(record.text) > MAX_DOCUMENT:
+                record = source.error(f"Id {record.id!r}: {TOO_LONG}")
+            yield record
     except (InputError, OSError) as error:
         if not source.folder:
             raise
@@ -142,7 +150,7 @@ def _watch_slips(
     if not slips:
         return
     if slips * _ENTITIES_PER_SLIP > entities and not tolerate:
-        more = f" There are {slips - 1:,} more slips: `nerfw check` lists them." * (slips > 1)
+        more = f" `nerfw check` lists all {slips:,} slips." * (slips > 1)
         problem = f"{listed[0].problem} Correct the file.{more}"
         raise InputError(problem, listed[0].path, listed[0].line)
     log.warning("%s: Slips: %d repaired, %d left out.", source, repaired, slips - repaired)

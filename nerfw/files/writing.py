@@ -4,10 +4,12 @@ import gzip
 import logging
 import shutil
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from itertools import chain
 from os import PathLike
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
@@ -18,11 +20,10 @@ from nerfw.files.finding import UNFINISHED, format_classes, format_of_output
 from nerfw.plugin.atomic import atomic_file
 from nerfw.plugin.formats import FolderFormat, Format, Piece
 from nerfw.plugin.sources import STANDARD_STREAM
+from nerfw.progress import progress
 from nerfw.registry import Registry, default_registry
 
 log = logging.getLogger("nerfw")
-
-NATIVE_FORMAT = "jsonl"
 
 
 def write(
@@ -39,7 +40,13 @@ def write(
     """
     writer = Writer(path, registry=registry, **options)
     groups = _tokenized(_groups(documents), language, registry) if language else _groups(documents)
-    writer.save(map(writer.format.piece, groups))
+    with progress("Documents written") as advance:
+
+        def piece(group: list[Document]) -> Piece:
+            advance(len(group))
+            return writer.format.piece(group)
+
+        writer.save(map(piece, groups))
 
 
 class Writer:
@@ -62,7 +69,7 @@ class Writer:
     ) -> None:
         registry = registry or default_registry()
         self.path = Path(path or STANDARD_STREAM)
-        name = format or format_of_output(self.path, format_classes(registry)) or NATIVE_FORMAT
+        name = format or format_of_output(self.path, format_classes(registry))
         entry = registry.find("format", name)
         self.format: Format[Any] = entry.load()(entry.options(format_options), skip_unwritable)
         if type(self.format).render is Format.render:
@@ -130,9 +137,7 @@ class Writer:
         (folder / UNFINISHED).touch()
         _empty(folder)
         try:
-            for data in rendered:
-                for document_id, files in FolderFormat.unpack(data):
-                    _write_files(folder, document_id, files)
+            _write_files(folder, rendered)
         except BaseException:
             _empty(folder)
             (folder / UNFINISHED).unlink()
@@ -154,19 +159,22 @@ def _empty(folder: Path) -> None:
             path.unlink()
 
 
-def _write_files(folder: Path, document_id: str, files: dict[str, str]) -> None:
-    parts = document_id.split("/")
-    hidden = any(not part or part.startswith(".") for part in parts)
-    if hidden or "\\" in document_id or "\0" in document_id or PureWindowsPath(document_id).drive:
-        raise InputError(f"The id {document_id!r} cannot be a file's name. Change it.")
-    (folder / document_id).parent.mkdir(parents=True, exist_ok=True)
-    for suffix, content in files.items():
-        try:
-            with (folder / f"{document_id}{suffix}").open("xb") as file:
-                file.write(content.encode())
-        except FileExistsError:
-            problem = f"Two documents have the id {document_id!r}, which names their files."
-            raise InputError(f"{problem} Give each its own id.") from None
+def _write_files(folder: Path, rendered: Iterable[bytes]) -> None:
+    repeats: Counter[str] = Counter()
+    for name, files in chain.from_iterable(map(FolderFormat.unpack, rendered)):
+        stem = name
+        while any((folder / f"{stem}{suffix}").exists() for suffix in files):
+            repeats[name] += 1
+            stem = f"{name}~{repeats[name] + 1}"
+        (folder / stem).parent.mkdir(parents=True, exist_ok=True)
+        for suffix, content in files.items():
+            (folder / f"{stem}{suffix}").write_bytes(content.encode())
+    if repeats:
+        log.warning(
+            "%d ids stand more than once, such as %r. Later files end in ~2, ~3 and so on.",
+            len(repeats),
+            next(iter(repeats)),
+        )
 
 
 def _groups(documents: Iterable[Document]) -> Iterator[list[Document]]:

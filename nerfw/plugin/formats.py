@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
+from pathlib import Path
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 import msgspec
@@ -95,8 +96,17 @@ class FolderFormat(Format[OptionsT]):
         raise NotImplementedError
 
     def render(self, documents: Iterable[Document]) -> bytes:
-        return msgspec.msgpack.encode([(each.id, self.files(each)) for each in documents])
+        return msgspec.msgpack.encode([(_file_stem(each), self.files(each)) for each in documents])
 
     @staticmethod
     def unpack(rendered: bytes) -> list[tuple[str, dict[str, str]]]:
         return msgspec.msgpack.decode(rendered, type=list[tuple[str, dict[str, str]]])
+
+
+def _file_stem(document: Document) -> str:
+    """The id, if it names a visible file inside the folder."""
+    name = document.id
+    fits = all(0 < len(part.encode()) <= 200 and part[0] != "." for part in name.split("/"))
+    if not fits or "\\" in name or "\0" in name or Path(name).drive:
+        raise InputError(f"The id {name[:200]!r} cannot be a file's name. Change it.")
+    return name

@@ -10,7 +10,7 @@ from unicodedata import normalize
 from msgspec import Struct
 
 from nerfw.data import Document, Entity, Fragment, Slip, join_fragments
-from nerfw.plugin.sources import Source
+from nerfw.plugin.sources import MAX_LINE, Source
 
 Unit = Literal["code-points", "utf-16", "utf-8"]
 Fragments = Sequence[Fragment]
@@ -48,6 +48,9 @@ def annotate(
     stood before the text. Where it cannot tell, `unit` does. None is for a browser tool that may
     count in UTF-16: the offsets must then fit the words in one unit only.
     """
+    if _total_length(annotations, len(document.text)) > MAX_LINE:
+        problem = f"The entities of {document.id!r} add up to over {MAX_LINE:,} characters"
+        raise source.error(f"{problem}, which is the limit. Split the document up.")
     unit = unit or _evident_unit(document, annotations, source)
     text, entities, slips = document.text, [], []
     for annotation, fragments, covers in _best_placing(text, annotations, unit, bom):
@@ -72,6 +75,11 @@ def to_utf16(text: str) -> Callable[[int], int]:
     """Turns an offset into what a browser counts."""
     wide = [found.start() for found in re.finditer(_WIDE["utf-16"], text)]
     return lambda offset: offset + bisect_left(wide, offset)
+
+
+def _total_length(annotations: Sequence[Annotation], longest: int) -> int:
+    lengths = (end - start for each in annotations for start, end in each.fragments)
+    return sum(length for length in lengths if 0 < length <= longest)
 
 
 def _evident_unit(document: Document, annotations: Sequence[Annotation], source: Source) -> Unit:
@@ -200,6 +208,8 @@ def _describe(document: Document, annotation: Annotation, places: Sequence[Fragm
     entity = f"The {annotation.label} entity at {shown(annotation.fragments)} of {document.id!r}"
     if annotation.text is None:
         return f"{entity} is blank, or lies outside the text's {len(document.text)} characters."
+    if list(places) == [sorted(annotation.fragments)]:
+        return f"{entity} differs from its stated text in letter case or marks."
     likely = " or ".join(map(shown, places[:3]))
     hint = f"The likely offsets are {likely}." if places else "That text is nowhere near."
     return f"{entity} does not cover its stated text. {hint}"

@@ -33,27 +33,26 @@ class Table:
         self,
         source: Source,
         delimiter: str | None = None,
-        is_header: Callable[[Sequence[str]], bool] = lambda names: False,
+        known: Callable[[Sequence[str]], int] = lambda names: 0,
         *,
         quotes: bool = True,
     ) -> None:
-        """`is_header` tells a header by its names. Failing that, it is the first full row."""
+        """`known` counts the expected names in a row. With none, the first full row heads it."""
         csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
         self._source = source
         self._quoting: Any = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
         hint = _EXCEL_HINT.fullmatch(source.head_lines[0])
         order = sorted(_DELIMITERS, key=lambda each: each != "\t" or source.suffix != ".tsv")
         choices = delimiter or (hint[1] if hint else order)
-        self._delimiter = max(choices, key=lambda each: self._find_header(each, is_header)[0])
-        self._rows = self._read()
-        header = next(
-            islice(self._rows, self._find_header(self._delimiter, is_header)[1], None), None
-        )
+        self._delimiter = max(choices, key=lambda each: self._find_header(each, known)[0])
+        _, above, first = self._find_header(self._delimiter, known)
+        # Where the header has a space after each delimiter, that space is no part of a cell.
+        self._rows = self._read(len(first) > 1 and all(name[:1] == " " for name in first[1:]))
+        header = next(islice(self._rows, above, None), None)
         if isinstance(header, InputError):
             raise header
         self.line, names = header or (1, [])
-        while names and not names[-1].strip():
-            names.pop()
+        names = _without_padding(names)
         self.columns = [name.strip() or f"column_{n}" for n, name in enumerate(names, 1)]
         if len(set(self.columns)) < len(self.columns):
             raise source.error("Two columns have the same name. Rename one.", self.line)
@@ -73,28 +72,43 @@ class Table:
                 )
 
     def _find_header(
-        self, delimiter: str, is_header: Callable[[Sequence[str]], bool]
-    ) -> tuple[tuple[bool, bool, int], int]:
-        """How well a delimiter fits, and how many rows that are not blank precede the header."""
+        self, delimiter: str, known: Callable[[Sequence[str]], int]
+    ) -> tuple[tuple[int, bool, int], int, list[str]]:
+        """How well a delimiter fits, how many rows with content precede the header, and it."""
         rows: list[list[str]] = []
         with suppress(csv.Error):
             parsed = csv.reader(self._source.head_lines, delimiter=delimiter, quoting=self._quoting)
             rows.extend(islice((row for row in parsed if not _is_blank(row)), _ROWS_SAMPLED))
-        filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-        for number, row in enumerate(rows):
-            # A title can be a column's name too, but then a wider header follows it.
-            if is_header(row) and not (
-                filled[number] == 1
-                and any(len(each) > 1 and is_header(each) for each in rows[number + 1 : number + 4])
-            ):
-                return (True, number == 0 or len(row) > 1, len(row) - number), number
-        width, count = Counter(map(len, rows[::-1])).most_common(1)[0] if rows else (0, 0)
-        full = (n for n, row in enumerate(rows) if len(row) >= width and filled[n] >= min(2, width))
-        return (False, width > 1, count), next(full, 0)
+        if not rows:
+            return (0, False, 0), 0, []
+        widths = [len(_without_padding(row)) for row in rows]
+        # A title or a cell can hold a column's name too. But a header is wider than its titles,
+        # and a row of data is no wider than its header.
+        wider = [
+            number for number, width in enumerate(widths) if width > max([0, *widths[:number]])
+        ]
+        names = [min(known(row), 2) for row in rows]
+        sure = [number for number, count in enumerate(names) if count == 2]
+        if named := sure[:1] or [number for number in wider if names[number]]:
+            number = named[-1]
+            return (
+                (names[number], widths[number] > 1, widths[number] - number),
+                number,
+                rows[number],
+            )
+        usual, count = Counter(widths[::-1]).most_common(1)[0]
+        number = next(number for number in wider if widths[number] >= usual)
+        return (0, usual > 1, count), number, rows[number]
 
-    def _read(self) -> Iterator[Row | InputError]:
+    def _read(self, spaced: bool) -> Iterator[Row | InputError]:
         source, lines, reread = self._source, _Lines(self._source), 0
-        rows = csv.reader(lines, delimiter=self._delimiter, quoting=self._quoting, strict=True)
+        rows = csv.reader(
+            lines,
+            delimiter=self._delimiter,
+            quoting=self._quoting,
+            strict=True,
+            skipinitialspace=spaced,
+        )
         while True:
             line = lines.number
             try:
@@ -153,6 +167,11 @@ class _Lines:
     def end_row(self) -> None:
         self.number += len(self._row)
         self._row, self._size = [], 0
+
+
+def _without_padding(cells: list[str]) -> list[str]:
+    filled = [number for number, cell in enumerate(cells, 1) if cell.strip()]
+    return cells[: max(filled, default=0)]
 
 
 def _is_blank(cells: Sequence[str]) -> bool:

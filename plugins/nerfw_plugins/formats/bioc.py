@@ -77,8 +77,8 @@ def _documents(source: Source) -> Iterator[Any]:
         except (etree.LxmlError, LookupError) as error:
             # The parser's own message may quote the text.
             raise source.error(
-                "This is not well-formed XML, or a text in it is over the limit of 10 MB. "
-                "Correct it, or name its encoding with --encoding.",
+                f"This is not well-formed XML, or it nests over {MAX_DEPTH} levels deep, or one "
+                "text has over 10 MB. Correct it, or name its encoding with --encoding.",
                 getattr(error, "lineno", None),
             ) from None
 

@@ -1,103 +1,142 @@
-"""Works out what the columns of a CoNLL file hold."""
+"""Works out how a CoNLL file separates its columns, and what they hold."""
 
+import csv
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
-TAG = re.compile(r"[O0o]|([BIESLUM])[-_](.+)|([bi])-(.+)|([BIES])")
-"""A tag that says by itself that it is one. Any other word is a label without a prefix."""
+from nerfw_plugins.formats.tags import has_prefix, is_tag
 
-_COMMENT = re.compile(r"# ?[\w.][\w. -]{0,40}=")
-_NAMES = {
-    **dict.fromkeys(["token", "tokens", "word", "words", "form"], "token"),
-    **dict.fromkeys(["tag", "tags", "label", "labels", "ner", "ne", "ner_tag", "entity"], "tag"),
-    **dict.fromkeys(["pos", "upos"], "pos"),
-    "lemma": "lemma",
-}
+Row = list[str]
+
 DOCUMENT_START = "-DOCSTART-"
 
+_COMMENT = re.compile(r"# [\w. -]{1,40}=|#\w{1,40} ?=[^\t]*$")
+_SPREADSHEET_MARK = re.compile(r'"(?:""|,|;)"\t')
+_NAMES = {
+    **dict.fromkeys(["tokens", "word", "words", "form"], "token"),
+    **dict.fromkeys(["tags", "label", "labels", "ner", "ne", "ner_tag", "entity"], "tag"),
+    "upos": "pos",
+}
+_LINES_SAMPLED = 1000
+_ROWS_BEYOND_CHANCE = 30
 
-def split_row(line: str) -> list[str]:
-    """Tabs separate fields, or else spaces do. A no-break space never does."""
-    fields = line.split("\t") if "\t" in line else line.split(" ")
-    if " " in line or "" in fields:
-        return [field for each in fields if (field := each.strip(" "))]
-    return fields
+
+class Layout:
+    """Judged from a file's first lines, unless the columns are `named`."""
+
+    def __init__(self, lines: Sequence[str] = (), named: Sequence[str] = ()) -> None:
+        lines = [line for line in lines[:_LINES_SAMPLED] if not is_comment(line)]
+        self.split = _splitter(lines)
+        rows = [row for row in map(self.split, lines) if row and row[0].upper() != DOCUMENT_START]
+        header = rows.pop(0) if rows and is_header(rows[0]) else []
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        width = len(named or header) or max(widths, key=widths.__getitem__, default=1)
+        self._usual = [row for row in rows if len(row) == width]
+        self._is_regular = len(self._usual) >= len(rows) / 2
+        self._is_whole = len(self._usual) == len(rows)
+        self._has_tabs = any("\t" in line for line in lines)
+        self.names = _standard(named or header) or _guess(list(zip(*self._usual, strict=True)))
+        self.tag = self.names.index("tag") if "tag" in self.names else None
+        self._tags = [] if self.tag is None else [row[self.tag] for row in self._usual]
+        bare = sum(not is_tag(tag) for tag in self._tags)
+        self.prefixed = sum(map(has_prefix, self._tags)) > bare
+        """Whether the file's tags are such as `B-Drug`, so that a bare word is none."""
+
+    def is_conll(self) -> bool:
+        """Whether the lines are tagged tokens, and not notes or a table of them."""
+        spaces = sum(min(2, cell.count(" ")) for row in self._usual for cell in row[:-1])
+        if not self._tags or not self._is_regular or spaces > len(self._usual) / 2:
+            return False
+        tags, many = set(self._tags), len(self._tags) >= _ROWS_BEYOND_CHANCE
+        if "O" in tags or self.prefixed:
+            # A short note can end in a word that looks like a tag.
+            plain = self.split is _split_plain
+            enough = self._has_tabs or (len(self._tags) > 1 and (self.prefixed or plain))
+            return enough and (_are_tags(self._tags) or (self._has_tabs and self._is_whole))
+        # Without such tags, only the labels tell it from a list of findings with their values.
+        labels = tags - {"0"}
+        capitals = all(map(_is_capital_word, labels)) and (self._is_whole or many)
+        if "0" not in tags:
+            return capitals and self._has_tabs
+        return _are_tags(self._tags) and (many or (capitals and bool(labels)))
 
 
 def is_comment(line: str) -> bool:
     """`#` is also a token, short for fracture, but then a tag follows it."""
     if not line.startswith("#"):
         return False
-    fields = split_row(line)
-    if _COMMENT.match(line) or len(fields) == 1:
+    if _COMMENT.match(line):
         return True
-    tagged = TAG.fullmatch(fields[-1]) or (len(fields) == 2 and fields[-1].isupper())
+    fields = re.split(r"[ ,;]+", line.strip())
+    tagged = is_tag(fields[-1]) or (len(fields) == 2 and _is_capital_word(fields[1]))
     return "\t" not in line.rstrip() and not tagged
 
 
-def sample_rows(lines: Sequence[str]) -> list[list[str]]:
-    rows = (split_row(line) for line in lines[:2000] if not is_comment(line))
-    return [row for row in rows if row and row[0].upper() != DOCUMENT_START]
-
-
-def named_columns(names: Sequence[str]) -> list[str]:
-    return [_NAMES.get(name.strip().lower(), name.strip().lower()) for name in names]
-
-
-def is_header(row: Sequence[str]) -> bool:
-    names = named_columns(row)
+def is_header(row: Row) -> bool:
+    names = _standard(row)
     return names.count("token") == names.count("tag") == 1
 
 
-def usual_rows(rows: Sequence[list[str]]) -> list[list[str]]:
-    """The rows that have the most usual number of fields."""
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    width = widths.most_common(1)[0][0] if widths else 1
-    return [row for row in rows if len(row) == width]
+def _standard(names: Sequence[str]) -> list[str]:
+    return [_NAMES.get(name.lower(), name.lower()) for name in names]
 
 
-def tag_share(column: Sequence[str]) -> float:
-    return sum(bool(TAG.fullmatch(value)) for value in column) / len(column)
+def _split_plain(line: str) -> Row:
+    """Tabs separate fields, or else spaces do. A no-break space never does."""
+    fields = line.split("\t") if "\t" in line else line.split(" ")
+    return _trimmed(fields) if " " in line or "" in fields else fields
 
 
-def guess_columns(rows: Sequence[list[str]]) -> list[str]:
-    if rows and is_header(rows[0]):
-        return named_columns(rows[0])
-    columns = list(zip(*usual_rows(rows), strict=True))
+def _split_cells(delimiter: str, line: str) -> Row:
+    try:
+        return _trimmed(next(csv.reader([line], delimiter=delimiter), []))
+    except csv.Error:
+        return [line]
+
+
+def _trimmed(fields: Row) -> Row:
+    return [field for each in fields if (field := each.strip(" "))]
+
+
+def _splitter(lines: Sequence[str]) -> Callable[[str], Row]:
+    """A spreadsheet saves the same columns with quotes, commas or semicolons."""
+
+    def tagged(split: Callable[[str], Row]) -> int:
+        return sum(len(row) > 1 and any(map(is_tag, row)) for row in map(split, lines[:100]))
+
+    splitters: list[Callable[[str], Row]] = [partial(_split_cells, each) for each in "\t;,"]
+    if any(map(_SPREADSHEET_MARK.match, lines)):
+        return splitters[0]
+    return max([_split_plain, *splitters], key=tagged)
+
+
+def _is_capital_word(text: str) -> bool:
+    return text.isupper() and " " not in text
+
+
+def _are_tags(column: Sequence[str]) -> bool:
+    numbers = all(map(str.isdigit, column)) and set(column) != {"0"}  # Offsets, or heads.
+    return not numbers and sum(map(is_tag, column)) >= len(column) / 2
+
+
+def _guess(columns: Sequence[Sequence[str]]) -> list[str]:
     if len(columns) < 2:
         return ["token"] if columns else ["token", "tag"]
     names = ["_"] * len(columns)
-    token = int(len(columns) > 2 and all(map(str.isdigit, columns[0])))
-    later = range(token + 1, len(columns))
-    # Offsets and heads hold zeros too, but never a label.
-    tags = [n for n in later if tag_share(columns[n]) >= 0.5 and not _are_numbers(columns[n])]
-    worded = [n for n in later if any(map(str.isalpha, columns[n]))]
-    names[token], names[(tags or worded or later)[-1]] = "token", "tag"
-    for number in later:
+    numbered = len(columns) > 2 and all(map(str.isdigit, columns[0]))
+    others = list(range(numbered, len(columns)))
+    tagged = [n for n in others if _are_tags(columns[n]) and set(columns[n]) != {"_"}]
+    if tagged == others[:1] and not any(map(has_prefix, columns[tagged[0]])):
+        tagged = []  # Tags come first only where that is beyond doubt.
+    tag = (tagged or others)[-1]
+    token, *rest = (number for number in others if number != tag)
+    names[token], names[tag] = "token", "tag"
+    for number in rest:
         values, half = columns[number], len(columns[number]) / 2
         same = sum(a.lower() == b.lower() for a, b in zip(values, columns[token], strict=True))
         layer = "lemma" if same > half else "pos" if sum(map(str.isupper, values)) > half else "_"
-        if names[number] == "_" and layer not in names and tag_share(values) < 0.5:
+        if layer not in names and number not in tagged:
             names[number] = layer
     return names
-
-
-def are_tagged_tokens(lines: Sequence[str]) -> bool:
-    """Whether some lines are CoNLL, and not notes or a table of them."""
-    rows = sample_rows(lines[:200])
-    usual, names = usual_rows(rows), guess_columns(rows)
-    if not usual or len(usual) < len(rows) / 2 or len(usual[0]) != len(names) or "tag" not in names:
-        return False
-    found = [row[names.index("tag")] for row in usual if not is_header(row)]
-    cells = [cell for row in usual for cell in row[:-1]]
-    if not found or sum(cell.count(" ") for cell in cells) > len(usual) / 2:
-        return False
-    if not any("\t" in line for line in lines):  # A short note can end in a word like a tag.
-        return len(usual) > 1 and tag_share(found) >= 0.5
-    labels = all(tag.isupper() and " " not in tag for tag in found)
-    return labels or (tag_share(found) >= 0.5 and not _are_numbers(found))
-
-
-def _are_numbers(column: Sequence[str]) -> bool:
-    return all(map(str.isdigit, column)) and set(column) != {"0"}

@@ -3,15 +3,16 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from nerfw.plugin import ConfigError, Document, Entity
+from nerfw.plugin import Document, Entity
 from nerfw.plugin.formats import Format, Match, Records
 from nerfw.plugin.sources import Source
-from nerfw_plugins.formats import ConllOptions, columns, tags
-from nerfw_plugins.formats.columns import DOCUMENT_START
+from nerfw_plugins.formats import ConllOptions, tags
+from nerfw_plugins.formats.columns import DOCUMENT_START, Layout
 from nerfw_plugins.formats.token_rows import LAYERS, drafts
 from nerfw_plugins.formats.tokens import Tokens
 
 _COLUMN_NAMES = re.compile(r"^# global\.columns = (.*)", re.MULTILINE)
+_CONLLU_COLUMNS = 10
 _OWN_SUFFIXES = (".conll", ".iob", ".iob2", ".bio")
 
 
@@ -22,21 +23,19 @@ class Conll(Format[ConllOptions]):
     def recognise(cls, source: Source) -> Match:
         if source.suffix in _OWN_SUFFIXES:
             return Match.LIKELY
-        return Match.CERTAIN if columns.are_tagged_tokens(source.head_lines) else Match.NONE
+        layout = Layout(source.head_lines[:100])
+        fits = layout.is_conll() and len(layout.names) != _CONLLU_COLUMNS
+        return Match.CERTAIN if fits else Match.NONE
 
     def read(self, source: Source) -> Records:
-        names = self._column_names(source)
-        return (draft.document(names, source.annotations) for draft in drafts(source, len(names)))
-
-    def _column_names(self, source: Source) -> list[str]:
         declared = _COLUMN_NAMES.search(source.head)
-        stated = self.options.columns or (declared and declared[1])
-        if not stated:
-            return columns.guess_columns(columns.sample_rows(source.head_lines))
-        names = columns.named_columns(stated.replace(",", " ").split())
-        if "token" not in names:
-            raise ConfigError(f"{source}: The columns must include `token`, as in token,pos,_,tag.")
-        return names
+        named = self.options.columns or (declared[1] if declared else "")
+        layout = Layout(source.head_lines, named.replace(",", " ").split())
+        if "token" not in layout.names:
+            raise source.error("Name the token's column: --format-option columns=token,pos,_,tag.")
+        return (
+            draft.document(layout.names, source.annotations) for draft in drafts(source, layout)
+        )
 
     def render(self, documents: Iterable[Document]) -> bytes:
         return "".join(f"{line}\n" for each in documents for line in self._lines(each)).encode()
@@ -47,8 +46,7 @@ class Conll(Format[ConllOptions]):
         layers = document.tokens.layers if document.tokens else {}
         shown = [layers[name] for name in LAYERS if name in layers]
         table = [tokens.words, *([layer[n] or "_" for n in tokens.origins] for layer in shown)]
-        if document.annotated:
-            table.append(self._tags(document, entities, tokens))
+        table.append(self._tags(document, entities, tokens))
         if self.options.marker == "newdoc":
             yield f"# newdoc id = {' '.join(document.id.split())}"
         elif self.options.marker == "docstart":
@@ -73,7 +71,8 @@ class Conll(Format[ConllOptions]):
         return sorted(kept, key=lambda each: each.key)
 
     def _tags(self, document: Document, entities: Sequence[Entity], tokens: Tokens) -> list[str]:
-        column, firsts = ["O"] * len(tokens.words), set(tokens.bounds)
+        column = ["O" if document.annotated else tags.NOT_ANNOTATED] * len(tokens.words)
+        firsts = set(tokens.bounds)
         for entity in entities:
             span = tokens.of(entity)
             follows_same = span.start not in firsts and column[span.start - 1][2:] == entity.label

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from nerfw.plugin import Options
 from nerfw.plugin.formats import Format, Match, Records
 from nerfw.plugin.sources import Source
-from nerfw_plugins.formats.token_rows import Row, drafts
+from nerfw_plugins.formats.columns import Layout, Row
+from nerfw_plugins.formats.token_rows import drafts
 
 _ID, _FORM, _LEMMA, _UPOS, _MISC = 0, 1, 2, 3, 9
 _TAG = re.compile(r"[\t|](?:NER?|ner?|name)=([^|\r\n]+)")
@@ -28,7 +29,7 @@ class Conllu(Format[Options]):
             not source.is_pipe and any(_TAG.search(line) for line in source.raw_lines())
         )
         names = ["token", "lemma", "pos", "tag" if tagged else "_", "gap"]
-        for draft in drafts(source, _MISC + 1):
+        for draft in drafts(source, Layout(named="_" * (_MISC + 1))):
             draft.sentences = [list(_tokens(rows)) for rows in draft.sentences]
             draft.sentences = list(filter(None, draft.sentences))
             yield draft.document(names, source.annotations)

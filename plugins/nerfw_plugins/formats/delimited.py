@@ -31,7 +31,7 @@ class Csv(Format[DelimitedOptions]):
     def recognise(cls, source: Source) -> Match:
         if source.is_pipe and re.fullmatch(r'[\w" .,;\t-]+', header := source.head_lines[0]):
             names = header.replace('"', "").replace(";", ",").split(cls.separator)
-            if len(names) > 1 and Fields.text_names(names, DelimitedOptions()):
+            if len(names) > 1 and Fields.count_known(names, DelimitedOptions()):
                 return Match.LIKELY
         return super().recognise(source)
 
@@ -40,7 +40,7 @@ class Csv(Format[DelimitedOptions]):
         table = Table(
             source,
             options.delimiter,
-            lambda names: bool(Fields.text_names(names, options)),
+            lambda names: Fields.count_known(names, options),
             quotes=options.quotes,
         )
         if not table.columns:
@@ -94,5 +94,5 @@ class Csv(Format[DelimitedOptions]):
 
 
 class Tsv(Csv):
-    suffixes = (".tsv", ".tab")
+    suffixes = (".tsv",)
     separator = "\t"

@@ -19,7 +19,7 @@ class _Span(Struct):
 
 
 class Doccano(JsonFormat[DoccanoOptions]):
-    suffixes = (".json", ".jsonl")
+    suffixes = (".jsonl", ".json")
     signature = re.compile(r'"labels?"\s*:\s*\[\s*[\[\]]|"start_offset"|"entities"\s*:\s*\[\s*\[')
     foreign = re.compile(r'"start"\s*:')
 

@@ -53,8 +53,8 @@ class JsonFormat(Format[OptionsT]):
         taken = self.take_annotations(record)
         annotations = self.annotations(taken) if source.annotations and taken is not None else None
         meta = record.pop("meta") if isinstance(record.get("meta"), dict) else {}
-        if self.options.id_column in meta:
-            record.setdefault(self.options.id_column, meta.pop(self.options.id_column))
+        if (name := self.options.id_column) and name in meta:
+            record.setdefault(name, meta.pop(name))
         document = _fields(tuple(record), self.options).document(record, source.numbered(number))
         record |= meta
         if annotations is None:

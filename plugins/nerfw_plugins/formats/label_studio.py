@@ -81,7 +81,7 @@ class LabelStudio(JsonFormat[LabelStudioOptions]):
         yield b"\n]\n"
 
     def _task(self, document: Document) -> Record:
-        results = []
+        results: list[Record] = []
         for entity in document.entities:
             if len(entity.fragments) > 1:
                 self.cannot_hold(document, entity, "Label Studio has no discontinuous entities")

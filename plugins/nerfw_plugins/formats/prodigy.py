@@ -21,7 +21,7 @@ class _Span(Struct):
 
 
 class Prodigy(JsonFormat[JsonOptions]):
-    suffixes = (".json", ".jsonl")
+    suffixes = (".jsonl", ".json")
     signature = re.compile(r'"(?:spans|_input_hash)"\s*:')
     foreign = re.compile(r'"entities"\s*:')
 

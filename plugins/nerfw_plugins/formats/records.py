@@ -27,7 +27,7 @@ class Fields:
     """Which of a record's fields hold the id and the text. All others are metadata."""
 
     def __init__(self, names: Collection[str], options: RecordOptions) -> None:
-        texts = self.text_names(names, options)
+        texts = _named(names, options.text_column, _TEXT_NAMES)
         ids = _named(names, options.id_column, _ID_NAMES)
         if len(texts) != 1:
             raise _unclear("text", names)
@@ -37,8 +37,11 @@ class Fields:
         self.id = ids[0] if ids else None
 
     @staticmethod
-    def text_names(names: Collection[str], options: RecordOptions) -> list[str]:
-        return _named(names, options.text_column, _TEXT_NAMES)
+    def count_known(names: Collection[str], options: RecordOptions) -> int:
+        """0 without a name for the text. 2 if there is one for the id too, or the user gave it."""
+        if not _named(names, options.text_column, _TEXT_NAMES):
+            return 0
+        return 1 + bool(options.text_column or _named(names, options.id_column, _ID_NAMES))
 
     def document(self, record: dict[str, Any], default_id: str) -> Document:
         """What remains of `record` becomes the document's metadata."""
@@ -58,6 +61,10 @@ class Fields:
 def _unclear(what: str, names: Collection[str]) -> InputError:
     problem = f"Cannot tell which column or field holds the {what}."
     # Without a header, the first row is a note, and messages must not quote it.
-    if any(len(name) > _LONGEST_NAME or len(name.split()) > 3 for name in names):
-        return InputError(f"{problem} Add a header with short names, or pass --{what}-column.")
-    return InputError(f"{problem} Name one with --{what}-column: {', '.join(names) or 'none'}.")
+    if not names or not all(map(_is_name, names)):
+        return InputError(f"{problem} Give it the name {what!r}, or pass --{what}-column.")
+    return InputError(f"{problem} Name one with --{what}-column: {', '.join(names)}.")
+
+
+def _is_name(text: str) -> bool:
+    return len(text) <= _LONGEST_NAME and len(text.split()) <= 3 and not text[:1].isdigit()

@@ -7,14 +7,14 @@ from itertools import accumulate, chain, pairwise
 from operator import add
 
 from nerfw.plugin import Document, Entity, GivenTokens, InputError, Slip
-from nerfw.plugin.sources import MAX_DOCUMENT, TOO_LONG, Source
+from nerfw.plugin.sources import MAX_LINE, TOO_LONG, Source
 from nerfw_plugins.formats import tags
-from nerfw_plugins.formats.columns import DOCUMENT_START, is_comment, is_header, split_row
-
-Row = list[str]
+from nerfw_plugins.formats.columns import DOCUMENT_START, Layout, Row, is_comment, is_header
 
 LAYERS = ("lemma", "pos")
 
+_ROW_COST = 8
+"""Counted for each row beside its characters, so that tiny rows reach the limit too."""
 _NEW_DOCUMENT = re.compile(r"# ?newdoc\b(?: id ?= ?(.*))?")
 _SENTENCE_ID = re.compile(r"# ?sent_id ?= ?(.*)")
 _MARKER = re.compile(rf"(?:^|\r)(?:{DOCUMENT_START}|# ?newdoc\b)", re.MULTILINE | re.IGNORECASE)
@@ -46,7 +46,7 @@ class Draft:
         ends = list(map(add, starts, map(len, table["token"])))
         layers = {name: table[name] for name in LAYERS if name in table}
         tokens = GivenTokens(starts, ends, bounds[:-1], layers)
-        if not annotations or "tag" not in table:
+        if not annotations or "tag" not in table or set(table["tag"]) == {tags.NOT_ANNOTATED}:
             return Document(self.id, text, (), {}, tokens, False, self.slips)
         entities = []
         for low, high in pairwise(bounds):
@@ -56,18 +56,19 @@ class Draft:
         return Document(self.id, text, entities, {}, tokens, True, self.slips)
 
 
-def drafts(source: Source, width: int) -> Iterator[Draft]:
-    for number, draft in enumerate(_drafts(source, width), 1):
+def drafts(source: Source, layout: Layout) -> Iterator[Draft]:
+    for number, draft in enumerate(_drafts(source, layout), 1):
         draft.id = draft.id or source.numbered(number)
         yield draft
 
 
-def _drafts(source: Source, width: int) -> Iterator[Draft]:
+def _drafts(source: Source, layout: Layout) -> Iterator[Draft]:
     """Without document markers, each sentence is a document."""
     marked = bool(_MARKER.search(source.head))
+    width, split, tag = len(layout.names), layout.split, layout.tag if layout.prefixed else None
     draft, in_sentence, started = Draft(), False, False
     for number, line in source.lines():
-        row = None if line[:1] == "#" and is_comment(line) else split_row(line)
+        row = None if line[:1] == "#" and is_comment(line) else split(line)
         new = _NEW_DOCUMENT.match(line) if row is None else None
         if new or (row and row[0].upper() == DOCUMENT_START):
             if draft.size or (marked and draft.id and new):
@@ -85,11 +86,14 @@ def _drafts(source: Source, width: int) -> Iterator[Draft]:
                 draft = Draft()
         elif started or not is_header(row):
             started = True
-            draft.size += len(row[0]) + 1
-            if draft.size > MAX_DOCUMENT + 1:
+            draft.size += len(line) + _ROW_COST
+            if draft.size > MAX_LINE:
                 raise source.error(TOO_LONG, number)
             if len(row) != width:
                 _note_ragged(draft, len(row), width, source, number)
+            elif tag is not None and not tags.is_tag(row[tag]):
+                problem = "This row has no tag such as O or B-Label. Correct it, or remove a title."
+                draft.error = draft.error or source.error(problem, number)
             elif in_sentence:
                 draft.sentences[-1].append(row)
             else:

@@ -43,23 +43,20 @@ class Analysis(Tabular):
         """The share of the correct entities that were never an entity in training."""
         return self.entities.records()[0]["unseen %"] if self.entities else None
 
-    def overview(self) -> list[Table]:
-        by_type, *by_shape = self.scores.tables()
-        return [by_type, cause_table(self.errors), *by_shape]
-
     def details(self) -> list[Table]:
         calibration = self.calibration.table() if self.calibration else None
         tables = [
+            cause_table(self.errors),
+            example_table(self.errors),
             self.tokens,
             self.entities,
-            example_table(self.errors),
             self.confusion,
             calibration,
         ]
         return [table for table in tables if table]
 
     def tables(self) -> list[Table]:
-        return self.overview() + self.details()
+        return self.scores.tables() + self.details()
 
     def charts(self) -> list[Chart]:
         calibration = [calibration_chart(self.calibration)] if self.calibration else []

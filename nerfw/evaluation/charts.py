@@ -129,7 +129,7 @@ def _legend(series: Sequence[str], left: float) -> list[str]:
 
 
 def _colour(number: int) -> str:
-    return _COLOURS[number % len(_COLOURS)]
+    return _COLOURS[number] if number < len(_COLOURS) else f"hsl({number * 137 % 360} 60% 40%)"
 
 
 def _margin(labels: Iterable[str]) -> float:

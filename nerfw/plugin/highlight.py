@@ -88,9 +88,9 @@ def to_terminal(document: Document) -> str:
     return "\n".join(["".join(shown), *(lines or ["  (no entities)"])])
 
 
-def hue(label: str) -> int:
+def _hue(label: str) -> int:
     """A label's colour, the same on every page."""
-    return crc32(label.encode(errors="replace")) % 360
+    return (crc32(label.encode(errors="replace")) >> 8) % 360
 
 
 def _opening(entity: Entity) -> str:
@@ -98,7 +98,7 @@ def _opening(entity: Entity) -> str:
     if entity.score is not None:
         title += f" ({entity.score:.2f})"
     kind = ' class="piece"' if len(entity.fragments) > 1 else ""
-    return f'<mark{kind} style="--hue:{hue(entity.label)}" title="{escape(title)}">'
+    return f'<mark{kind} style="--hue:{_hue(entity.label)}" title="{escape(title)}">'
 
 
 def _pieces(entities: Sequence[Entity]) -> Iterator[_Piece]:

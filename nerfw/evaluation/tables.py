@@ -11,6 +11,7 @@ from itertools import starmap
 from typing import Any
 
 from nerfw.errors import ConfigError, unknown_name
+from nerfw.plugin.tables import as_text
 
 TEXT, COUNT, PERCENT, DIFFERENCE, P_VALUE = "", ",d", ".1%", "+z.1%", ".4f"
 
@@ -141,9 +142,7 @@ def _csv(table: Table) -> str:
     """Unrounded, with percentages as fractions, an interval in two columns and the title last."""
 
     def inert(cell: Any) -> Any:
-        if not isinstance(cell, str):
-            return cell
-        return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+        return as_text(cell) if isinstance(cell, str) else cell
 
     columns: list[list[Any]] = []
     for number, name in enumerate(table.columns):

@@ -77,7 +77,7 @@ class Identifier:
         parts = {slot: self._part(pipeline, slot) for slot in pipeline.parts}
         texts = list(map(self._file, unlabelled))
         fittings = {}
-        for slot, layer in pipeline._representations().items():
+        for slot, layer in pipeline.representations().items():
             part, title = pipeline.part(slot), pipeline.entry(slot).title
             depends_on = [parts[slot]]
             if part.needs_text:

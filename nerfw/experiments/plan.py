@@ -12,7 +12,7 @@ from nerfw.experiments.study import DEFAULT_CORPUS, Study
 from nerfw.pipeline import Pipeline
 from nerfw.plugin.cache import digest_of
 from nerfw.progress import log
-from nerfw.recipes import _merge
+from nerfw.recipes import merge
 from nerfw.registry import Registry
 
 
@@ -88,7 +88,7 @@ class Plan:
         ]
 
     def _setup(self, row: Row, candidate: Point, seed: int) -> Setup:
-        layer = _merge(row.layer, candidate.layer)
+        layer = merge(row.layer, candidate.layer)
         if (key := digest_of([layer, seed])) not in self.setups:
             try:
                 self.setups[key] = self._checked(layer, seed)

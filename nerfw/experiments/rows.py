@@ -9,7 +9,7 @@ from typing import NamedTuple
 from nerfw.config import Config, kind_of
 from nerfw.errors import ConfigError
 from nerfw.experiments.study import Search, Study, Value, open_axes
-from nerfw.recipes import Table, _merge, configure
+from nerfw.recipes import Table, configure, merge
 from nerfw.registry import Registry
 
 
@@ -41,11 +41,11 @@ def expand_rows(study: Study) -> dict[str, Row]:
     for family, table in (study.rows or {"model": {"grid": {}, "layer": {}}}).items():
         search = Search.parse(table["search"], family) if "search" in table else study.search
         for point in _points(table["grid"]):
-            name, own = _name(family, point), _merge(table["layer"], point.layer)
+            name, own = _name(family, point), merge(table["layer"], point.layer)
             if name in rows:
                 raise ConfigError(f"Two rows are named {name!r}. Rename one, or mend the grid.")
             candidates = list(_points(open_axes(search.grid, own)))
-            layer = _merge(study.shared, own)
+            layer = merge(study.shared, own)
             rows[name] = Row(name, family, point.labels, layer, candidates, search)
     return rows
 
@@ -62,16 +62,16 @@ def configure_row(
     names = {feature["use"] for feature in added}
     features = [*(each for each in table["features"] if each["use"] not in names), *added]
     table["features"] = [
-        _merge(each, options.get("features", {}).get(each["use"], {})) for each in features
+        merge(each, options.get("features", {}).get(each["use"], {})) for each in features
     ]
     for slot in table.keys() - {"features", "annotators", "language", "seed"}:
         if choice := table[slot]:
             if "seed" in choice and kind_of(slot) in ("embedding", "clusterer"):
                 choice["seed"] = shared_seed if choice["seed"] is None else choice["seed"]
             own = options.get(slot, {}).get(choice["use"], {})
-            table[slot] = _merge(_merge(choice, own), recipe.get(slot, {}))
+            table[slot] = merge(merge(choice, own), recipe.get(slot, {}))
     for name, choice in table["annotators"].items():
-        table["annotators"][name] = _merge(
+        table["annotators"][name] = merge(
             choice, options.get("annotators", {}).get(choice["use"], {})
         )
     return configure(recipe=table, registry=registry)
@@ -80,7 +80,7 @@ def configure_row(
 def _points(grid: Mapping[str, list[Value]]) -> Iterator[Point]:
     for values in product(*grid.values()):
         labels = {key: value.label for key, value in zip(grid, values, strict=True)}
-        yield Point(labels, reduce(_merge, (value.layer for value in values), {}))
+        yield Point(labels, reduce(merge, (value.layer for value in values), {}))
 
 
 def _name(family: str, point: Point) -> str:

@@ -11,7 +11,7 @@ from nerfw.component import Options
 from nerfw.config import SLOT_KINDS
 from nerfw.errors import ConfigError, unknown_name
 from nerfw.plugin.language import read_toml
-from nerfw.recipes import Source, Table, _layer, _merge, _nest, _recipe, _toml_file
+from nerfw.recipes import Source, Table, merge, nest, read_recipe, spell_layer, toml_file
 from nerfw.registry import Registry
 
 DEFAULT_CORPUS = "default"
@@ -83,7 +83,7 @@ def read_study(
     reader = _Reader(registry, Path())
     table = reader.source(source or {})
     for key, value in changes:
-        table = _extend(table, reader.study(_nest(key, value)))
+        table = _extend(table, reader.study(nest(key, value)))
     study: Study = Study.parse(table, "study")
     return study
 
@@ -112,7 +112,7 @@ def _extend(base: Table, over: Table) -> Table:
         # Otherwise the inherited search would overrule a setting in silence.
         grid = open_axes(search.get("grid", {}), over["shared"])
         base = base | {"search": search | {"grid": grid}}
-    return _merge(base, over)
+    return merge(base, over)
 
 
 class _Reader(NamedTuple):
@@ -125,7 +125,7 @@ class _Reader(NamedTuple):
     def source(self, source: Source | Mapping[str, Any]) -> Table:
         if isinstance(source, Mapping):
             return self.study(source)
-        path = _toml_file("experiment", self._named("experiment", source), self.registry).resolve()
+        path = toml_file("experiment", self._named("experiment", source), self.registry).resolve()
         if path in self.reading:
             raise ConfigError("This study extends itself.")
         table = read_toml(path)
@@ -157,7 +157,7 @@ class _Reader(NamedTuple):
         for key, values in leaves(_table(table, "grid")):
             if not (isinstance(values, list | tuple | range) and values):
                 raise ConfigError(f"The grid's {key!r} must be a list of values.")
-            grid[key] = [Value(_label(each), self._layer(_nest(key, each))) for each in values]
+            grid[key] = [Value(_label(each), self._layer(nest(key, each))) for each in values]
         return table | {"grid": grid}
 
     def _layer(self, table: Mapping[str, Any], *others: str) -> Table:
@@ -168,18 +168,18 @@ class _Reader(NamedTuple):
         keys = {key: value for key, value in table.items() if key not in others}
         own: Table = {key: keys.pop(key) for key in ("unlabelled", "options") if key in keys}
         if isinstance(keys.get("features"), Mapping):
-            own = _merge(own, {"options": {"features": keys.pop("features")}})
+            own = merge(own, {"options": {"features": keys.pop("features")}})
         self._check_options(_table(own, "options"))
         if (added := keys.pop("add_features", None)) is not None:
             picks = [added] if isinstance(added, Mapping) else added
-            own["add_features"] = _layer({"features": picks}, self.registry, self.folder)[
+            own["add_features"] = spell_layer({"features": picks}, self.registry, self.folder)[
                 "features"
             ]
         if "language" in keys:
             keys["language"] = self._named("language", keys["language"])
-        recipe = _recipe(self._named("recipe", keys.pop("recipe", {})), self.registry)
+        recipe = read_recipe(self._named("recipe", keys.pop("recipe", {})), self.registry)
         recipe.pop("unlabelled", None)  # A recipe's table of that name is no corpus.
-        return _merge(recipe, _layer(keys, self.registry, self.folder)) | own
+        return merge(recipe, spell_layer(keys, self.registry, self.folder)) | own
 
     def _check_options(self, options: Table) -> None:
         for slot in options:

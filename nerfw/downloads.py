@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from nerfw.errors import ConfigError, unknown_name
+from nerfw.plugin.language import read_language
 from nerfw.plugin.resources import LanguageResourceOptions
 from nerfw.progress import log
-from nerfw.recipes import configure
+from nerfw.recipes import toml_file
 from nerfw.registry import Registry, default_registry
 
 
@@ -19,7 +20,8 @@ def download(
     if name in registry.names("resource"):
         entries = [registry.find("resource", name)]
     elif name in registry.names("language") or Path(name).is_file():
-        options = {"language": configure(name, registry=registry).language.code, **options}
+        language = read_language(toml_file("language", name, registry))
+        options = {"language": language.code, **options}
         entries = [
             entry
             for entry in registry.entries("resource")

@@ -20,7 +20,8 @@ class Metadata(Annotator[MetadataOptions]):
         if "" in values and not self._warned:
             self._warned = True
             log.warning(
-                "Documents with no %r in their metadata, such as %r, share one unknown value.",
+                "Documents with no %r in their metadata, such as %r, share one unknown value. "
+                "The format options meta_table and meta_pattern can fill it.",
                 *(key, batch.documents[values.index("")].id),
             )
         per_document = Layer.of(values)

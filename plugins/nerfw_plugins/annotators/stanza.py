@@ -1,6 +1,8 @@
 """Parts of speech and lemmas from one run of Stanza over our own tokens."""
 
+import gc
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from importlib.metadata import version
 from itertools import pairwise
@@ -78,7 +80,8 @@ class Stanza(Annotator[StanzaOptions]):
         new = sorted((words for words in sentences if words not in found), key=len)
         with progress("Running Stanza", sum(map(len, new))) as advance:
             for run in _runs(new):
-                results = dict(zip(run, self._run(run), strict=True))
+                with _tuned(self.context.jobs):
+                    results = dict(zip(run, self._run(run), strict=True))
                 if path:
                     sentence_cache.write(path, results)
                 found |= results
@@ -86,14 +89,7 @@ class Stanza(Annotator[StanzaOptions]):
         return found
 
     def _run(self, sentences: list[Words]) -> list[Annotations]:
-        import torch
-
-        threads = torch.get_num_threads()
-        torch.set_num_threads(self.context.jobs)
-        try:
-            result = self._pipeline([[w[:_LONGEST_WORD] for w in words] for words in sentences])
-        finally:
-            torch.set_num_threads(threads)
+        result = self._pipeline([[word[:_LONGEST_WORD] for word in words] for words in sentences])
         return [
             {layer: list(map(_READERS[layer], sentence.words, words)) for layer in self._models}
             for sentence, words in zip(result.sentences, sentences, strict=True)
@@ -135,3 +131,19 @@ def _runs(sentences: list[Words]) -> Iterator[list[Words]]:
         if size >= _TOKENS_PER_RUN or end == len(sentences):
             yield sentences[start:end]
             start, size = end, 0
+
+
+@contextmanager
+def _tuned(jobs: int) -> Iterator[None]:
+    """Stanza's many small objects would set the garbage collector off again and again."""
+    import torch
+
+    threads, collecting = torch.get_num_threads(), gc.isenabled()
+    torch.set_num_threads(jobs)
+    gc.disable()
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+        if collecting:
+            gc.enable()

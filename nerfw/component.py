@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from nerfw.errors import ConfigError, unknown_name
 
@@ -23,6 +23,15 @@ class Options(BaseModel):
         except ValidationError as error:
             problems = [_explain(problem, cls) for problem in error.errors()]
             raise ConfigError(f"{owner}: {' '.join(problems)}") from None
+
+
+class SchemeOptions(Options):
+    """The decoder's options, which every tag scheme has."""
+
+    bonus: float = 1.5
+    """Added to a path's score per fragment: the likeliest path alone misses too many entities."""
+    min_probability: float = Field(0.25, ge=0, le=1)
+    """The marginal that an entity on that path needs. For two fragments, its square."""
 
 
 def _explain(problem: Mapping[str, Any], options: type[Options]) -> str:

@@ -4,7 +4,7 @@ This module is light, for a plugin's hook file. Implementations import their bas
 its submodules, one per kind of component.
 """
 
-from nerfw.component import Component, Options
+from nerfw.component import Component, Options, SchemeOptions
 from nerfw.data import Document, Entity, Fragment, GivenTokens, Slip, join_fragments
 from nerfw.errors import ConfigError, InputError, ModelError, NerfwError, PluginError, unknown_name
 from nerfw.hooks import hookimpl
@@ -22,6 +22,7 @@ __all__ = [
     "NerfwError",
     "Options",
     "PluginError",
+    "SchemeOptions",
     "Slip",
     "hookimpl",
     "join_fragments",

@@ -34,6 +34,11 @@ class Layer:
         """A key per value."""
         return keys_of(self.values)
 
+    @cached_property
+    def lower_keys(self) -> Keys:
+        """A key per value, whatever its case."""
+        return keys_of(list(map(str.lower, self.values)))
+
     def map(self, change: Callable[[str], str]) -> "Layer":
         """The layer of changed values. `change` runs once per value."""
         changed = Layer.of(map(change, self.values))

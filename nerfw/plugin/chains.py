@@ -45,10 +45,10 @@ class Chain:
         roles: Mapping[int, str] = MappingProxyType({0: ""}),
         fillers: Sequence[str] = (),
     ) -> None:
-        """`held` numbers its labels. `roles` and `fillers` (tags in no fragment) give prefixes."""
+        """`held` numbers its labels. `roles` have prefixes. `fillers` are tags in no fragment."""
         prefixes = [role + letter for role in roles.values() for letter in dict.fromkeys(letters)]
-        self.held = list(held)
-        self.tags = ["O", *(f"{p}-{labels[n]}" for n in held for p in [*prefixes, *fillers])]
+        names = (self.tag_name(prefix, labels[n]) for n in held for prefix in prefixes)
+        self.tags = ["O", *dict.fromkeys(names), *fillers]
         self.numbers = {tag: number for number, tag in enumerate(self.tags)}
         self.spellings = np.full((len(labels), max(roles) + 1, 4), -1, np.int64)
         """The tag by label, role, and place in the fragment."""
@@ -59,7 +59,7 @@ class Chain:
         """Whether the second tag may follow the first."""
         for label in held:
             for role, prefix in roles.items():
-                tags = [self.numbers[f"{prefix}{letter}-{labels[label]}"] for letter in letters]
+                tags = [self.numbers[self.tag_name(prefix + each, labels[label])] for each in letters]
                 self.spellings[label, role], self._meanings[tags] = tags, (label, role)
                 opening, going_on = [tags[FIRST], tags[MIDDLE]], [tags[MIDDLE], tags[LAST]]
                 self.allowed[np.ix_(opening, going_on)] = self._continues[going_on] = True
@@ -68,6 +68,10 @@ class Chain:
         self.allowed |= np.outer(self.may_end, self.may_start)
         self.gaps = np.ones((size, size), bool)
         """Which tags may lie between an entity's fragments, after one that ends in each tag."""
+
+    def tag_name(self, prefix: str, label: str) -> str:
+        """Labels whose tags have the same name share that tag."""
+        return f"{prefix}-{label}"
 
     def write(self, fragments: Spans, length: int) -> Ints:
         """The tags of `length` tokens, from fragments that don't overlap."""
@@ -99,8 +103,13 @@ class Chain:
         )
         return between, start, end
 
-    def best_tags(self, batch: Batch, scores: Floats, column: int, given: Transitions) -> Ints:
-        return best_paths(scores, column, batch.sentence_bounds, *self._legal(given))
+    def best_tags(
+        self, batch: Batch, scores: Floats, column: int, given: Transitions, bonus: float
+    ) -> Ints:
+        """The best legal path, when each fragment on it earns `bonus`."""
+        between, start, end = self._legal(given)
+        earned = bonus * ((self._meanings[:, 0] >= 0) & ~self._continues)
+        return best_paths(scores, column, batch.sentence_bounds, between + earned, start + earned, end)
 
     def probabilities(
         self, spans: Spans, batch: Batch, scores: Floats, column: int, given: Transitions

@@ -33,11 +33,11 @@ class Features:
         return cls(bounds_of(list(map(len, named))), keys, amounts)
 
     @classmethod
-    def from_keys(cls, keys: Keys) -> "Features":
+    def from_keys(cls, keys: Keys, amount: float = 1.0) -> "Features":
         """From a matrix of keys, where 0 means no feature."""
         present = keys != 0
         kept = keys[present]
-        return cls(bounds_of(present.sum(axis=1)), kept, np.ones(len(kept), np.float32))
+        return cls(bounds_of(present.sum(axis=1)), kept, np.full(len(kept), amount, np.float32))
 
     @classmethod
     def from_matrix(cls, matrix: Any) -> "Features":

@@ -2,15 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 
+from nerfw.component import SchemeOptions
 from nerfw.data import Entity
 from nerfw.errors import ModelError
 from nerfw.plugin.arrays import Floats, Ints, bounds_of
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.chains import Chain, Transitions
-from nerfw.plugin.part import OptionsT, Part
+from nerfw.plugin.part import Part
 from nerfw.plugin.simd import LANES
 from nerfw.plugin.spans import Spans, align, entities_of
 from nerfw.progress import log
@@ -19,8 +21,10 @@ __all__ = ["Scheme", "Transitions"]
 
 _SCORE_DIGITS = 4
 
+SchemeOptionsT = TypeVar("SchemeOptionsT", bound=SchemeOptions)
 
-class Scheme(Part[OptionsT], ABC):
+
+class Scheme(Part[SchemeOptionsT], ABC):
     labels: list[str]
     chains: list[Chain]
     """Independent sets of tags. `plan` and `restore` set them."""
@@ -82,14 +86,17 @@ class Scheme(Part[OptionsT], ABC):
                 self.chains, self.tag_bounds[:-1].tolist(), transitions, strict=True
             )
         ]
-        found = self._read([chain.best_tags(*inputs) for chain, inputs in scored], batch)
+        bonus = self.options.bonus
+        found = self._read([chain.best_tags(*inputs, bonus) for chain, inputs in scored], batch)
         spans = Spans.concatenate(found).distinct()
         # Chains are independent, and an entity is found if any of them spells it.
         missed = np.ones(len(spans))
         for chain, inputs in scored:
             own = chain.can_spell(spans)
             missed[own] *= 1 - chain.probabilities(spans[own], *inputs)
-        return entities_of(batch, spans, self.labels, np.round(1 - missed, _SCORE_DIGITS))
+        likely = 1 - missed >= self.options.min_probability**spans.sizes
+        marginals = np.round(1 - missed[likely], _SCORE_DIGITS)
+        return entities_of(batch, spans[likely], self.labels, marginals)
 
     def _gold(self, batch: Batch) -> Spans:
         alignment = align(batch, self.labels)

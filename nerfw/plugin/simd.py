@@ -1,6 +1,6 @@
 """Vectors of 16 floats inside kernels, for loops too short for numba's own vectorising.
 
-They support `+`, `-` and `*`, with each other and with a number on the right. Positions count
+They support `+`, `-`, `*` and `/`, with each other and with a number on the right. Positions count
 elements of a C-contiguous array of any shape, and are not checked.
 """
 
@@ -172,8 +172,8 @@ def _define(symbol: Any, instruction: Any) -> None:
     overload(symbol)(choose)
 
 
-for _symbol, _name in ((operator.add, "fadd"), (operator.sub, "fsub"), (operator.mul, "fmul")):
-    _define(_symbol, _lane_by_lane(_arithmetic(_name)))
+for _symbol, _name in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    _define(getattr(operator, _symbol), _lane_by_lane(_arithmetic(_name)))
 
 maximum = _lane_by_lane(_larger)
 largest = _across_lanes(_larger)

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 
 from nerfw.plugin import Component, Options, hookimpl
 
@@ -25,6 +25,8 @@ class AffixOptions(Options):
     """How many tokens on each side see the feature."""
     lengths: Lengths = Field([1, 2, 3, 4, 5])
     """Of the prefixes and suffixes, in characters."""
+    scale: PositiveFloat = 0.5
+    """Each feature's amount. The smaller it is, the more the penalties hold its weights back."""
 
 
 class CharacterOptions(OwnOptions):
@@ -49,6 +51,8 @@ class PosNgramOptions(NgramOptions):
 class BagOptions(Options):
     window: int = Field(4, ge=1, le=20)
     """How many tokens on each side are in the bag."""
+    scale: PositiveFloat = 0.5
+    """Each feature's amount. The smaller it is, the more the penalties hold its weights back."""
 
 
 _FEATURES: list[tuple[str, str, str, type[Options]]] = [

@@ -7,7 +7,7 @@ import numpy as np
 from nerfw.plugin.arrays import Ints, Keys, kernel
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.features import Features, TokenFeatures
-from nerfw.plugin.keys import keys_of, mix
+from nerfw.plugin.keys import mix
 from nerfw_plugins.features import NgramOptions
 
 
@@ -25,7 +25,7 @@ class WordNgrams(TokenFeatures[NgramOptions]):
             for length in self.options.lengths
             for start in range(-window, window + 2 - length)
         ]
-        own = keys_of(list(map(str.lower, layer.values)))[layer.ids]
+        own = layer.lower_keys[layer.ids]
         keys = _run_keys(own, batch.sentence_bounds, np.array(runs, np.int64).reshape(-1, 2))
         return Features(np.arange(len(batch) + 1) * len(runs), keys, np.ones(len(keys), np.float32))
 

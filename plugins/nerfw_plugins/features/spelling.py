@@ -34,7 +34,8 @@ class Shape(ValueFeatures[WindowOptions]):
 class Affixes(ValueFeatures[AffixOptions]):
     def of_values(self, values: Sequence[str]) -> Features:
         codes, bounds = pack(list(map(str.lower, values)))
-        return Features.from_keys(_affix_keys(codes, bounds, np.array(self.options.lengths)))
+        keys = _affix_keys(codes, bounds, np.array(self.options.lengths))
+        return Features.from_keys(keys, self.options.scale)
 
 
 class CharacterNgrams(ValueFeatures[CharacterOptions]):

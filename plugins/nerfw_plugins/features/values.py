@@ -8,11 +8,19 @@ from nerfw.plugin.keys import keys_of
 
 
 class Word(ValueFeatures[Any]):
+    @property
+    def amount(self) -> float:
+        return 1.0
+
     def of_values(self, values: Sequence[str]) -> Features:
-        return Features.from_keys(keys_of(list(map(str.lower, values)))[:, None])
+        return Features.from_keys(keys_of(list(map(str.lower, values)))[:, None], self.amount)
 
 
 class Bag(Word):
+    @property
+    def amount(self) -> float:
+        return float(self.options.scale)
+
     @property
     def places(self) -> Sequence[Place]:
         window = self.options.window

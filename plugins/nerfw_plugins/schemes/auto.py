@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nerfw.plugin.arrays import Ints, ranges
+from nerfw.plugin.arrays import Flags, Ints, ranges
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.chains import BIO, BIOES, Chain
 from nerfw.plugin.part import State
@@ -19,7 +19,7 @@ from nerfw_plugins.schemes import AutoOptions
 from nerfw_plugins.schemes.levels import levels_of
 from nerfw_plugins.schemes.pairs import PairChain
 
-_DEEPEST = 8
+_DEEPEST, _MOST_BIOES_LABELS = 8, 7
 
 
 class AutoScheme(Scheme[AutoOptions]):
@@ -49,12 +49,13 @@ class AutoScheme(Scheme[AutoOptions]):
 
     def restore(self, state: State) -> None:
         self.labels, self._levels, self._paired = state["labels"], state["levels"], state["paired"]
-        letters = BIO if self.options.tags == "bio" else BIOES
+        few = len(self.labels) <= _MOST_BIOES_LABELS
+        letters = {"bio": BIO, "bioes": BIOES, "auto": BIOES if few else BIO}[self.options.tags]
         self.chains = [Chain(self.labels, held, letters) for held in self._levels]
         if self._paired:
             self.chains.append(PairChain(self.labels, self._paired))
 
-    def _holds(self, levels: list[list[int]]) -> np.ndarray:
+    def _holds(self, levels: list[list[int]]) -> Flags:
         return np.array([np.isin(np.arange(len(self.labels)), held) for held in levels])
 
     def _common(self, labels: Ints, enough: float) -> list[int]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nerfw.plugin import Options
+from nerfw.plugin import SchemeOptions
 from nerfw.plugin.arrays import Ints
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.chains import BIO, BIOES, Chain
@@ -14,7 +14,7 @@ from nerfw.plugin.spans import Spans
 from nerfw_plugins.schemes.levels import levels_of
 
 
-class Bio(Scheme[Options]):
+class Bio(Scheme[SchemeOptions]):
     def chain(self) -> Chain:
         return Chain(self.labels, range(len(self.labels)), BIO)
 

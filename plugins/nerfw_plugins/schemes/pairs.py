@@ -4,7 +4,7 @@ A group is a run of tags other than `O`: left pieces, then right pieces, with fi
 Each left piece makes an entity with each right piece of its own group, and with no other:
 
     the aortic root and ascending aorta are dilated
-    O   LB     LI   LG  LB        LI    LG  RB
+    O   LB     LI   LG  LB        LI    LG  RB-Problem
 """
 
 from collections import defaultdict
@@ -20,13 +20,13 @@ from nerfw.plugin.chains import BIO, Chain
 from nerfw.plugin.spans import Piece, Spans
 
 LEFT, RIGHT = 1, 2
-_PREFIXES = ("LB", "LI", "LG", "RB", "RI", "RG")
 _FOLLOWERS = {
+    "O": ("O", "LB"),
     "LB": ("LI", "LG"),
     "LI": ("LI", "LG"),
     "LG": ("LG", "LB", "RB"),
-    "RB": ("RI", "RG"),
-    "RI": ("RI", "RG"),
+    "RB": ("RI", "RG", "O"),
+    "RI": ("RI", "RG", "O"),
     "RG": ("RG", "RB"),
 }
 
@@ -52,32 +52,27 @@ class Group:
 class PairChain(Chain):
     def __init__(self, labels: Sequence[str], held: Sequence[int]) -> None:
         super().__init__(labels, held, BIO, {LEFT: "L", RIGHT: "R"}, ("LG", "RG"))
-        self._own = {
-            label: {prefix: self.numbers[f"{prefix}-{labels[label]}"] for prefix in _PREFIXES}
-            for label in held
-        }
-        for table in (self.allowed, self.gaps, self.may_start, self.may_end):
-            table[1:] = False
-        self.allowed[0, 1:] = False
-        for own in self._own.values():
-            for prefix, followers in _FOLLOWERS.items():
-                self.allowed[own[prefix], [own[follower] for follower in followers]] = True
-            self.gaps[np.ix_(list(own.values()), list(own.values()))] = True
-            self.may_start[own["LB"]] = self.may_end[[own["RB"], own["RI"]]] = True
-        self.allowed[0], self.allowed[:, 0] = self.may_start, self.may_end
+        self._held = set(held)
+        kinds = np.array([tag[:2] for tag in self.tags])
+        self.allowed = np.array([np.isin(kinds, _FOLLOWERS[kind]) for kind in kinds])
+        self.may_start, self.may_end = self.allowed[0], self.allowed[:, 0]
+        self.gaps[:, 0] = False
+
+    def tag_name(self, prefix: str, label: str) -> str:
+        """Examples are few, so labels pool them: only a right piece's first tag has the label."""
+        return super().tag_name(prefix, label) if prefix == "RB" else prefix
 
     def write(self, fragments: Spans, length: int) -> Ints:
         """Larger groups go first, and one that would touch another is left out."""
-        groups = [group for group in groups_of(fragments) if group.label in self._own]
+        groups = [group for group in groups_of(fragments) if group.label in self._held]
         tags = np.zeros(length, np.int32)
         for group in sorted(groups, key=lambda group: -group.size):
-            pieces, own = group.pieces, self._own[group.label]
+            pieces = group.pieces
             start, end = pieces[0][0], pieces[-1][1]
             if not tags[max(start - 1, 0) : end + 1].any():
                 for first, stop, role in pieces:
-                    side = "L" if role == LEFT else "R"
-                    tags[first:stop], tags[stop:end] = own[f"{side}I"], own[f"{side}G"]
-                    tags[first] = own[f"{side}B"]
+                    tags[first], _, tags[first + 1 : stop], _ = self.spellings[group.label, role]
+                    tags[stop:end] = self.numbers["LG" if role == LEFT else "RG"]
         return tags
 
     def join(self, fragments: Spans, batch: Batch) -> Spans:

@@ -1,20 +1,35 @@
 """The CRF tagger. Features are derived and scored once per distinct value, not per token."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import NonNegativeFloat, PositiveInt
 
 from nerfw.plugin import Options
 
 
+class Settings(NamedTuple):
+    """The options as an engine takes them, with the penalties decided."""
+
+    c1: float
+    c2: float
+    iterations: int
+    tolerance: float
+
+
 class CrfOptions(Options):
     engine: Literal["factored", "crfsuite"] = "factored"
     """What finds the weights. Both minimise the same objective and save the same model."""
-    c1: NonNegativeFloat = 0.05
-    """The L1 penalty, which zeroes weights."""
-    c2: NonNegativeFloat = 0.1
-    """The L2 penalty."""
-    iterations: PositiveInt = 60
+    c1: NonNegativeFloat | None = None
+    """The L1 penalty. By default, the number of entities over 120,000, up to 0.25."""
+    c2: NonNegativeFloat | None = None
+    """The L2 penalty. By default, 0.05 more than the default `c1`."""
+    iterations: PositiveInt = 50
     """The most L-BFGS iterations."""
     tolerance: NonNegativeFloat = 1e-3
     """Stop when five iterations lower the loss by less than this share."""
+
+    def settings(self, entities: int) -> Settings:
+        # Small corpora need every rare feature, and large ones gain from dropping them.
+        grown = min(entities / 120_000, 0.25)
+        c1, c2 = grown if self.c1 is None else self.c1, 0.05 + grown if self.c2 is None else self.c2
+        return Settings(c1, c2, self.iterations, self.tolerance)

@@ -11,12 +11,12 @@ from scipy import sparse
 
 from nerfw.plugin import progress
 from nerfw.plugin.arrays import Floats, bounds_of
-from nerfw_plugins.taggers.crf import CrfOptions
+from nerfw_plugins.taggers.crf import Settings
 from nerfw_plugins.taggers.crf.optimiser import PATIENCE
 from nerfw_plugins.taggers.crf.problem import Problem
 
 
-def train(problem: Problem, options: CrfOptions, jobs: int) -> Floats:
+def train(problem: Problem, settings: Settings, jobs: int) -> Floats:
     """CRFsuite uses one core. It knows attributes and tags by number, which avoids its escaping."""
     places = max(len(block.seen_from) for block in problem.blocks)
     attributes = _attributes(problem, places)
@@ -27,7 +27,7 @@ def train(problem: Problem, options: CrfOptions, jobs: int) -> Floats:
     codes = features * places * problem.tags + problem.columns
     codes = np.append(codes, len(problem.keys) * places * problem.tags + np.arange(problem.tags))
     for chain, between in enumerate(problem.split(weights[pairs:])[1]):
-        learned = _fit(attributes, problem, chain, options)
+        learned = _fit(attributes, problem, chain, settings)
         found = [int(name) * problem.tags + int(tag) for name, tag in learned.state_features]
         weights[np.searchsorted(codes, found)] = list(learned.state_features.values())
         first = problem.tag_bounds[chain]
@@ -50,15 +50,15 @@ def _attributes(problem: Problem, places: int) -> Any:
     return summed
 
 
-def _fit(attributes: Any, problem: Problem, chain: int, options: CrfOptions) -> Any:
+def _fit(attributes: Any, problem: Problem, chain: int, settings: Settings) -> Any:
     trainer = pycrfsuite.Trainer("lbfgs", verbose=False)
     trainer.set_params(
         {
-            "c1": options.c1,
-            "c2": options.c2,
-            "max_iterations": options.iterations,
+            "c1": settings.c1,
+            "c2": settings.c2,
+            "max_iterations": settings.iterations,
             "period": PATIENCE,
-            "delta": options.tolerance,
+            "delta": settings.tolerance,
             "epsilon": 1e-9,
             "feature.possible_transitions": True,
             # At its default, CRFsuite drops features whose amounts sum below zero.
@@ -72,7 +72,7 @@ def _fit(attributes: Any, problem: Problem, chain: int, options: CrfOptions) -> 
         )
         items = [dict(entries[a:b]) for a, b in pairwise(sentence.indptr.tolist())]
         trainer.append(items, list(map(str, problem.gold[begin:end, chain].tolist())))
-    with progress("Training with CRFsuite", options.iterations) as advance, TemporaryFile() as file:
+    with progress("Training with CRFsuite", settings.iterations) as advance, TemporaryFile() as file:
         trainer.message = lambda line: advance(int(line.startswith("***** Iteration")))
         trainer.train(path := f"/dev/fd/{file.fileno()}")
         os.lseek(file.fileno(), 0, os.SEEK_SET)

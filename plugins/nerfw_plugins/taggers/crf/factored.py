@@ -6,7 +6,7 @@ from scipy import sparse
 from nerfw.plugin.arrays import Floats, Ints, bounds_of, kernel
 from nerfw.plugin.chains import Factors, Lattice, expectations
 from nerfw.plugin.simd import LANES, padded
-from nerfw_plugins.taggers.crf import CrfOptions
+from nerfw_plugins.taggers.crf import Settings
 from nerfw_plugins.taggers.crf.kernels import (
     Pattern,
     Rows,
@@ -24,10 +24,11 @@ from nerfw_plugins.taggers.crf.threads import Team
 # Each thread has a table and a gradient of its own, so more would cost more than they save.
 _MOST_THREADS, _TOKENS_PER_THREAD = 8, 10_000
 _SCORES_PER_CHUNK = 200_000  # A chunk's scores stay in the processor's cache.
-TUNE = {"a": 0.1, "p": 0.5, "m": 6}
+_WILDEST_TRANSITION = 25  # Only a far too long step gets there, and floats would overflow.
+TUNE = {"a": 0.1, "p": 0.25, "m": 6, "miss": 0.0, "other": 0.0, "fp": 0.0}
 
 
-def train(problem: Problem, options: CrfOptions, jobs: int) -> Floats:
+def train(problem: Problem, settings: Settings, jobs: int) -> Floats:
     threads = min(jobs, _MOST_THREADS, 1 + len(problem.gold) // _TOKENS_PER_THREAD)
     with Team(threads) as team:
         objective = Objective(problem, team)
@@ -38,7 +39,7 @@ def train(problem: Problem, options: CrfOptions, jobs: int) -> Floats:
         # Steps are scaled to a guess of each weight's curvature. Fillers of runs stay at zero.
         scales = np.zeros(objective.size, np.float32)
         scales[objective.real] = (TUNE["a"] * spreads + 1) ** -TUNE["p"]
-        return minimise(objective, scales, options, team, TUNE["m"])[objective.real]
+        return minimise(objective, scales, settings, team, TUNE["m"])[objective.real]
 
 
 class Objective:
@@ -78,6 +79,8 @@ class Objective:
         """`weights` has a vector's room after its end."""
         problem, rest = self._problem, weights[self._pairs :]
         between = problem.split(rest)[1]
+        if max(np.abs(each).max() for each in between) > _WILDEST_TRANSITION:
+            return np.inf
         factors = [Factors.of(each, *np.zeros((2, len(each))), np.float32) for each in between]
         self._team.each(lambda member: self._score_values(member, weights))
         loss = sum(self._team.each(lambda member: self._visit_tokens(member, weights, factors)))

@@ -12,7 +12,7 @@ import numpy as np
 
 from nerfw.plugin import progress
 from nerfw.plugin.arrays import Floats, kernel
-from nerfw_plugins.taggers.crf import CrfOptions
+from nerfw_plugins.taggers.crf import Settings
 from nerfw_plugins.taggers.crf.kernels import with_room
 from nerfw_plugins.taggers.crf.threads import Team
 
@@ -27,9 +27,9 @@ class Smooth(Protocol):
     def __call__(self, weights: Floats) -> float: ...
 
 
-def minimise(smooth: Smooth, scales: Floats, options: CrfOptions, team: Team, memory) -> Floats:
+def minimise(smooth: Smooth, scales: Floats, settings: Settings, team: Team, memory) -> Floats:
     """Minimise `smooth + c1 |w| + c2 w²`, searching over `w / scales`."""
-    size, c1, c2 = len(scales), np.float32(options.c1), np.float32(options.c2)
+    size, c1, c2 = len(scales), np.float32(settings.c1), np.float32(settings.c2)
     point, trial, gradient, steepest, direction = np.zeros((5, size), np.float32)
     weights = with_room(size)
     history = History(size, memory)
@@ -45,8 +45,8 @@ def minimise(smooth: Smooth, scales: Floats, options: CrfOptions, team: Team, me
 
     losses = deque([smooth(weights)], maxlen=PATIENCE + 1)
     dots = take_gradient()
-    with progress("Training the CRF", options.iterations) as advance:
-        for _ in range(options.iterations):
+    with progress("Training the CRF", settings.iterations) as advance:
+        for _ in range(settings.iterations):
             mixture, gain = history.recursion(dots)
             shared(_aim, history.vectors, mixture, np.float32(gain), steepest, direction, c1)
             for step in np.float32(0.5) ** np.arange(_TRIES, dtype=np.float32):
@@ -61,7 +61,7 @@ def minimise(smooth: Smooth, scales: Floats, options: CrfOptions, team: Team, me
             history.keep_newest(dots)
             losses.append(loss)
             advance(1)
-            if len(losses) > PATIENCE and losses[0] - loss < options.tolerance * loss:
+            if len(losses) > PATIENCE and losses[0] - loss < settings.tolerance * loss:
                 break
     import logging
 

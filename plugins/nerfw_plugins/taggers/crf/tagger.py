@@ -31,7 +31,8 @@ class Crf(Tagger[CrfOptions]):
 
         problem = Problem(self._layout, train, self._scheme.encode(train), self._scheme.tag_bounds)
         engine = import_module(f"{__package__}.{self.options.engine}")
-        learned = engine.train(problem, self.options, self.context.jobs)
+        settings = self.options.settings(sum(len(each.entities) for each in train.documents))
+        learned = engine.train(problem, settings, self.context.jobs)
         weights, rest = np.split(learned, [len(problem.columns)])
         bias, between = problem.split(rest.copy())
         counts = np.diff(bounds_of(weights != 0)[problem.bounds])

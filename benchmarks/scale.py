@@ -89,7 +89,11 @@ class Bench:
         from distributed import LocalCluster
 
         path = self.corpus(self.tokens)
-        local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "dashboard": False}
+        local = {
+            "host": "127.0.0.1",
+            "dashboard_address": "127.0.0.1:0",
+            "scheduler_kwargs": {"dashboard": False},
+        }
         with LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster:
             on_dask = path, f"--scheduler={cluster.scheduler_address}"
             self.compare({"1 process": (path, "--jobs=1"), "2 on Dask": on_dask})

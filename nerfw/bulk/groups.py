@@ -1,6 +1,9 @@
 """The task of a tagging run: tag a group of documents, and render it."""
 
+import os
+import sys
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from nerfw import folder
+from nerfw.bulk.memory import keep_freed_memory, rarer_collections
 from nerfw.data import Document
 from nerfw.errors import InputError, ModelError, NerfwError
 from nerfw.model import Model, load
@@ -42,6 +46,7 @@ class GroupTagger:
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
+    @rarer_collections()
     def __call__(self, documents: Sequence[Document]) -> Tagged:
         tagged = confident(self.model.tag_many(documents), self.min_score)
         empty = sum(not each.text or each.text.isspace() for each in documents)
@@ -49,6 +54,7 @@ class GroupTagger:
 
     @cached_property
     def model(self) -> Model:
+        keep_freed_memory()
         try:
             model = self._load_sent(self.files) if self.files else self._load(self.path)
         except (OSError, MemoryError) as error:
@@ -61,16 +67,22 @@ class GroupTagger:
         return load(path, jobs=self.jobs, registry=self.registry)
 
     def _load_sent(self, files: dict[str, bytes]) -> Model:
-        with TemporaryDirectory(prefix="nerfw-model-") as scratch:
+        with TemporaryDirectory(prefix="nerfw-model-") as scratch, ExitStack() as stack:
             for name, content in files.items():
-                Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
-                Path(scratch, name).write_bytes(content)
-            return self._load(Path(scratch))
+                (path := Path(scratch, name)).parent.mkdir(parents=True, exist_ok=True)
+                if sys.platform == "linux":  # A model knows words of notes: a kill must leave none.
+                    stack.callback(os.close, in_memory := os.memfd_create("model"))
+                    path.symlink_to(f"/proc/self/fd/{in_memory}")
+                path.write_bytes(content)
+            try:
+                return self._load(Path(scratch))
+            except NerfwError as error:
+                raise ModelError(f"On a worker: {error}".replace(scratch, str(self.path))) from None
 
 
 def model_files(path: Path) -> dict[str, bytes]:
     names = [folder.MANIFEST, *folder.read_manifest(path).files]
-    if not all((path / name).resolve().is_relative_to(path.resolve()) for name in names):
+    if any(Path(name).is_absolute() or ".." in Path(name).parts for name in names):
         raise folder.damaged(path / folder.MANIFEST, "it lists a file outside the folder")
     return {name: (path / name).read_bytes() for name in names}
 

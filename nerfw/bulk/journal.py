@@ -20,6 +20,7 @@ from nerfw.bulk.groups import Tagged
 from nerfw.errors import InputError, NerfwError
 from nerfw.files import Writer
 from nerfw.plugin.formats import Piece
+from nerfw.progress import log
 
 _DATA, _JOURNAL = "data", "journal"
 
@@ -109,6 +110,8 @@ def open_journal(writer: Writer, run: Mapping[str, str], *, resume: bool) -> Ite
         except BaseException as error:
             if isinstance(error, InputError) or not journal.has_groups:
                 shutil.rmtree(folder, ignore_errors=True)
+            else:
+                log.warning("The work so far is in %s. Add --resume to go on with it.", folder)
             raise
     shutil.rmtree(folder)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from nerfw.bulk.journal import Journal, open_journal
-from nerfw.errors import ConfigError, InputError, NerfwError
+from nerfw.errors import ConfigError, InputError
 from nerfw.files import Writer, input_files
 from nerfw.plugin.sources import Source
 
@@ -23,9 +23,6 @@ def journal_for(
     resume: bool,
 ) -> Iterator[Journal | None]:
     """A journal, unless the run reads or writes a pipe, which cannot be gone through twice."""
-    for path in inputs:
-        if not (Source(path).is_pipe or path.exists()):
-            raise InputError("There is no such file or folder.", path)
     if any(Source(path).is_pipe for path in [writer.path, *inputs]):
         if resume:
             raise ConfigError("--resume works on files, not pipes. Name the input, and use -o.")
@@ -33,21 +30,14 @@ def journal_for(
         return
     if any(writer.path.resolve().is_relative_to(path.resolve()) for path in inputs):
         raise InputError("The output would become input. Choose another folder.", writer.path)
-    table = [Path(reading["meta_table"])] if reading.get("meta_table") else []
     written = type(writer.format).__name__, writer.format.options
     run = {
         "model": fingerprint,
-        "input": _content_digest([*inputs, *table]),
+        "input": _content_digest(inputs),
         "options": sha256(repr((sorted(reading.items()), written, min_score)).encode()).hexdigest(),
     }
     with open_journal(writer, run, resume=resume) as journal:
-        try:
-            yield journal
-        except OSError as error:
-            if not journal.has_groups:
-                raise
-            cause = f"{error.filename or writer.path}: {error.strerror or error}"
-            raise NerfwError(f"{cause}. Put that right, then run again with --resume.") from None
+        yield journal
 
 
 def _content_digest(paths: Iterable[Path]) -> str:

@@ -1,32 +1,33 @@
 """Tags files of any size as a stream, and accounts for every record."""
 
-import gc
-import logging
 import os
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from stat import S_ISREG
+from typing import IO, Any
 
 from nerfw import folder
 from nerfw.bulk.execution import open_executor, portable
 from nerfw.bulk.groups import GroupTagger, Tagged, model_files, tag_groups
+from nerfw.bulk.memory import keep_freed_memory, rarer_collections
 from nerfw.bulk.resuming import journal_for
 from nerfw.data import Document
 from nerfw.errors import InputError
 from nerfw.files import Writer, stream
-from nerfw.plugin.batch import in_groups
+from nerfw.plugin.batch import BATCH_CHARACTERS, in_groups
 from nerfw.plugin.formats import Piece
-from nerfw.progress import progress
+from nerfw.plugin.sources import STANDARD_STREAM
+from nerfw.progress import log, progress
 from nerfw.registry import Registry
-
-log = logging.getLogger("nerfw")
 
 PathName = str | os.PathLike[str]
 
 _GROUPS_WORTH_WORKERS = 3
+_CLUSTER_GROUP = 4 * BATCH_CHARACTERS  # A scheduler spends milliseconds on each task.
 
 
 @dataclass
@@ -70,17 +71,21 @@ def tag_files(
     paths = list(map(Path, [inputs] if isinstance(inputs, str | os.PathLike) else inputs))
     folder.read_manifest(model)
     fingerprint = folder.fingerprint(model)
-    writer = Writer(output, inputs=[*paths, model], registry=registry, **writing)
+    read = [*paths, Path(reading["meta_table"])] if reading.get("meta_table") else paths
+    writer = Writer(output, inputs=[*read, model], registry=registry, **writing)
+    _check_inputs(read, writer.path)
     tally = _Tally()
+    keep_freed_memory()
 
-    with ExitStack() as stack:
+    with rarer_collections(), ExitStack() as stack:
         journal = stack.enter_context(
-            journal_for(writer, paths, fingerprint, reading, min_score, resume=resume)
+            journal_for(writer, read, fingerprint, reading, min_score, resume=resume)
         )
         done = sum(map(tally.add, journal.replay())) if journal else 0
         if done:
             log.info("Resuming after %s documents.", f"{done:,}")
-        groups = in_groups(islice(_documents(paths, reading, registry, tally), done, None))
+        documents = islice(_documents(paths, reading, registry, tally), done, None)
+        groups = in_groups(documents, _CLUSTER_GROUP if scheduler else BATCH_CHARACTERS)
         first = list(islice(groups, _GROUPS_WORTH_WORKERS))
         alone = len(first) < _GROUPS_WORTH_WORKERS and not (scheduler or executor)
         work = GroupTagger(
@@ -94,7 +99,6 @@ def tag_files(
         )
         if not scheduler:
             _ = work.model  # Workers that fork share it, and its faults show before any work.
-        stack.enter_context(_rarer_collections())
         workers = stack.enter_context(
             open_executor(
                 work,
@@ -144,6 +148,24 @@ class _Tally:
             raise InputError(f"Every record failed, so nothing was written: {self.summary}.")
 
 
+def _check_inputs(paths: Sequence[Path], output: Path) -> None:
+    """The writer compares names. A shell can also redirect a file into a stream, or out of one."""
+    written = _regular_file(output, sys.stdout)
+    for path in paths:
+        if path != STANDARD_STREAM and not path.exists():
+            raise InputError("There is no such file or folder.", path)
+        if written and _regular_file(path, sys.stdin) == written:
+            raise InputError("The output would change the input. Choose another path.")
+
+
+def _regular_file(path: Path, standard: IO[str]) -> tuple[int, int] | None:
+    try:
+        status = os.fstat(standard.fileno()) if path == STANDARD_STREAM else path.stat()
+    except OSError:
+        return None
+    return (status.st_dev, status.st_ino) if S_ISREG(status.st_mode) else None
+
+
 def _documents(
     paths: Sequence[Path], reading: Mapping[str, Any], registry: Registry | None, tally: _Tally
 ) -> Iterator[Document]:
@@ -160,14 +182,3 @@ def _documents(
 
 def _pieces(groups: Iterable[Tagged]) -> Iterator[Piece]:
     return (group.piece for group in groups if group.tagged or group.empty)
-
-
-@contextmanager
-def _rarer_collections() -> Iterator[None]:
-    """A group makes many objects and no cycles, and each collection walks all that is loaded."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(500_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)

@@ -1,9 +1,18 @@
+import json
+import logging
 import os
+import random
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 
+import psutil
 import pytest
+
+import nerfw
+from nerfw.demo import read_demo
+from nerfw.plugin.batch import BATCH_CHARACTERS
 
 
 def wait_for(condition, seconds=90):
@@ -27,7 +36,10 @@ class DaskCluster:
 
         self.folder = folder
         self.cluster = LocalCluster(
-            n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0", dashboard=False
+            n_workers=0,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
         )
         self.address = self.cluster.scheduler_address
         self.client = Client(self.address, set_as_default=False)
@@ -47,6 +59,20 @@ class DaskCluster:
                 worker = subprocess.Popen(command, cwd=self.folder, env=environment, stderr=log)
             self.workers.append(worker)
 
+    @contextmanager
+    def before_each_result(self, look):
+        """Call `look` whenever a task ends, while its result is still on the worker."""
+        from distributed import SchedulerPlugin
+
+        class Watcher(SchedulerPlugin):
+            def transition(self, key, start, finish, *_, **__):
+                if finish == "memory":
+                    look()
+
+        self.cluster.scheduler.add_plugin(Watcher(), name="watcher")
+        yield
+        self.cluster.scheduler.remove_plugin("watcher")
+
     def close(self):
         for worker in self.workers:
             worker.kill()
@@ -63,3 +89,53 @@ def dask(tmp_path_factory):
         yield cluster
     finally:
         cluster.close()
+
+
+@pytest.fixture(scope="session")
+def model(tmp_path_factory):
+    path = tmp_path_factory.mktemp("bulk") / "model"
+    trained = nerfw.train(read_demo("en")[0], "en", jobs=1)
+    trained.save(path)
+    trained.tag("Kernels are compiled once, here.")
+    return path
+
+
+@pytest.fixture(scope="session")
+def notes(tmp_path_factory):
+    """Notes that fill seven groups, with an empty one and a bad line among them."""
+    sentences = [document.text for document in read_demo("en")[0]]
+    chance = random.Random(0)
+    lines = [
+        json.dumps({"id": f"n{n}", "text": "Zebulon. " + " ".join(chance.sample(sentences, 150))})
+        for n in range(7 * BATCH_CHARACTERS // (150 * sum(map(len, sentences)) // len(sentences)))
+    ]
+    lines[3:3] = ['{"id": "blank", "text": null}', '{"text": "Zebulon is cut sh']
+    path = tmp_path_factory.mktemp("bulk") / "notes.jsonl"
+    path.write_text("\n".join(lines))
+    return path
+
+
+@pytest.fixture(scope="session")
+def unbroken(model, notes):
+    nerfw.tag_files(model, notes, path := notes.with_name("unbroken.jsonl"), jobs=1)
+    return path.read_bytes()
+
+
+@pytest.fixture
+def messages(caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("nerfw"), "handlers", [caplog.handler])
+    monkeypatch.setattr(logging.getLogger("nerfw"), "propagate", False)
+    caplog.set_level(logging.INFO, "nerfw")
+    return caplog
+
+
+@pytest.fixture(scope="session")
+def start():
+    """Start `nerfw tag` as a process of its own, after some Python of the test's."""
+
+    def start(*arguments, first="", **pipes):
+        script = f"{first}\nfrom nerfw.cli import main\nmain()"
+        command = [sys.executable, "-c", script, "tag", *map(str, arguments)]
+        return psutil.Popen(command, **({"stderr": subprocess.PIPE} | pipes))
+
+    return start

@@ -25,8 +25,10 @@ _SECONDS_BETWEEN_COUNTS = 2
 
 class Cluster(RemoteExecutor):
     def __enter__(self) -> Self:
+        if not self.address:
+            raise ConfigError("The executor 'dask' needs --scheduler ADDRESS.")
         try:
-            self._client = Client(self.address or "", set_as_default=False)
+            self._client = Client(self.address, set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise ConfigError(
                 f"Cannot reach a Dask scheduler at {self.address}: {error}. Give the address that "

@@ -7,7 +7,7 @@ import json
 import logging
 from copy import deepcopy
 from itertools import pairwise
-from time import perf_counter
+from time import perf_counter, process_time
 
 import click
 import numpy as np
@@ -137,8 +137,10 @@ class PlainTagger(Tagger):
 
 
 def timed(work, *arguments, **keywords):
-    start = perf_counter()
-    return work(*arguments, **keywords), perf_counter() - start
+    """On one thread, CPU time is the time on an idle core."""
+    clock = process_time if torch.get_num_threads() == 1 else perf_counter
+    start = clock()
+    return work(*arguments, **keywords), clock() - start
 
 
 @click.command(help=__doc__)

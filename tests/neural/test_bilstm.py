@@ -1,7 +1,6 @@
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 
 import nerfw
@@ -17,10 +16,6 @@ def model(train_tiny, vectors):
     return train_tiny(options={"max_epochs": 3, "min_updates": 30}, embeddings=vectors)
 
 
-def keys(document):
-    return [entity.key for entity in document.entities]
-
-
 def test_it_learns_nested_entities(model, corpus):
     assert nerfw.evaluate(model, corpus[0]).f1 > 0.8
     assert nerfw.evaluate(model, corpus[1]).f1 > 0.5
@@ -30,11 +25,16 @@ def test_it_learns_nested_entities(model, corpus):
 
 def test_entities_are_the_same_alone_and_in_a_batch(model, corpus):
     texts = [document.text for document in corpus[1]] + ["", " ", "x" * 60 + " pain" * 300]
-    for text, batched in zip(texts, model.tag_many(texts), strict=True):
-        alone = model.tag(text)
-        assert keys(alone) == keys(batched)
-        scores = ([entity.score for entity in each.entities] for each in (alone, batched))
-        np.testing.assert_allclose(*scores, atol=2e-4)
+    alone = [model.tag(text).entities for text in texts]
+    assert alone == [document.entities for document in model.tag_many(texts)]
+
+
+def test_threads_change_nothing(model, corpus, tmp_path):
+    model.save(tmp_path / "model")
+    texts = ["and " * 2000, *(document.text for document in corpus[0])]
+    assert list(nerfw.load(tmp_path / "model", jobs=2).tag_many(texts)) == list(
+        model.tag_many(texts)
+    )
 
 
 def test_a_loaded_model_finds_the_same_without_importing_torch(model, corpus, tmp_path):

@@ -14,7 +14,7 @@ from nerfw.plugin.chains import BIO, BIOES, Chain
 from nerfw_plugins.taggers.neural.crf import ChainCRFs
 from nerfw_plugins.taggers.neural.inference import TrainedNetwork
 from nerfw_plugins.taggers.neural.inputs import Encoder
-from nerfw_plugins.taggers.neural.network import BiLSTM, Network
+from nerfw_plugins.taggers.neural.network import BiLSTM, Dropout, Network
 from nerfw_plugins.taggers.neural.options import BiLSTMOptions
 from nerfw_plugins.taggers.neural.sequences import by_length
 
@@ -80,7 +80,7 @@ def test_padding_gives_the_states_of_a_packed_bidirectional_lstm():
 
 
 @pytest.mark.parametrize("features", [[], ["affixes", "word-ngrams"]])
-def test_numpy_gives_the_scores_of_torch(corpus, vectors, features):
+def test_tagging_gives_the_scores_of_torch(corpus, vectors, features):
     torch.manual_seed(0)
     config = nerfw.configure("en", tagger="bilstm-crf", features=features, embeddings=vectors)
     pipeline = Pipeline(config)
@@ -89,13 +89,23 @@ def test_numpy_gives_the_scores_of_torch(corpus, vectors, features):
     encoder = Encoder(pipeline, 40)
     encoder.fit(batch)
     inputs = encoder.encode(batch)
-    options = BiLSTMOptions(units=9, character_units=6, character_dim=5, feature_dim=4)
+    options = BiLSTMOptions(units=19, character_units=6, character_dim=5, feature_dim=4)
     network = Network(options, [Chain("ab", [0, 1])], encoder.letters, inputs).eval()
 
     wanted = network.scores(inputs, np.arange(len(batch)), np.diff(batch.sentence_bounds))
     weights = {name: weight.numpy() for name, weight in network.state_dict().items()}
 
-    np.testing.assert_allclose(TrainedNetwork(weights).scores(inputs), wanted.detach(), atol=1e-5)
+    np.testing.assert_allclose(
+        TrainedNetwork(weights).scores(inputs, 1), wanted.detach(), atol=1e-5
+    )
+
+
+@pytest.mark.parametrize("rate", [0, 0.2, 0.5])
+def test_dropout_hides_its_share_everywhere_and_keeps_the_mean(rate):
+    torch.manual_seed(0)
+    values = Dropout(rate)(torch.ones(20_000, 4))
+    np.testing.assert_allclose((values == 0).float().mean(dim=0), rate, atol=0.015)
+    np.testing.assert_allclose(values.mean(), 1, atol=0.015)
 
 
 def test_groups_hold_every_sequence_once_and_stay_within_their_limits():

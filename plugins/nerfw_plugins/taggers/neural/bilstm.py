@@ -1,9 +1,7 @@
 """The BiLSTM-CRF tagger of Weegar et al. 2019. Any feature deriver can feed it too."""
 
 from collections.abc import Sequence
-from functools import cache, partial
-
-from threadpoolctl import ThreadpoolController
+from functools import partial
 
 from nerfw.plugin import Entity
 from nerfw.plugin.batch import Batch
@@ -14,8 +12,6 @@ from nerfw_plugins.taggers.neural.dev import hold_back, strict_f1
 from nerfw_plugins.taggers.neural.inference import TrainedNetwork
 from nerfw_plugins.taggers.neural.inputs import Encoder, Inputs
 from nerfw_plugins.taggers.neural.options import BiLSTMOptions
-
-_thread_pools = cache(ThreadpoolController)
 
 
 class BiLSTMTagger(Tagger[BiLSTMOptions]):
@@ -63,8 +59,7 @@ class BiLSTMTagger(Tagger[BiLSTMOptions]):
         self._network = TrainedNetwork(_under("network.", state))
 
     def _tag(self, network: TrainedNetwork, batch: Batch, inputs: Inputs) -> list[list[Entity]]:
-        with _thread_pools().limit(limits=self.context.jobs, user_api="blas"):
-            scores = network.scores(inputs)
+        scores = network.scores(inputs, self.context.jobs)
         names = "transitions", "start_transitions", "end_transitions"
         transitions = [
             Transitions(*(network.weights[f"crf.chains.{number}.{name}"] for name in names))

@@ -1,4 +1,4 @@
-"""The BiLSTM in torch, as it is trained. `inference` runs the same weights in NumPy."""
+"""The BiLSTM in torch, as it is trained. `inference` runs the same weights without it."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -15,7 +15,7 @@ from nerfw_plugins.taggers.neural.inputs import Inputs
 from nerfw_plugins.taggers.neural.options import BiLSTMOptions
 from nerfw_plugins.taggers.neural.sequences import by_length, items_of
 
-_CPU_WORDS = 128
+_CPU_CHARACTERS = 1024
 
 
 class BiLSTM(nn.Module):
@@ -43,6 +43,18 @@ class BiLSTM(nn.Module):
         return torch.cat(states, dim=1)
 
 
+class Dropout(nn.Dropout):
+    """Gets four choices from each random number: on a CPU, drawing them is most of the cost."""
+
+    def forward(self, values: Tensor) -> Tensor:
+        if not self.training:
+            return values
+        draws = values.new_empty(values.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
+        choices = draws.view(torch.int16)[: values.numel()].view(values.shape)
+        kept = choices >= int(self.p * 2**16) - 2**15
+        return values * kept.to(values.dtype).div_(1 - self.p)
+
+
 class Network(nn.Module):
     def __init__(
         self, options: BiLSTMOptions, chains: Sequence[Chain], letters: int, inputs: Inputs
@@ -57,7 +69,7 @@ class Network(nn.Module):
         self.sentence = BiLSTM(width, options.units)
         self.output = nn.Linear(2 * options.units, sum(len(chain.tags) for chain in chains))
         self.crf = ChainCRFs(chains)
-        self.dropout = nn.Dropout(options.dropout)
+        self.dropout = Dropout(options.dropout)
 
     def forward(self, inputs: Inputs, tokens: Ints, lengths: Ints, gold: Ints) -> Tensor:
         """The summed loss of some sentences."""
@@ -83,8 +95,8 @@ class Network(nn.Module):
         distinct, rows = np.unique(words, return_inverse=True)
         lengths = inputs.character_bounds[distinct + 1] - inputs.character_bounds[distinct]
         # A CPU pays for padding, and a GPU for each call.
-        most = len(distinct) if self.letters.is_cuda else _CPU_WORDS
-        groups = list(by_length(lengths, most=most, area=most * int(lengths.max())))
+        area = len(distinct) * int(lengths.max()) if self.letters.is_cuda else _CPU_CHARACTERS
+        groups = list(by_length(lengths, most=len(distinct), area=area))
         finals = []
         for group in groups:
             items, sizes = items_of(inputs.character_bounds, distinct[group])

@@ -171,7 +171,7 @@ def _batches(lengths: Ints, options: TrainingOptions, random: np.random.Generato
     size = options.batch_size
     while len(batches) < options.min_updates:
         # The noise gives a sentence other company in each pass.
-        noisy = lengths * random.uniform(1, 1.15, len(lengths))
+        noisy = lengths * random.uniform(1, 1.1, len(lengths))
         groups = list(by_length(noisy, most=size, area=size * _LONG_SENTENCE))
         batches += [groups[number] for number in random.permutation(len(groups))]
     return batches

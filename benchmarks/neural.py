@@ -43,9 +43,10 @@ PAPER = {
     "averaging": 0,
     "min_updates": 1,
 }
+VITERBI = {"use": "bio", "bonus": 0, "min_probability": 0}
 SYSTEMS = {
-    "plain": {"tagger": {"use": "plain", **PAPER}, "features": [], "scheme": "bio"},
-    "paper": {"tagger": {"use": "bilstm-crf", **PAPER}, "features": [], "scheme": "bio"},
+    "plain": {"tagger": {"use": "plain", **PAPER}, "features": [], "scheme": VITERBI},
+    "paper": {"tagger": {"use": "bilstm-crf", **PAPER}, "features": [], "scheme": VITERBI},
     "default": "bilstm-crf",
 }
 

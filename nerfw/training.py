@@ -1,6 +1,6 @@
 """Fits a pipeline to annotated documents."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from typing import Any
 
@@ -23,13 +23,17 @@ def train(
     *,
     dev: Iterable[Document] | None = None,
     unlabelled: str | PathLike[str] | Unlabelled = (),
+    reading: Mapping[str, Any] | None = None,
     config: Config | None = None,
     jobs: int | None = None,
     cache: str | PathLike[str] | None = None,
     registry: Registry | None = None,
     **choices: Any,
 ) -> Model:
-    """Train a model. Give either a `config`, or the language and other arguments of `configure`."""
+    """Train a model from a `config`, or from the language and other arguments of `configure`.
+
+    `reading` has the options of `nerfw.stream` for the paths among `unlabelled`.
+    """
     unlabelled = [unlabelled] if isinstance(unlabelled, str | PathLike) else list(unlabelled)
     if config is None:
         config = configure(language, unlabelled=bool(unlabelled), registry=registry, **choices)
@@ -53,7 +57,7 @@ def train(
         "Training on %s documents: %s tokens, %s entities, %s labels.",
         *(f"{n:,}" for n in (len(gold), len(batch), _entity_count(batch), len(labels))),
     )
-    pipeline.fit_representations(unlabelled)
+    pipeline.fit_representations(unlabelled, **(reading or {}))
     for part in pipeline.parts.values():
         if isinstance(part, Scheme | FeatureDeriver):
             part.fit(batch)

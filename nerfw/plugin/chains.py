@@ -59,7 +59,9 @@ class Chain:
         """Whether the second tag may follow the first."""
         for label in held:
             for role, prefix in roles.items():
-                tags = [self.numbers[self.tag_name(prefix + each, labels[label])] for each in letters]
+                tags = [
+                    self.numbers[self.tag_name(prefix + each, labels[label])] for each in letters
+                ]
                 self.spellings[label, role], self._meanings[tags] = tags, (label, role)
                 opening, going_on = [tags[FIRST], tags[MIDDLE]], [tags[MIDDLE], tags[LAST]]
                 self.allowed[np.ix_(opening, going_on)] = self._continues[going_on] = True
@@ -109,7 +111,9 @@ class Chain:
         """The best legal path, when each fragment on it earns `bonus`."""
         between, start, end = self._legal(given)
         earned = bonus * ((self._meanings[:, 0] >= 0) & ~self._continues)
-        return best_paths(scores, column, batch.sentence_bounds, between + earned, start + earned, end)
+        return best_paths(
+            scores, column, batch.sentence_bounds, between + earned, start + earned, end
+        )
 
     def probabilities(
         self, spans: Spans, batch: Batch, scores: Floats, column: int, given: Transitions

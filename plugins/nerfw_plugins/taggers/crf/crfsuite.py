@@ -72,7 +72,10 @@ def _fit(attributes: Any, problem: Problem, chain: int, settings: Settings) -> A
         )
         items = [dict(entries[a:b]) for a, b in pairwise(sentence.indptr.tolist())]
         trainer.append(items, list(map(str, problem.gold[begin:end, chain].tolist())))
-    with progress("Training with CRFsuite", settings.iterations) as advance, TemporaryFile() as file:
+    with (
+        progress("Training with CRFsuite", settings.iterations) as advance,
+        TemporaryFile() as file,
+    ):
         trainer.message = lambda line: advance(int(line.startswith("***** Iteration")))
         trainer.train(path := f"/dev/fd/{file.fileno()}")
         os.lseek(file.fileno(), 0, os.SEEK_SET)

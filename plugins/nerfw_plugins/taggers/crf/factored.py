@@ -1,5 +1,7 @@
 """The default engine: the loss and its gradient, through one row of scores per distinct value."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy import sparse
 
@@ -25,7 +27,6 @@ from nerfw_plugins.taggers.crf.threads import Team
 _MOST_THREADS, _TOKENS_PER_THREAD = 8, 10_000
 _SCORES_PER_CHUNK = 200_000  # A chunk's scores stay in the processor's cache.
 _WILDEST_TRANSITION = 25  # Only a far too long step gets there, and floats would overflow.
-TUNE = {"a": 0.1, "p": 0.25, "m": 6, "miss": 0.0, "other": 0.0, "fp": 0.0}
 
 
 def train(problem: Problem, settings: Settings, jobs: int) -> Floats:
@@ -38,8 +39,8 @@ def train(problem: Problem, settings: Settings, jobs: int) -> Floats:
         spreads = np.concatenate([problem.spreads, *rest])
         # Steps are scaled to a guess of each weight's curvature. Fillers of runs stay at zero.
         scales = np.zeros(objective.size, np.float32)
-        scales[objective.real] = (TUNE["a"] * spreads + 1) ** -TUNE["p"]
-        return minimise(objective, scales, settings, team, TUNE["m"])[objective.real]
+        scales[objective.real] = 1 / np.sqrt(1 + spreads / 100)
+        return minimise(objective, scales, settings, team)[objective.real]
 
 
 class Objective:
@@ -100,7 +101,8 @@ class Objective:
         problem, share, gradient = self._problem, self._shares[member], self.gradients[member]
         tags, flat, loss = problem.tags, share.scores.ravel(), 0.0
         crossings = [np.zeros_like(each.onward) for each in factors]
-        chains = list(zip(problem.tag_bounds.tolist(), factors, share.lattices, crossings))  # noqa: B905
+        columns = problem.tag_bounds[:-1].tolist()
+        chains = list(zip(columns, factors, share.lattices, crossings, strict=True))
         bias, bias_gradient = weights[self._pairs :], gradient[self._pairs :]
         for begin, end, sentences in share.chunks:
             score_tokens(self._sources, begin, end, tags, self._table, bias, flat)
@@ -137,7 +139,7 @@ class _Share:
         cuts = np.unique(np.append(np.searchsorted(bounds, marks), len(bounds) - 1))
         self.chunks = [
             (int(bounds[a]), int(bounds[b]), bounds[a : b + 1] - bounds[a])
-            for a, b in zip(cuts, cuts[1:], strict=False)
+            for a, b in pairwise(cuts)
         ]
         most = max((end - begin for begin, end, _ in self.chunks), default=0)
         self.scores = np.zeros((most + LANES, problem.tags), np.float32)

@@ -17,7 +17,7 @@ from nerfw_plugins.taggers.crf.kernels import with_room
 from nerfw_plugins.taggers.crf.threads import Team
 
 PATIENCE = 5
-_TRIES, _SUFFICIENT = 20, 1e-4
+_MEMORY, _TRIES, _SUFFICIENT = 6, 20, 1e-4
 _CHUNK = 2048
 
 
@@ -27,12 +27,12 @@ class Smooth(Protocol):
     def __call__(self, weights: Floats) -> float: ...
 
 
-def minimise(smooth: Smooth, scales: Floats, settings: Settings, team: Team, memory) -> Floats:
+def minimise(smooth: Smooth, scales: Floats, settings: Settings, team: Team) -> Floats:
     """Minimise `smooth + c1 |w| + c2 w²`, searching over `w / scales`."""
     size, c1, c2 = len(scales), np.float32(settings.c1), np.float32(settings.c2)
     point, trial, gradient, steepest, direction = np.zeros((5, size), np.float32)
     weights = with_room(size)
-    history = History(size, memory)
+    history = History(size)
     cuts = np.linspace(0, size, team.size + 1).astype(int).tolist()
 
     def shared(work: Callable[..., Any], *arguments: Any) -> Any:
@@ -63,31 +63,25 @@ def minimise(smooth: Smooth, scales: Floats, settings: Settings, team: Team, mem
             advance(1)
             if len(losses) > PATIENCE and losses[0] - loss < settings.tolerance * loss:
                 break
-    import logging
-
-    logging.getLogger("tune").debug(
-        f"iters {_ + 1} loss {losses[-1]:.1f} size {size} nonzero {np.count_nonzero(point)}"
-    )
     return point * scales
 
 
 class History:
     """The latest steps, and the changes of the gradient over them."""
 
-    def __init__(self, size: int, memory: int) -> None:
-        self.vectors = np.zeros((memory, 2, size), np.float32)
-        self._products = np.zeros((memory, 2, memory))
+    def __init__(self, size: int) -> None:
+        self.vectors = np.zeros((_MEMORY, 2, size), np.float32)
+        self._products = np.zeros((_MEMORY, 2, _MEMORY))
         """Each vector times each change that is not older."""
         self._kept: list[int] = []
         self.newest = 0
 
     def keep_newest(self, dots: Floats) -> None:
-        memory = len(self.vectors)
         self._kept = [slot for slot in self._kept if slot != self.newest]
-        self._products[:, :, self.newest] = dots[:memory, :, 1]
+        self._products[:, :, self.newest] = dots[:_MEMORY, :, 1]
         if self._products[self.newest, 0, self.newest] > 0:
             self._kept.append(self.newest)
-            self.newest = (self.newest + 1) % memory
+            self.newest = (self.newest + 1) % _MEMORY
 
     def recursion(self, dots: Floats) -> tuple[Floats, float]:
         """The next direction, as amounts of the history's vectors and of the steepest descent."""

@@ -10,6 +10,7 @@ Command = Callable[..., Any]
 
 # Arguments of the Python API that no text on a command line can stand for.
 _RESERVED = {"path", "documents", "registry", "on_error", "inputs", "annotations", "pieces"}
+_SWITCHES = {"tolerate_slips", "skip_unwritable"}
 
 
 def _pairs(context: click.Context, parameter: click.Parameter, given: list[str]) -> dict[str, Any]:
@@ -19,7 +20,7 @@ def _pairs(context: click.Context, parameter: click.Parameter, given: list[str])
         key = key.strip().replace("-", "_")
         if not equals or key in _RESERVED:
             raise click.BadParameter(f"Write KEY=VALUE, with an option of the format: {pair!r}.")
-        options[key] = {"true": True, "false": False}.get(value, value)
+        options[key] = click.BOOL(value) if key in _SWITCHES else value
     return options
 
 

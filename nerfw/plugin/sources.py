@@ -21,6 +21,7 @@ MAX_DEPTH = 100
 """Levels of nesting in JSON and XML."""
 
 TOO_LONG = f"A document has over {MAX_DOCUMENT:,} characters, which is the limit. Split it up."
+TOO_LARGE = f"This record has over {MAX_LINE:,} characters, which is the limit. Split it up."
 TOO_DEEP = f"This nests over {MAX_DEPTH} levels deep, which is the limit. Flatten it."
 BOM = "\ufeff"
 STANDARD_STREAM = Path("-")

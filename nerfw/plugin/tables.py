@@ -9,13 +9,14 @@ from itertools import islice
 from typing import Any
 
 from nerfw.errors import InputError
-from nerfw.plugin.sources import MAX_LINE, TOO_LONG, Source
+from nerfw.plugin.sources import MAX_LINE, TOO_LARGE, Source
 
 Row = tuple[int, list[str]]
 """A row's first line and its cells."""
 
 _DELIMITERS = ",;\t|"
 _ROWS_SAMPLED = 50
+_MOST_COLUMNS = 100_000
 _MOST_LINES_REREAD = 1_000_000
 _FORMULA = re.compile(r"[\t\r]|\s*(?:[=@]|[+-](?![\d.,]*\Z))")
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*')
@@ -48,10 +49,13 @@ class Table:
         _, above, first = self._find_header(self._delimiter, known)
         # Where the header has a space after each delimiter, that space is no part of a cell.
         self._rows = self._read(len(first) > 1 and all(name[:1] == " " for name in first[1:]))
-        header = next(islice(self._rows, above, None), None)
+        filled = (row for row in self._rows if isinstance(row, InputError) or not _is_blank(row[1]))
+        header = next(islice(filled, above, None), None)
         if isinstance(header, InputError):
             raise header
         self.line, names = header or (1, [])
+        if len(names) > _MOST_COLUMNS:
+            raise source.error(f"This has over {_MOST_COLUMNS:,} columns, the limit.", self.line)
         names = _without_padding(names)
         self.columns = [name.strip() or f"column_{n}" for n, name in enumerate(names, 1)]
         if len(set(self.columns)) < len(self.columns):
@@ -60,6 +64,9 @@ class Table:
     def __iter__(self) -> Iterator[Row | InputError]:
         width = len(self.columns)
         for row in self._rows:
+            # In a table of one column, an empty cell is a record, unlike an empty line.
+            if not isinstance(row, InputError) and width > 1 and _is_blank(row[1]):
+                continue
             if isinstance(row, InputError) or len(row[1]) == width:
                 yield row
             elif len(row[1]) > width and _is_blank(row[1][width:]):
@@ -127,7 +134,7 @@ class Table:
                     raise error from None
                 yield error
             else:
-                if not _is_blank(cells):
+                if cells:
                     try:
                         source.decoded("".join(cells), line)
                         yield line, cells
@@ -155,7 +162,7 @@ class _Lines:
         self._row.append(line)
         self._size += len(line) + 8  # Empty lines fill a row too.
         if self._size > MAX_LINE + 8:
-            raise self._source.error(f"{TOO_LONG} Or a quote is never closed.", self.number)
+            raise self._source.error(f"{TOO_LARGE} Or a quote is never closed.", self.number)
         return line
 
     def give_back(self) -> int:

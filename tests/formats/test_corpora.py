@@ -69,6 +69,11 @@ def test_pubtator(read, found):
     assert first.entities[0].attributes == {"concept": "D1"}
 
 
+def test_pubtator_with_many_mentions_is_not_conll(read):
+    (document,) = read("a.txt", "1|t|Gout\n" + "1\t0\t4\tGout\tP\tD1\n" * 50)
+    assert document.text == "Gout"
+
+
 @pytest.mark.parametrize(("first", "offset", "second"), [(4, 9, 12), (6, 11, 15)])
 def test_bioc_counts_characters_or_bytes(read, found, first, offset, second):
     body = passage(0, "Åtå gout", first, 4, "gout") + passage(offset, "På rash", second, 4, "rash")

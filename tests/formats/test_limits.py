@@ -80,6 +80,11 @@ def test_nesting(read, depth, name, frame, opening, closing):
         read(name, frame % (opening * depth + "1" + closing * depth))
 
 
+def test_the_number_of_columns(read):
+    with pytest.raises(InputError, match="over 100,000 columns"):
+        read("a.csv", "text" + "," * 100_000 + "x")
+
+
 def test_entities_that_add_up_to_too_much(read):
     entities = [{"label": "X", "start": 1, "end": 1_000_000}] * 51
     with pytest.raises(InputError, match="add up to over"):

@@ -59,6 +59,10 @@ def test_a_cell_that_looks_like_a_name_is_no_header(read):
     assert read("a.csv", "Report,May\nid,text\n1,Has gout\n")[0].text == "Has gout"
 
 
+def test_empty_cells_of_a_lone_column_are_notes(read):
+    assert [each.text for each in read("a.csv", 'text\n""\n\n  \nnan\n')] == ["", "  ", "nan"]
+
+
 def test_named_columns(read):
     documents = read("a.csv", "Title\nKey,a,b\n1,x,y\n", id_column="key", text_column="b")
     assert notes(documents) == [("1", "y", ["x"])]

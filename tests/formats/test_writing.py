@@ -113,6 +113,12 @@ def test_brat_to_json_lines_and_back_keeps_everything(save, tmp_path):
     assert (tmp_path / "out/a/n.txt").read_bytes() == b"Knee is red\r\n"
 
 
+def test_brat_keeps_a_line_end_at_an_entitys_edge(tmp_path):
+    documents = [Document("n", "gout\r\nrash", [Entity("P", ((0, 5),))])]
+    nerfw.write(documents, tmp_path / "out", format="brat")
+    assert nerfw.read(tmp_path / "out") == documents
+
+
 def test_output_replaces_no_input_and_no_folder(save, tmp_path):
     note = save("in/n.txt", "gout")
     (tmp_path / "link").hardlink_to(note)

@@ -7,7 +7,7 @@ from typing import Any
 from nerfw.plugin import Document, InputError, Options
 from nerfw.plugin.formats import Format, Match, Records
 from nerfw.plugin.offsets import Annotation, Unit, annotate
-from nerfw.plugin.sources import MAX_DEPTH, MAX_DOCUMENT, MAX_LINE, TOO_DEEP, TOO_LONG, Source
+from nerfw.plugin.sources import MAX_DEPTH, MAX_DOCUMENT, MAX_LINE, TOO_DEEP, TOO_LARGE, Source
 from nerfw_plugins.formats.json_records import json_text
 from nerfw_plugins.formats.tags import UNNAMED
 
@@ -18,7 +18,8 @@ _OPENING = b"""<?xml version="1.0" encoding="UTF-8"?>
 <date/>
 <key/>
 """
-_MOST_ELEMENTS = 2_500_000
+_ELEMENT_COST = 20
+"""About how many characters an element's tags take."""
 
 
 class BioC(Format[Options]):
@@ -72,8 +73,8 @@ def _documents(source: Source) -> Iterator[Any]:
                 depth, elements = depth + 1, elements + 1
                 if depth > MAX_DEPTH:
                     raise source.error(TOO_DEEP, element.sourceline)
-                if elements > _MOST_ELEMENTS or size > MAX_LINE:
-                    raise source.error(TOO_LONG, element.sourceline)
+                if size + elements * _ELEMENT_COST > MAX_LINE:
+                    raise source.error(TOO_LARGE, element.sourceline)
         except (etree.LxmlError, LookupError) as error:
             # The parser's own message may quote the text.
             raise source.error(

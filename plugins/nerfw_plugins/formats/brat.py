@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import count
 from typing import Any
 
-from nerfw.plugin import Document, Entity
+from nerfw.plugin import Document, Entity, Fragment
 from nerfw.plugin.offsets import Annotation, annotate
 from nerfw.plugin.sources import Source
 from nerfw_plugins.formats.standoff import Standoff
@@ -19,6 +19,7 @@ _BREAKS = r"\r\n\x0b\x0c\x1c-\x1e\x85\u2028\u2029"
 _LINE = re.compile(rf"\S(?:[^{_BREAKS}]*\S)?")
 _LINE_END = re.compile(f"[{_BREAKS}]")
 _NOTE = "note"
+_MOST_LINES = 100
 
 
 class Brat(Standoff):
@@ -41,7 +42,7 @@ class Brat(Standoff):
                 unfinished = None
             elif not line.strip():
                 continue
-            elif unfinished and _lacks(unfinished) >= len(line.strip()):
+            elif unfinished and _goes_on(unfinished, line, number):
                 unfinished.text = f"{unfinished.text}\n{line}"  # Some tools keep line breaks.
             else:
                 raise annotations.error(
@@ -64,18 +65,24 @@ class Brat(Standoff):
             yield f"T{number}\t{entity.label} {_position(document.text, entity)}"
             for name, value in entity.attributes.items():
                 if name == _NOTE:
-                    yield f"#{number}\tAnnotatorNotes T{number}\t{' '.join(str(value).split())}"
+                    yield f"#{number}\tAnnotatorNotes T{number}\t{_one_line(str(value))}"
                 elif value is not False and value is not None:
                     stated = "" if value is True else f" {_word(value)}"
                     yield f"A{next(attribute_numbers)}\t{_word(name)} T{number}{stated}"
+
+
+def _one_line(text: str) -> str:
+    return _LINE_END.sub(" ", text)
 
 
 def _word(value: object) -> str:
     return "_".join(str(value).split())
 
 
-def _lacks(annotation: Annotation) -> int:
-    return sum(end - start for start, end in annotation.fragments) - len(annotation.text or "")
+def _goes_on(annotation: Annotation, line: str, number: int) -> bool:
+    """Whether the offsets leave room for this line in the annotation's text."""
+    room = sum(end - start for start, end in annotation.fragments) - len(annotation.text or "")
+    return len(line.strip()) <= room and number - (annotation.line or 0) < _MOST_LINES
 
 
 def _read_attribute(line: str, attributes: dict[str, dict[str, Any]]) -> None:
@@ -87,10 +94,12 @@ def _read_attribute(line: str, attributes: dict[str, dict[str, Any]]) -> None:
 
 
 def _position(text: str, entity: Entity) -> str:
-    """The offsets and the text. No fragment of brat's may cross a line break."""
-    fragments = []
+    """The offsets and the text. brat needs a fragment for each line that an entity covers."""
+    fragments: list[Fragment] = []
     for start, end in entity.fragments:
-        lines = [line.span() for line in _LINE.finditer(text, start, end)]
-        fragments += lines if _LINE_END.search(text, start, end) else [(start, end)]
+        bounds = [bound for line in _LINE.finditer(text, start, end) for bound in line.span()]
+        bounds = [start, *bounds[1:-1], end]
+        fragments += zip(bounds[::2], bounds[1::2], strict=True)
     offsets = ";".join(f"{start} {end}" for start, end in fragments)
-    return f"{offsets}\t{' '.join(text[start:end] for start, end in fragments)}"
+    covered = " ".join(text[start:end] for start, end in fragments)
+    return f"{offsets}\t{_one_line(covered)}"

@@ -57,7 +57,7 @@ class Layout:
             return enough and (_are_tags(self._tags) or (self._has_tabs and self._is_whole))
         # Without such tags, only the labels tell it from a list of findings with their values.
         labels = tags - {"0"}
-        capitals = all(map(_is_capital_word, labels)) and (self._is_whole or many)
+        capitals = self._is_whole and all(map(_is_capital_word, labels))
         if "0" not in tags:
             return capitals and self._has_tabs
         return _are_tags(self._tags) and (many or (capitals and bool(labels)))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain
 from typing import ClassVar
 
@@ -20,7 +20,9 @@ from nerfw_plugins.formats.records import Fields
 _Group = list[tuple[dict[str, str], list[str]]]
 """For each document, its carried cells and the rows that lack them."""
 
-_NEEDS_QUOTES = re.compile(r'[",;|\t\r\n]')
+_SPECIAL = '",;|\t\r\n'
+_NEEDS_QUOTES = re.compile(f"[{_SPECIAL}]")
+_score = lru_cache(maxsize=1 << 14)(json_text)
 
 
 class Csv(Format[DelimitedOptions]):
@@ -57,23 +59,23 @@ class Csv(Format[DelimitedOptions]):
                 yield fields.document(record, source.numbered(number))
 
     def render(self, documents: Iterable[Document]) -> bytes:
-        # Labels, scores and texts repeat, and this is three times as fast as `csv.writer`.
-        cell, gap = cache(self._cell), self.options.delimiter or self.separator
+        # Most cells need no care, and skipping it is several times as fast as `csv.writer`.
+        gap, cell = self._gap, self._cell
+        label, is_plain = cache(cell), re.compile(rf"\w[^{_SPECIAL}{re.escape(gap)}]*").fullmatch
         group: _Group = []
         for document in documents:
-            name = self._cell(document.id)
-            meta = carried(document, self.options)
+            name, meta = cell(document.id), carried(document, self.options)
             rows = [
-                f"{name}{gap}{cell(each.label)}{gap}{(spans := each.fragments)[0][0]}{gap}"
-                f"{spans[-1][1]}{gap}{cell(each.text)}{gap}{cell(each.score)}{gap}"
-                f"{self._cell(fragments_cell(each)) if len(spans) > 1 else ''}"
+                f"{name}{gap}{label(each.label)}{gap}{(spans := each.fragments)[0][0]}{gap}"
+                f"{spans[-1][1]}{gap}{each.text if is_plain(each.text) else cell(each.text)}{gap}"
+                f"{_score(each.score)}{gap}{cell(fragments_cell(each)) if len(spans) > 1 else ''}"
                 for each in document.entities
             ]
-            group.append(({key: self._cell(value) for key, value in meta.items()}, rows))
+            group.append(({key: cell(value) for key, value in meta.items()}, rows))
         return msgspec.msgpack.encode(group)
 
     def assemble(self, rendered: Iterable[bytes]) -> Iterator[bytes]:
-        gap = self.options.delimiter or self.separator
+        gap = self._gap
         groups = filter(None, map(msgspec.msgpack.Decoder(_Group).decode, rendered))
         first = next(groups, [])
         header = dict.fromkeys(name for cells, _ in first for name in cells)
@@ -86,9 +88,13 @@ class Csv(Format[DelimitedOptions]):
                 texts.append(ending.join([*rows, ""]))
             yield "".join(texts).encode()
 
+    @property
+    def _gap(self) -> str:
+        return self.options.delimiter or self.separator
+
     def _cell(self, value: object) -> str:
         text = as_text(json_text(value))
-        if _NEEDS_QUOTES.search(text) or (self.options.delimiter or ",") in text:
+        if _NEEDS_QUOTES.search(text) or self._gap in text:
             return '"' + text.replace('"', '""') + '"'
         return text
 

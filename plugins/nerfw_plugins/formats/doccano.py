@@ -43,7 +43,7 @@ class Doccano(JsonFormat[DoccanoOptions]):
         return [Annotation(label, [(start, end)]) for start, end, label in dict.fromkeys(triples)]
 
     def render(self, documents: Iterable[Document]) -> bytes:
-        return json_lines(map(self._record, documents))
+        return json_lines(documents, self._record)
 
     def _record(self, document: Document) -> Record:
         # doccano numbers its examples under `id`, and keeps every other field.

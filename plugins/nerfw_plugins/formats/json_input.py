@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from nerfw.plugin import InputError
-from nerfw.plugin.sources import BOM, MAX_DEPTH, MAX_LINE, TOO_DEEP, TOO_LONG, Source
+from nerfw.plugin.sources import BOM, MAX_DEPTH, MAX_LINE, TOO_DEEP, TOO_LARGE, Source
 
 _CHUNK = 1 << 20
 _NOT_BY_LINES = re.compile(r"\s*(?:\[\s*(?:{|\]|$)|{[ \t]*[\r\n])")
@@ -44,7 +44,7 @@ def _by_braces(source: Source) -> Iterator[tuple[int, str]]:
                     start, depth = scanned, 0
             text, scanned = text[start:], scanned - start
             if len(text) > MAX_LINE:
-                raise source.error(TOO_LONG, line)
+                raise source.error(TOO_LARGE, line)
     if text.strip(_BETWEEN) or (source.head.lstrip().startswith("[") and "]" not in text):
         raise source.error("The JSON breaks off after this line. Export it again.", line)
 

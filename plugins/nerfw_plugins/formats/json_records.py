@@ -1,7 +1,7 @@
 """The base of formats that hold one JSON object per document."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import Annotated, Any, ClassVar, TypeVar
 
@@ -84,21 +84,24 @@ def _plain_value(value: Any) -> Any:
 _encoder = msgspec.json.Encoder(enc_hook=_plain_value)
 
 
-def json_lines(records: Iterable[Any]) -> bytes:
-    try:
-        data = _encoder.encode_lines(records)
-    except TypeError as error:
-        raise InputError(f"Some metadata cannot be written as JSON: {error}.") from None
-    # Other programs end lines at these. Looking for one byte is far faster than for several.
-    for character in "\x85\u2028\u2029":
-        if (encoded := character.encode())[-1] in data:
-            data = data.replace(encoded, b"\\u%04x" % ord(character))
+def json_lines(documents: Iterable[Document], record: Callable[[Document], Any]) -> bytes:
+    documents = list(documents)
+    data = _encode(map(record, documents))
+    for character in "\x85\u2028\u2029":  # Other programs end lines at these.
+        if any(character in document.text for document in documents):
+            data = data.replace(character.encode(), b"\\u%04x" % ord(character))
     return data
 
 
 def json_text(value: Any) -> str:
     """A value for a format that has only strings."""
-    if isinstance(value, str):
-        return value
-    text = "" if value is None else json_lines([value]).decode().rstrip()
-    return text.strip('"')  # Dates and decimals are strings in JSON.
+    if isinstance(value, str | None):
+        return value or ""
+    return _encode([value]).decode().strip('"\n')  # Dates and decimals are strings in JSON.
+
+
+def _encode(values: Iterable[Any]) -> bytes:
+    try:
+        return _encoder.encode_lines(values)
+    except TypeError as error:
+        raise InputError(f"Some metadata cannot be written as JSON: {error}.") from None

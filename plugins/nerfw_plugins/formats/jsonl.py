@@ -50,9 +50,7 @@ class JsonLines(JsonFormat[JsonOptions]):
         ]
 
     def render(self, documents: Iterable[Document]) -> bytes:
-        return json_lines(
-            _Document(each.id, each.text, _entities(each), each.meta) for each in documents
-        )
+        return json_lines(documents, _record)
 
 
 def _fragments(entity: _Entity) -> Sequence[Fragment]:
@@ -63,10 +61,8 @@ def _fragments(entity: _Entity) -> Sequence[Fragment]:
     return [(entity.start, entity.end)]
 
 
-def _entities(document: Document) -> list[_Entity] | None:
-    if not document.annotated:
-        return None
-    return [
+def _record(document: Document) -> _Document:
+    entities = [
         _Entity(
             each.label,
             (fragments := each.fragments)[0][0],
@@ -78,3 +74,5 @@ def _entities(document: Document) -> list[_Entity] | None:
         )
         for each in document.entities
     ]
+    annotated = document.annotated or entities
+    return _Document(document.id, document.text, entities if annotated else None, document.meta)

@@ -72,7 +72,7 @@ class LabelStudio(JsonFormat[LabelStudioOptions]):
         return found[0] if found else None
 
     def render(self, documents: Iterable[Document]) -> bytes:
-        return json_lines(map(self._task, documents)).rstrip().replace(b"\n", b",\n")
+        return json_lines(documents, self._task).rstrip().replace(b"\n", b",\n")
 
     def assemble(self, rendered: Iterable[bytes]) -> Iterator[bytes]:
         yield b"["

@@ -7,13 +7,14 @@ from typing import Any
 
 from nerfw.plugin import Document, InputError
 from nerfw.plugin.formats import Format, Match, Records
-from nerfw.plugin.sources import Source
+from nerfw.plugin.sources import MAX_LINE, TOO_LARGE, Source
 from nerfw_plugins.formats import TableOptions
 from nerfw_plugins.formats.entity_rows import COLUMNS, carried, check_columns, fragments_cell
 from nerfw_plugins.formats.json_records import json_text
 from nerfw_plugins.formats.records import Fields
 
-_ROWS_READ = 256
+_MOST_ROWS_READ = 256
+_BYTES_READ = 8 << 20
 _ROW_GROUP_BYTES = 16 << 20
 
 
@@ -34,7 +35,7 @@ class Parquet(Format[TableOptions]):
             try:
                 table = ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
                 fields = Fields(table.schema_arrow.names, self.options)
-                batches = table.iter_batches(_ROWS_READ, use_threads=False)
+                batches = table.iter_batches(_rows_to_read(table.metadata), use_threads=False)
                 records = chain.from_iterable(batch.to_pylist() for batch in batches)
                 for number, record in enumerate(records, 1):
                     try:
@@ -91,6 +92,15 @@ class Parquet(Format[TableOptions]):
                 sink.seek(0)
                 sink.truncate()
         yield sink.getvalue()
+
+
+def _rows_to_read(metadata: Any) -> int:
+    """Fewer rows at a time where they are large."""
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    size = max((each.total_byte_size // max(each.num_rows, 1) for each in groups), default=0)
+    if size > 4 * MAX_LINE:  # No character takes over four bytes.
+        raise InputError(TOO_LARGE)
+    return int(min(_MOST_ROWS_READ, _BYTES_READ // max(size, 1) + 1))
 
 
 def _array(values: Sequence[Any]) -> Any:

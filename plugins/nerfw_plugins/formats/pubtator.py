@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from nerfw.plugin import Document, InputError, Options
 from nerfw.plugin.formats import Format, Match, Records
 from nerfw.plugin.offsets import Annotation, annotate
-from nerfw.plugin.sources import MAX_LINE, TOO_LONG, Source
+from nerfw.plugin.sources import MAX_LINE, TOO_LARGE, Source
 
 _PASSAGE = re.compile(r"([^|\t]+)\|([ta])\|(.*)")
 _MENTION = re.compile(r"([^\t]+)\t(\d{1,12})\t(\d{1,12})\t([^\t]*)\t([^\t]+)\t?([^\t]*).*")
@@ -66,7 +66,7 @@ def _articles(source: Source) -> Iterator[Lines]:
             lines.append((number, line))
             size += len(line) + 10
         if size > MAX_LINE:
-            raise source.error(TOO_LONG, lines[0][0])
+            raise source.error(TOO_LARGE, lines[0][0])
     if lines:
         yield lines
 

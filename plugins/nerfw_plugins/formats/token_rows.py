@@ -7,14 +7,12 @@ from itertools import accumulate, chain, pairwise
 from operator import add
 
 from nerfw.plugin import Document, Entity, GivenTokens, InputError, Slip
-from nerfw.plugin.sources import MAX_LINE, TOO_LONG, Source
+from nerfw.plugin.sources import MAX_DOCUMENT, MAX_LINE, TOO_LARGE, TOO_LONG, Source
 from nerfw_plugins.formats import tags
 from nerfw_plugins.formats.columns import DOCUMENT_START, Layout, Row, is_comment, is_header
 
 LAYERS = ("lemma", "pos")
 
-_ROW_COST = 8
-"""Counted for each row beside its characters, so that tiny rows reach the limit too."""
 _NEW_DOCUMENT = re.compile(r"# ?newdoc\b(?: id ?= ?(.*))?")
 _SENTENCE_ID = re.compile(r"# ?sent_id ?= ?(.*)")
 _MARKER = re.compile(rf"(?:^|\r)(?:{DOCUMENT_START}|# ?newdoc\b)", re.MULTILINE | re.IGNORECASE)
@@ -29,6 +27,7 @@ class Draft:
     slips: tuple[Slip, ...] = ()
     error: InputError | None = None
     size: int = 0
+    characters: int = 0
 
     def document(self, names: Sequence[str], annotations: bool) -> Document | InputError:
         """A space follows each token, unless a `gap` column differs. A sentence is a line."""
@@ -86,9 +85,10 @@ def _drafts(source: Source, layout: Layout) -> Iterator[Draft]:
                 draft = Draft()
         elif started or not is_header(row):
             started = True
-            draft.size += len(line) + _ROW_COST
-            if draft.size > MAX_LINE:
-                raise source.error(TOO_LONG, number)
+            draft.size += len(line)
+            draft.characters += len(row[0]) + 1
+            if draft.size > MAX_LINE or draft.characters > MAX_DOCUMENT + 1:
+                raise source.error(TOO_LARGE if draft.size > MAX_LINE else TOO_LONG, number)
             if len(row) != width:
                 _note_ragged(draft, len(row), width, source, number)
             elif tag is not None and not tags.is_tag(row[tag]):

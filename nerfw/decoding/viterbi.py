@@ -2,62 +2,65 @@
 
 import numpy as np
 
-from nerfw.decoding.lattice import pad
+from nerfw.decoding.lanes import Blocks, Edges, steps_of, turn_in
 from nerfw.plugin.arrays import Floats, Ints, kernel
-from nerfw.plugin.simd import LANES, filled, first, largest, load, maximum, store
+from nerfw.plugin.simd import LANES, filled, if_greater, load, maximum, store
 
 
 def best_paths(
-    scores: Floats, column: int, sentence_bounds: Ints, between: Floats, start: Floats, end: Floats
+    scores: Floats, column: int, blocks: Blocks, between: Floats, start: Floats, end: Floats
 ) -> Ints:
     """A tag per token. The chain's scores begin at `column`, and -inf marks what is illegal."""
-    tags = len(start)
-    between, start, end = (pad(each, -np.inf, np.float32) for each in (between, start, end))
-    best = np.empty((np.diff(sentence_bounds).max(), len(start)), np.float32)
-    return _best_paths(scores, column, tags, sentence_bounds, between, start, end, best)
+    into = Edges.of(between.T.astype(np.float32), between.T > -np.inf)
+    best, origins = (steps_of(blocks.longest, len(start), np.float32) for _ in range(2))
+    path = np.empty(blocks.lengths.sum(), np.int32)
+    _best_paths(scores, column, blocks, into, start, end, best, origins, path)
+    return path
 
 
 @kernel
 def _best_paths(
     scores: Floats,
     column: int,
-    tags: int,
-    sentence_bounds: Ints,
-    between: Floats,
+    blocks: Blocks,
+    into: Edges,
     start: Floats,
     end: Floats,
     best: Floats,
-) -> Ints:
-    path = np.empty(sentence_bounds[-1], np.int32)
-    arriving = np.concatenate((between.T, end.reshape(1, -1))).copy()
-    width = len(start)
-    for sentence in range(len(sentence_bounds) - 1):
-        begin, length = sentence_bounds[sentence], sentence_bounds[sentence + 1]
-        length -= begin
-        top = np.float32(0.0)
-        for token in range(length):
-            leading = filled(best, -np.inf)
-            for block in range(0, width, LANES):
-                a = b = load(start, block) if token == 0 else filled(best, -np.inf)
-                for tag in range(0, tags if token else 0, 2):
-                    a = maximum(a, load(between, tag * width + block) + best[token - 1, tag])
-                    b = maximum(
-                        b, load(between, (tag + 1) * width + block) + best[token - 1, tag + 1]
-                    )
-                own = load(scores, (begin + token) * scores.shape[1] + column + block)
-                # Taking away the last token's best keeps long sentences precise.
-                reached = maximum(a, b) + (first(own, tags - block, 0.0) - top)
-                store(best, token * width + block, reached)
+    origins: Floats,
+    path: Ints,
+) -> None:
+    bounds, others, values = into
+    tags, width = len(start), len(start) * LANES
+    for block in range(len(blocks.firsts)):
+        firsts, lengths = blocks.firsts[block], blocks.lengths[block]
+        turn_in(scores, column, firsts, lengths, best)
+        top = filled(best, 0.0)
+        for step in range(lengths[0]):
+            here, leading = step * width, filled(best, -np.inf)
+            for tag in range(tags):
+                reached, origin = filled(best, -np.inf if step else start[tag]), filled(best, 0.0)
+                if step:
+                    for edge in range(bounds[tag], bounds[tag + 1]):
+                        way = load(best, here - width + others[edge] * LANES) + values[edge]
+                        origin = if_greater(way, reached, others[edge], origin)
+                        reached = maximum(way, reached)
+                at = here + tag * LANES
+                # Taking away the last step's best keeps long sentences precise.
+                reached = reached - top + load(best, at)
+                store(best, at, reached)
+                store(origins, at, origin)
                 leading = maximum(leading, reached)
-            top = largest(leading)
-        following = width
-        for token in range(length - 1, -1, -1):
-            leading = filled(best, -np.inf)
-            for block in range(0, width, LANES):
-                way = load(best, token * width + block) + load(arriving, following * width + block)
-                leading = maximum(leading, way)
-            top, tag = largest(leading), 0
-            while tag < tags - 1 and best[token, tag] + arriving[following, tag] < top:
-                tag += 1
-            path[begin + token] = following = tag
-    return path
+            top = leading
+        current = np.zeros(LANES, np.int64)
+        for step in range(lengths[0] - 1, -1, -1):
+            for lane in range(LANES):
+                if step >= lengths[lane]:
+                    break
+                tag = current[lane]
+                if step == lengths[lane] - 1:
+                    for other in range(tags):
+                        if best[step, other, lane] + end[other] > best[step, tag, lane] + end[tag]:
+                            tag = other
+                path[firsts[lane] + step] = tag
+                current[lane] = origins[step, tag, lane]

@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nerfw.decoding.lattice import Factors, Lattice, pad
-from nerfw.decoding.expectations import expectations
-from nerfw.decoding.marginals import FIRST, LAST, MIDDLE, SINGLE, place_in, probabilities
+from nerfw.decoding.lattice import Factors, Lattice, expectations
+from nerfw.decoding.lanes import Blocks
+from nerfw.decoding.marginals import FIRST, LAST, MIDDLE, SINGLE, Mentions, place_in, probabilities
 from nerfw.decoding.viterbi import best_paths
 from nerfw.plugin.arrays import Flags, Floats, Ints, kernel
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.simd import LANES
 from nerfw.plugin.spans import Spans
 
-__all__ = ["BIO", "BIOES", "Chain", "Factors", "Lattice", "Transitions", "expectations"]
+__all__ = ["BIO", "BIOES", "Blocks", "Chain", "Factors", "Lattice", "Transitions", "expectations"]
 
 BIO, BIOES = "BBII", "SBIE"
 """The letter of a fragment's only token, and of its first, middle and last tokens."""
@@ -68,8 +68,8 @@ class Chain:
                 unfinished[opening] = tags[FIRST] != tags[SINGLE]
         self.may_start, self.may_end = ~self._continues, ~unfinished
         self.allowed |= np.outer(self.may_end, self.may_start)
-        self.gaps = np.ones((size, size), bool)
-        """Which tags may lie between an entity's fragments, after one that ends in each tag."""
+        self.in_gaps = np.ones(size, bool)
+        """Which tags may lie between an entity's fragments."""
 
     def tag_name(self, prefix: str, label: str) -> str:
         """Labels whose tags have the same name share that tag."""
@@ -106,34 +106,25 @@ class Chain:
         return between, start, end
 
     def best_tags(
-        self, batch: Batch, scores: Floats, column: int, given: Transitions, bonus: float
+        self, blocks: Blocks, scores: Floats, column: int, given: Transitions, bonus: float
     ) -> Ints:
         """The best legal path, when each fragment on it earns `bonus`."""
         between, start, end = self._legal(given)
         earned = bonus * ((self._meanings[:, 0] >= 0) & ~self._continues)
-        return best_paths(
-            scores, column, batch.sentence_bounds, between + earned, start + earned, end
-        )
+        return best_paths(scores, column, blocks, between + earned, start + earned, end)
 
     def probabilities(
         self, spans: Spans, batch: Batch, scores: Floats, column: int, given: Transitions
     ) -> Floats:
         """Each span's marginal. Spans are in order, and this chain can spell them."""
-        longest = int(np.diff(batch.sentence_bounds).max())
-        return probabilities(
-            scores,
-            column,
-            batch.sentence_bounds,
-            Factors.of(*self._legal(given), np.float64),
-            Lattice.of(longest, len(self.tags), np.float64),
-            batch.sentence_ids[spans.starts],
-            spans.bounds,
-            spans.pieces[:, 0].copy(),
-            spans.pieces[:, 1].copy(),
-            self._spellings_of(spans),
-            pad(self.gaps.astype(np.float64), 0, np.float64),
-            self._continues,
-        )
+        sentences = batch.sentence_ids[spans.starts]
+        sentences = sentences[np.diff(sentences, prepend=-1) > 0]
+        firsts = batch.sentence_bounds[sentences]
+        blocks = Blocks.of(firsts, batch.sentence_bounds[sentences + 1] - firsts)
+        mentions = Mentions(spans.starts, spans.bounds, spans.pieces, self._spellings_of(spans))
+        factors = Factors.of(*self._legal(given), np.float64)
+        lattice = Lattice.of(blocks.longest, len(self.tags), np.float64)
+        return probabilities(scores, column, blocks, factors, lattice, mentions, self.in_gaps)
 
     def expect(
         self, scores: Floats, sentence_bounds: Ints, given: Transitions
@@ -143,12 +134,14 @@ class Chain:
         Gives the sum of the sentences' log Z, each token's marginals, and each transition's
         expected count.
         """
-        factors, size = Factors.of(*self._legal(given), np.float64), len(self.tags)
-        lattice = Lattice.of(int(np.diff(sentence_bounds).max()), size, np.float64)
-        marginals = np.concatenate([scores, np.zeros((LANES, size))], dtype=np.float32)
-        crossings = np.zeros_like(factors.onward)
-        log_sum = expectations(marginals, 0, sentence_bounds, factors, lattice, crossings)
-        return log_sum, marginals[: len(scores)], (crossings * factors.onward)[:size, :size]
+        blocks, factors = (
+            Blocks.within(sentence_bounds),
+            Factors.of(*self._legal(given), np.float64),
+        )
+        lattice, tallies = Lattice.of(blocks.longest, len(self.tags), np.float64), factors.tallies()
+        marginals = np.concatenate([scores, np.zeros((LANES, len(self.tags)))], dtype=np.float32)
+        log_sum = expectations(marginals, 0, blocks, factors, lattice, tallies)
+        return log_sum, marginals[: len(scores)], factors.expected(tallies)
 
     def _spellings_of(self, spans: Spans) -> Ints:
         return self.spellings[np.repeat(spans.labels, spans.sizes), spans.pieces[:, 2]]

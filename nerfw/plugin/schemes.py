@@ -11,7 +11,7 @@ from nerfw.data import Entity
 from nerfw.errors import ModelError
 from nerfw.plugin.arrays import Floats, Ints, bounds_of
 from nerfw.plugin.batch import Batch
-from nerfw.plugin.chains import Chain, Transitions
+from nerfw.plugin.chains import Blocks, Chain, Transitions
 from nerfw.plugin.part import Part
 from nerfw.plugin.simd import LANES
 from nerfw.plugin.spans import Spans, align, entities_of
@@ -81,19 +81,21 @@ class Scheme(Part[SchemeOptionsT], ABC):
             return [[] for _ in batch.documents]
         scores = _with_room(scores, len(batch))
         scored = [
-            (chain, (batch, scores, column, given))
+            (chain, (scores, column, given))
             for chain, column, given in zip(
                 self.chains, self.tag_bounds[:-1].tolist(), transitions, strict=True
             )
         ]
-        bonus = self.options.bonus
-        found = self._read([chain.best_tags(*inputs, bonus) for chain, inputs in scored], batch)
+        blocks, bonus = Blocks.within(batch.sentence_bounds), self.options.bonus
+        found = self._read(
+            [chain.best_tags(blocks, *inputs, bonus) for chain, inputs in scored], batch
+        )
         spans = Spans.concatenate(found).distinct()
         # Chains are independent, and an entity is found if any of them spells it.
         missed = np.ones(len(spans))
         for chain, inputs in scored:
             own = chain.can_spell(spans)
-            missed[own] *= 1 - chain.probabilities(spans[own], *inputs)
+            missed[own] *= 1 - chain.probabilities(spans[own], batch, *inputs)
         likely = 1 - missed >= self.options.min_probability**spans.sizes
         marginals = np.round(1 - missed[likely], _SCORE_DIGITS)
         return entities_of(batch, spans[likely], self.labels, marginals)

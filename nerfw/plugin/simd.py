@@ -5,7 +5,7 @@ elements of a C-contiguous array of any shape, and are not checked.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from llvmlite import ir
@@ -46,13 +46,14 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     return builder.call(function, arguments)
 
 
-def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INDEX, LANES), order))
+def _constants(numbers: list[int]) -> Any:
+    return ir.Constant(ir.VectorType(_INDEX, LANES), numbers)
 
 
 def _spread(builder: Any, number: Any) -> Any:
     empty = ir.Constant(ir.VectorType(number.type, LANES), ir.Undefined)
-    return _shuffle(builder, builder.insert_element(empty, number, _INDEX(0)), [0] * LANES)
+    single = builder.insert_element(empty, number, _INDEX(0))
+    return builder.shuffle_vector(single, empty, _constants([0] * LANES))
 
 
 def _as_vector(context: Any, builder: Any, value: Any, given: Any, dtype: Any) -> Any:
@@ -62,17 +63,16 @@ def _as_vector(context: Any, builder: Any, value: Any, given: Any, dtype: Any) -
     return resize(value, context.get_value_type(_Vector(dtype)))
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    array = signature.args[0]
-    data = context.make_array(array)(context, builder, arguments[0]).data
+def _address(context: Any, builder: Any, array: Any, value: Any, position: Any) -> Any:
+    data = context.make_array(array)(context, builder, value).data
     pointer = context.get_value_type(_Vector(array.dtype)).as_pointer()
-    return builder.bitcast(builder.gep(data, [arguments[1]]), pointer)
+    return builder.bitcast(builder.gep(data, [position]), pointer)
 
 
 @_instruction
 def load(typing: Any, array: Any, position: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments)
+        address = _address(context, builder, array, *arguments[:2])
         return builder.load(address, align=1, typ=context.get_value_type(signature.return_type))
 
     return _Vector(array.dtype)(array, types.intp), build
@@ -84,28 +84,59 @@ def store(typing: Any, array: Any, position: Any, value: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         vector = _as_vector(context, builder, arguments[2], value, array.dtype)
-        builder.store(vector, _address(context, builder, signature, arguments), align=1)
+        builder.store(vector, _address(context, builder, array, *arguments[:2]), align=1)
 
     return types.void(array, types.intp, value), build
 
 
 def _first_lanes(builder: Any, count: Any) -> Any:
-    lanes = ir.Constant(ir.VectorType(_INDEX, LANES), list(range(LANES)))
-    return builder.icmp_signed("<", lanes, _spread(builder, count))
+    return builder.icmp_signed("<", _constants(list(range(LANES))), _spread(builder, count))
 
 
 @_instruction
-def store_first(typing: Any, array: Any, position: Any, value: Any, count: Any) -> Any:
-    """Write only the first `count` lanes, and touch no memory past them."""
+def transpose(
+    typing: Any, source: Any, start: Any, rows: Any, target: Any, at: Any, columns: Any, count: Any
+) -> Any:
+    """Load a vector at each `start + rows[n]`, and store their lane `n` at `at + columns[n]`.
+
+    Only the first `count` lanes are stored, and no memory past them is touched.
+    """
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        vector = _as_vector(context, builder, arguments[2], value, array.dtype)
-        address = _address(context, builder, signature, arguments)
-        name = f"llvm.masked.store.v{LANES}f{array.dtype.bitwidth}.p0"
-        mask = _first_lanes(builder, arguments[3])
-        _call(builder, name, ir.VoidType(), vector, address, _INDEX(1), mask)
+        def addresses(argument: int) -> Iterator[Any]:
+            array, _, offsets = signature.args[argument : argument + 3]
+            data = context.make_array(offsets)(context, builder, arguments[argument + 2]).data
+            for lane in range(LANES):
+                offset = builder.load(builder.gep(data, [_INDEX(lane)]))
+                position = builder.add(arguments[argument + 1], offset)
+                yield _address(context, builder, array, arguments[argument], position)
 
-    return types.void(array, types.intp, value, types.int32), build
+        given, half = _Vector(source.dtype), LANES // 2
+        loaded = context.get_value_type(given)
+        vectors = [builder.load(address, align=1, typ=loaded) for address in addresses(0)]
+        zips = [[low + n // 2 + n % 2 * LANES for n in range(LANES)] for low in (0, half)]
+        for _ in range(4):
+            vectors = [
+                builder.shuffle_vector(vectors[n], vectors[n + half], _constants(order))
+                for n in range(half)
+                for order in zips
+            ]
+        name = f"llvm.masked.store.v{LANES}f{target.dtype.bitwidth}.p0"
+        mask = _first_lanes(builder, arguments[6])
+        for vector, address in zip(vectors, addresses(3), strict=True):
+            stored = _as_vector(context, builder, vector, given, target.dtype)
+            _call(builder, name, ir.VoidType(), stored, address, _INDEX(1), mask)
+
+    return types.void(source, types.intp, rows, target, types.intp, columns, types.int32), build
+
+
+@_instruction
+def if_greater(typing: Any, one: Any, other: Any, then: Any, otherwise: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        chosen = _as_vector(context, builder, arguments[2], then, one.dtype)
+        return builder.select(builder.fcmp_ordered(">", *arguments[:2]), chosen, arguments[3])
+
+    return one(one, one, then, one), build
 
 
 @_instruction
@@ -140,20 +171,6 @@ def _lane_by_lane(combine: Callable[..., Any]) -> Any:
     return _instruction(typed)
 
 
-def _across_lanes(combine: Callable[..., Any]) -> Any:
-    def typed(typing: Any, vector: Any) -> Any:
-        def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            value = arguments[0]
-            for distance in (8, 4, 2, 1):
-                order = [lane ^ distance for lane in range(LANES)]
-                value = combine(builder, value, _shuffle(builder, value, order))
-            return builder.extract_element(value, _INDEX(0))
-
-        return vector.dtype(vector), build
-
-    return _instruction(typed)
-
-
 def _larger(builder: Any, one: Any, other: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", one, other), one, other)
 
@@ -176,8 +193,6 @@ for _symbol, _name in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "
     _define(getattr(operator, _symbol), _lane_by_lane(_arithmetic(_name)))
 
 maximum = _lane_by_lane(_larger)
-largest = _across_lanes(_larger)
-total = _across_lanes(_arithmetic("fadd"))
 
 
 @_instruction

@@ -12,6 +12,8 @@ from nerfw.plugin.batch import Batch, Layer
 from nerfw.plugin.keys import KeyIndex, pack, slice_keys
 from nerfw.plugin.part import OptionsT, Part
 
+LONGEST_SENTENCE = 10_000
+"""In tokens. A longer one is split, which bounds a tagger's memory on text with no breaks."""
 # Soft hyphens and joiners inside a word are layout, not spelling.
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200c\u200d\u2060"))
 
@@ -43,10 +45,16 @@ class Tokenizer(Part[OptionsT], ABC):
             documents,
             starts - shifts,
             ends - shifts,
-            np.append(sentence_starts, len(starts)),
+            _bounded(np.append(sentence_starts, len(starts))),
             document_bounds,
             {"word": Layer(distinct.ids, words)},
         )
+
+
+def _bounded(sentence_bounds: Ints) -> Ints:
+    long = np.flatnonzero(np.diff(sentence_bounds) > LONGEST_SENTENCE).tolist()
+    forced = [np.arange(*sentence_bounds[each : each + 2], LONGEST_SENTENCE)[1:] for each in long]
+    return np.sort(np.concatenate([sentence_bounds, *forced]))
 
 
 def _spelling(word: str) -> str:

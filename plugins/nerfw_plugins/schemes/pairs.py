@@ -56,7 +56,7 @@ class PairChain(Chain):
         kinds = np.array([tag[:2] for tag in self.tags])
         self.allowed = np.array([np.isin(kinds, _FOLLOWERS[kind]) for kind in kinds])
         self.may_start, self.may_end = self.allowed[0], self.allowed[:, 0]
-        self.gaps[:, 0] = False
+        self.in_gaps[0] = False
 
     def tag_name(self, prefix: str, label: str) -> str:
         """Examples are few, so labels pool them: only a right piece's first tag has the label."""

@@ -17,8 +17,6 @@ from nerfw_plugins.tokenizers.characters import (
     UPPER,
 )
 
-LONGEST_SENTENCE = 100_000
-"""In tokens. It bounds a tagger's memory on text with no breaks at all."""
 _LONGEST_ABBREVIATION = 16
 _DOT, _BRACKET, _CARRIAGE_RETURN, _LINE_FEED = map(ord, ".(\r\n")
 _CJK = 0x3000  # From here on, scripts put no space after a sentence.
@@ -37,14 +35,7 @@ class SentenceSplitter:
         at_number = table[codes[starts[firsts]]] & CLASS == DIGIT
         abbreviated = self._always.find(dotted) >= 0
         abbreviated |= at_number & (self._before_numbers.find(dotted) >= 0)
-        firsts = firsts[~abbreviated]
-        stops = np.append(firsts, len(starts))[1:]
-        long = stops - firsts > LONGEST_SENTENCE
-        forced = [
-            np.arange(first + LONGEST_SENTENCE, stop, LONGEST_SENTENCE)
-            for first, stop in zip(firsts[long], stops[long], strict=True)
-        ]
-        return np.sort(np.concatenate([firsts, *forced]))
+        return firsts[~abbreviated]
 
 
 def _spellings(abbreviations: list[str]) -> KeyIndex:

@@ -5,9 +5,9 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from nerfw.plugin.arrays import Floats, Ints, bounds_of, kernel
-from nerfw.plugin.chains import Factors, Lattice, expectations
-from nerfw.plugin.simd import LANES, padded
+from nerfw.plugin.arrays import Floats, Ints, bounds_of, kernel, ranges
+from nerfw.plugin.chains import Blocks, Factors, Lattice, expectations
+from nerfw.plugin.simd import LANES
 from nerfw_plugins.taggers.crf import Settings
 from nerfw_plugins.taggers.crf.kernels import (
     Pattern,
@@ -62,17 +62,23 @@ class Objective:
         for number, block in enumerate(tables):
             token_rows[number] = outside[number] + block.token_rows.astype(int) * widths[number]
         views = problem.layout.views(problem.tags)
-        self._sources = find_sources(token_rows, outside, views, problem.sentence_bounds)
+        # Sentences of like length fill the lanes of a block.
+        by_length = np.argsort(lengths := np.diff(problem.sentence_bounds), kind="stable")
+        order = ranges(problem.sentence_bounds[by_length], lengths[by_length])
+        sentence_bounds, self._gold = bounds_of(lengths[by_length]), problem.gold[order]
+        self._sources = find_sources(
+            token_rows.take(order, axis=1), outside, views, sentence_bounds
+        )
         first_features = bounds_of([len(block.keys) for block in problem.blocks])
         self._values = _stack([block.matrix for block in tables], first_features, targets)
         token_targets = np.arange(len(problem.gold) + 1) * problem.tags
-        self._tokens = _stack([tokens.matrix], first_features[-2:], token_targets)
+        self._tokens = _stack([tokens.matrix[order]], first_features[-2:], token_targets)
         self._table = with_room(targets[-1])
         self._blames = [with_room(targets[-1]) for _ in range(team.size)]
         self._row_cuts = team.divide(self._values.bounds)
-        cuts = team.divide(problem.sentence_bounds)
+        cuts = team.divide(sentence_bounds)
         self._shares = [
-            _Share(problem, problem.sentence_bounds[cuts[member] : cuts[member + 1] + 1])
+            _Share(problem, sentence_bounds[cuts[member] : cuts[member + 1] + 1])
             for member in range(team.size)
         ]
 
@@ -100,23 +106,23 @@ class Objective:
     def _visit_tokens(self, member: int, weights: Floats, factors: list[Factors]) -> float:
         problem, share, gradient = self._problem, self._shares[member], self.gradients[member]
         tags, flat, loss = problem.tags, share.scores.ravel(), 0.0
-        crossings = [np.zeros_like(each.onward) for each in factors]
+        tallies = [each.tallies() for each in factors]
         columns = problem.tag_bounds[:-1].tolist()
-        chains = list(zip(columns, factors, share.lattices, crossings, strict=True))
+        chains = list(zip(columns, factors, share.lattices, tallies, strict=True))
         bias, bias_gradient = weights[self._pairs :], gradient[self._pairs :]
-        for begin, end, sentences in share.chunks:
+        for begin, end, blocks in share.chunks:
             score_tokens(self._sources, begin, end, tags, self._table, bias, flat)
             score_rows(self._tokens, begin, end, self._pattern, weights, flat, begin * tags)
-            loss -= _shift_gold(share.scores, problem.gold[begin:end], 0.0)
+            loss -= _shift_gold(share.scores, self._gold[begin:end], 0.0)
             for column, *chain in chains:
-                loss += expectations(share.scores, column, sentences, *chain)
-            _shift_gold(share.scores, problem.gold[begin:end], -1.0)
+                loss += expectations(share.scores, column, blocks, *chain)
+            _shift_gold(share.scores, self._gold[begin:end], -1.0)
             blame_tokens(self._sources, begin, end, tags, self._blames[member], bias_gradient, flat)
             blame_rows(self._tokens, begin, end, self._pattern, gradient, flat, begin * tags)
         for own, each, counts in zip(
-            problem.split(bias_gradient)[1], factors, crossings, strict=True
+            problem.split(bias_gradient)[1], factors, tallies, strict=True
         ):
-            own += (counts * each.onward)[: each.tags, : each.tags]
+            own += each.expected(counts)
         return loss
 
     def _blame_values(self, member: int) -> None:
@@ -136,16 +142,17 @@ class _Share:
 
     def __init__(self, problem: Problem, bounds: Ints) -> None:
         marks = np.arange(bounds[0], bounds[-1], max(1, _SCORES_PER_CHUNK // problem.tags))
-        cuts = np.unique(np.append(np.searchsorted(bounds, marks), len(bounds) - 1))
+        cuts = np.unique(
+            np.append(np.searchsorted(bounds, marks) // LANES * LANES, len(bounds) - 1)
+        )
         self.chunks = [
-            (int(bounds[a]), int(bounds[b]), bounds[a : b + 1] - bounds[a])
+            (int(bounds[a]), int(bounds[b]), Blocks.within(bounds[a : b + 1] - bounds[a]))
             for a, b in pairwise(cuts)
         ]
         most = max((end - begin for begin, end, _ in self.chunks), default=0)
         self.scores = np.zeros((most + LANES, problem.tags), np.float32)
         longest, sizes = np.diff(bounds).max(initial=0), np.diff(problem.tag_bounds)
-        by_width = {padded(size): Lattice.of(longest, size, np.float32) for size in sizes}
-        self.lattices = [by_width[padded(size)] for size in sizes]
+        self.lattices = [Lattice.of(longest, size, np.float32) for size in sizes]
 
 
 def _stack(matrices: list[sparse.csr_array], first_features: Ints, targets: Ints) -> Rows:

@@ -102,7 +102,7 @@ class Writer:
         else:
             self._save_file(self.format.assemble(rendered()))
         if left_out:
-            log.warning("Left out %d entities that this format cannot hold.", left_out)
+            log.warning("Entities left out, as this format cannot hold them: %d.", left_out)
 
     def _check_target(self, inputs: list[Path]) -> None:
         path, target = self.path, self.path.resolve()
@@ -171,7 +171,7 @@ def _write_files(folder: Path, rendered: Iterable[bytes]) -> None:
             (folder / f"{stem}{suffix}").write_bytes(content.encode())
     if repeats:
         log.warning(
-            "%d ids stand more than once, such as %r. Later files end in ~2, ~3 and so on.",
+            "Ids that stand more than once: %d, such as %r. Later files end in ~2, ~3 and so on.",
             len(repeats),
             next(iter(repeats)),
         )

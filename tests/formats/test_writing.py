@@ -99,7 +99,7 @@ def test_what_a_format_cannot_hold_is_refused_or_counted(tmp_path, warnings, for
         nerfw.write(documents, tmp_path / "out", format=format)
     assert not list(tmp_path.iterdir())
     nerfw.write(documents, tmp_path / "out", format=format, skip_unwritable=True)
-    assert warnings == ["Left out 1 entities that this format cannot hold."]
+    assert warnings == ["Entities left out, as this format cannot hold them: 1."]
     assert [entity.label for entity in nerfw.read(tmp_path / "out")[0].entities] == ["B"]
 
 

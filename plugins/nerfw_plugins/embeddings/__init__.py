@@ -59,6 +59,11 @@ class FastTextOptions(Word2VecOptions, SubwordOptions):
         return self
 
 
+class SvdOptions(TrainedOptions, SubwordOptions):
+    min_count: PositiveInt = 3
+    """Rarer words are left out of the vocabulary."""
+
+
 class GloveOptions(IteratedOptions):
     epochs: PositiveInt = 15
     """Passes over the counts."""
@@ -85,6 +90,12 @@ class PretrainedOptions(SubwordOptions):
 @hookimpl
 def nerfw_embeddings() -> list[Component]:
     return [
+        Component(
+            "svd",
+            "Vectors made for tagging, from context counts and spelling. The fastest to train.",
+            f"{__name__}.svd:Svd",
+            SvdOptions,
+        ),
         Component(
             "word2vec",
             "CBOW or skip-gram vectors, trained by gensim.",

@@ -18,15 +18,15 @@ _FREQUENT = 1e-4
 
 @dataclass(eq=False)
 class Network:
-    """A window's score is `output @ hardtanh(its vectors @ hidden)`.
+    """A window's score is `output @ hardtanh(its vectors @ hidden + bias)`.
 
-    The last two vectors are those of rare words and of the padding around a sentence. The
-    hidden layer has no bias: what all vectors have in common serves as one.
+    The last two vectors are those of rare words and of the padding around a sentence.
     """
 
     vectors: Floats
     hidden: Floats
     """Its first rows read the middle word, and the others the context."""
+    bias: Floats
     output: Floats
 
     def step(self, windows: Ints, negatives: int, rate: float) -> float:
@@ -38,12 +38,13 @@ class Network:
         dim = self.vectors.shape[1]
         inputs = self.vectors[windows].reshape(len(windows), -1)
         middles = inputs[:, :dim] @ self.hidden[:dim]
-        contexts = inputs[:, dim:] @ self.hidden[dim:]
+        contexts = inputs[:, dim:] @ self.hidden[dim:] + self.bias
         loss, by_middle, by_context = _rank(middles, contexts, self.output, negatives, rate)
         _subtract(self.vectors, windows[:, :1], by_middle @ self.hidden[:dim].T)
         _subtract(self.vectors, windows[:, 1:], by_context @ self.hidden[dim:].T)
         self.hidden[:dim] -= inputs[:, :dim].T @ by_middle
         self.hidden[dim:] -= inputs[:, dim:].T @ by_context
+        self.bias -= by_context.sum(axis=0)
         return loss
 
 
@@ -56,30 +57,18 @@ class Ranking(Trained[RankingOptions]):
             return random.standard_normal(shape, np.float32) * spread
 
         network = Network(
-            normal((len(text.words) + 2, options.dim), SPREAD),
-            normal((inputs, options.hidden), HS * inputs**-0.5),
-            normal((options.hidden,), OS * options.hidden**-0.5),
+            normal((len(text.words) + 2, options.dim), 0.05),
+            normal((inputs, options.hidden), 3 * inputs**-0.5),
+            # Only at its bends does hardtanh let the middle word and its context interact.
+            np.sign(normal((options.hidden,), 1)),
+            normal((options.hidden,), 3 * options.hidden**-0.5),
         )
         with progress("Epochs", options.epochs) as advance:
-            for epoch in range(options.epochs):
-                L = n = 0
+            for _ in range(options.epochs):
                 for windows in _windows(text, options.window, random):
-                    L += network.step(windows, options.negatives, options.rate)
-                    n += len(windows)
-                print(
-                    epoch,
-                    L / n,
-                    n,
-                    network.vectors[:1000].std(),
-                    network.hidden.std(),
-                    network.output.std(),
-                    flush=True,
-                )
+                    network.step(windows, options.negatives, options.rate)
                 advance(1)
         return network.vectors[:-2]
-
-
-SPREAD, HS, OS, DENSE = 0.1, 1, 1, 1
 
 
 def _windows(text: Text, window: int, random: np.random.Generator) -> Iterator[Ints]:
@@ -115,9 +104,10 @@ def _rank(
             scores[shift] = score
         violations = 0
         for shift in range(negatives, -1, -1):
+            margin = 1 - scores[0] + scores[shift]
             if shift == 0:
                 step = np.float32(-violations * rate / negatives)
-            elif (margin := 1 - scores[0] + scores[shift]) > 0:
+            elif margin > 0:
                 step = np.float32(rate / negatives)
                 violations += 1
                 loss += margin / negatives

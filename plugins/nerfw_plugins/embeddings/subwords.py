@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nerfw.plugin.arrays import Floats, Ints, bounds_of, kernel
+from nerfw.plugin.arrays import Flags, Floats, Ints, bounds_of, kernel
 from nerfw.plugin.embeddings import EmbeddingSource
 from nerfw.plugin.part import OptionsT, State
 
@@ -18,8 +18,14 @@ class Subwords:
     max_n: int
     lowercase: bool
     rows: Ints
-    """Each bucket's row in `table`, or -1 if no word of the vocabulary uses it."""
+    """Each bucket's row in `table`, or -1 if it has learned nothing."""
     table: Floats
+
+    @classmethod
+    def of(cls, min_n: int, max_n: int, lowercase: bool, used: Flags, table: Floats) -> "Subwords":
+        """`table` has a row for each bucket that is `used`."""
+        rows = np.where(used, np.cumsum(used, dtype=np.int32) - 1, -1)
+        return cls(min_n, max_n, lowercase, rows, table)
 
     def vectors(self, words: Sequence[str]) -> Floats:
         """The mean of each word's n-grams."""
@@ -49,8 +55,7 @@ def from_gensim(vectors: Any, *, lowercase: bool) -> Subwords:
     lengths = vectors.min_n, vectors.max_n
     used = np.zeros(vectors.bucket, np.bool_)
     used[ngram_buckets(vectors.index_to_key, *lengths, vectors.bucket)[1]] = True
-    rows = np.where(used, np.cumsum(used, dtype=np.int32) - 1, -1)
-    return Subwords(*lengths, lowercase, rows, vectors.vectors_ngrams[used])
+    return Subwords.of(*lengths, lowercase, used, vectors.vectors_ngrams[used])
 
 
 def ngram_buckets(words: Sequence[str], min_n: int, max_n: int, count: int) -> tuple[Ints, Ints]:

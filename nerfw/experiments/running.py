@@ -16,6 +16,7 @@ from nerfw.plugin.executors import Executor
 from nerfw.progress import log, progress
 from nerfw.registry import Registry
 
+_SEARCH = "Searching"
 Task = TypeVar("Task", Cell, Fitting)
 
 
@@ -31,7 +32,7 @@ class Runner:
     def run(self, executor: Executor) -> Summary:
         plan, study = self._plan, self._plan.study
         trials = chain.from_iterable(plan.searches.values())
-        self._train(executor, "Searching", [cell for trial in trials for cell in trial.cells])
+        self._train(executor, _SEARCH, [cell for trial in trials for cell in trial.cells])
         self.choose()
         finals = {name: self.final_cells(row) for name, row in plan.rows.items()}
         cells = [cell for seeds in finals.values() for folds in seeds for cell in folds]
@@ -131,7 +132,8 @@ class Runner:
                     log.error("Failed: %s: %s", task.title, error)
                 else:
                     log.info("Done in %.1f s: %s", run.seconds, task.title)
-                    self._warn(run)
+                    if stage != _SEARCH:  # The final cells warn of the same, about all the data.
+                        self._warn(run)
                 advance(1)
 
     def _warn(self, run: Run) -> None:

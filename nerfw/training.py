@@ -54,7 +54,7 @@ def train(
     dev_batch = None if dev is None else pipeline.batch(_annotated(dev, "dev"))
     labels = sorted({entity.label for document in gold for entity in document.entities})
     log.info(
-        "Training on %s documents: %s tokens, %s entities, %s labels.",
+        "Training data: documents %s, tokens %s, entities %s, labels %s.",
         *(f"{n:,}" for n in (len(gold), len(batch), _entity_count(batch), len(labels))),
     )
     pipeline.fit_representations(unlabelled, **(reading or {}))

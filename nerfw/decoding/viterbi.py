@@ -11,7 +11,7 @@ def best_paths(
     scores: Floats, column: int, blocks: Blocks, between: Floats, start: Floats, end: Floats
 ) -> Ints:
     """A tag per token. The chain's scores begin at `column`, and -inf marks what is illegal."""
-    into = Edges.of(between.T.astype(np.float32), between.T > -np.inf)
+    into = Edges.of(between.T.astype(np.float32), -np.inf < between.T)
     best, origins = (steps_of(blocks.longest, len(start), np.float32) for _ in range(2))
     path = np.empty(blocks.lengths.sum(), np.int32)
     _best_paths(scores, column, blocks, into, start, end, best, origins, path)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nerfw.decoding.lattice import Factors, Lattice, expectations
 from nerfw.decoding.lanes import Blocks
+from nerfw.decoding.lattice import Factors, Lattice, expectations
 from nerfw.decoding.marginals import FIRST, LAST, MIDDLE, SINGLE, Mentions, place_in, probabilities
 from nerfw.decoding.viterbi import best_paths
 from nerfw.plugin.arrays import Flags, Floats, Ints, kernel

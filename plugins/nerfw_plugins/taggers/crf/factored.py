@@ -33,7 +33,7 @@ def train(problem: Problem, settings: Settings, jobs: int) -> Floats:
     threads = min(jobs, _MOST_THREADS, 1 + len(problem.gold) // _TOKENS_PER_THREAD)
     with Team(threads) as team:
         objective = Objective(problem, team)
-        counts = np.bincount(problem.gold.ravel(), minlength=problem.tags)
+        counts = problem.tag_counts
         rest = [counts * (1 - counts / len(problem.gold))]
         rest += [(each * (1 - each / max(1, each.sum()))).ravel() for each in problem.crossings]
         spreads = np.concatenate([problem.spreads, *rest])
@@ -109,7 +109,8 @@ class Objective:
         tallies = [each.tallies() for each in factors]
         columns = problem.tag_bounds[:-1].tolist()
         chains = list(zip(columns, factors, share.lattices, tallies, strict=True))
-        bias, bias_gradient = weights[self._pairs :], gradient[self._pairs :]
+        bias = np.append(problem.split(weights[self._pairs :])[0] + problem.handicaps, with_room(0))
+        bias_gradient = gradient[self._pairs :]
         for begin, end, blocks in share.chunks:
             score_tokens(self._sources, begin, end, tags, self._table, bias, flat)
             score_rows(self._tokens, begin, end, self._pattern, weights, flat, begin * tags)

@@ -15,6 +15,8 @@ from nerfw.plugin.batch import Batch
 from nerfw.plugin.keys import KeyIndex
 from nerfw_plugins.taggers.crf.layout import Derived, Layout
 
+_NEVER = -50
+
 
 @dataclass(frozen=True)
 class Block:
@@ -38,6 +40,9 @@ class Problem:
         self.tag_bounds, self.tags = tag_bounds, int(tag_bounds[-1])
         self.gold = np.ascontiguousarray(gold.T + tag_bounds[:-1])
         """By token and chain: the column of the right tag."""
+        self.tag_counts = np.bincount(self.gold.ravel(), minlength=self.tags)
+        self.handicaps = np.where(self.tag_counts > 0, 0, _NEVER).astype(np.float32)
+        """Added to the bias. Also as in CRFsuite, a tag that the gold lacks is ruled out."""
         self.blocks = [*_value_blocks(layout, batch), _token_block(layout, batch)]
         self.keys = np.concatenate([block.keys for block in self.blocks])
         one_hot = _incidence(self.gold, self.tags)

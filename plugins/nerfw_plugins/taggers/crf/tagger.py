@@ -6,8 +6,8 @@ from threading import Lock
 
 import numpy as np
 
-from nerfw.plugin import ConfigError, Entity
-from nerfw.plugin.arrays import bounds_of
+from nerfw.plugin import ConfigError, Entity, ModelError
+from nerfw.plugin.arrays import Ints, bounds_of
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.part import Context, State
 from nerfw.plugin.schemes import Transitions
@@ -42,7 +42,8 @@ class Crf(Tagger[CrfOptions]):
                 "bounds": bounds_of(counts[counts > 0]),
                 "columns": problem.columns[weights != 0].astype(np.int32),
                 "weights": weights[weights != 0],
-                "bias": bias,
+                "bias": bias + problem.handicaps,
+                "views": self._views(),
                 **{f"transitions.{chain}": scores for chain, scores in enumerate(between)},
             }
         )
@@ -55,6 +56,12 @@ class Crf(Tagger[CrfOptions]):
         return self._state
 
     def restore(self, state: State) -> None:
+        fits = len(state["bias"]) == self._scheme.tag_bounds[-1]
+        if not (fits and np.array_equal(state["views"], self._views())):
+            raise ModelError("The model's weights don't fit its features and scheme. Retrain it.")
         self._state, self._scorer = state, Scorer(self._layout, state)
         chains = range(len(self._scheme.chains))
         self._transitions = [Transitions(state[f"transitions.{chain}"]) for chain in chains]
+
+    def _views(self) -> Ints:
+        return self._layout.views(int(self._scheme.tag_bounds[-1]))

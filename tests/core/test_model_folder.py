@@ -1,0 +1,116 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+import nerfw
+from nerfw import folder
+from nerfw.cli import main
+from nerfw.demo import read_demo
+
+TRAIN, TEST = read_demo("es")
+WEIGHTS = Path("tagger", "arrays.safetensors")
+
+
+@pytest.fixture(scope="module")
+def model():
+    return nerfw.train(TRAIN, "es")
+
+
+@pytest.fixture
+def saved(model, tmp_path):
+    model.save(tmp_path / "model")
+    return tmp_path / "model"
+
+
+def failure(*arguments):
+    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code and result.stderr.count("Error:") == 1 and not result.stdout
+    return result.stderr
+
+
+def edit_manifest(saved, change):
+    manifest = json.loads((saved / folder.MANIFEST).read_text())
+    change(manifest)
+    (saved / folder.MANIFEST).write_text(json.dumps(manifest))
+
+
+def test_a_moved_model_tags_the_same(model, saved):
+    loaded = nerfw.load(shutil.move(saved, saved.with_name("moved")))
+    assert list(loaded.tag_many(TEST)) == list(model.tag_many(TEST))
+    assert (loaded.config, loaded.labels) == (model.config, model.labels)
+
+
+@pytest.mark.parametrize("name", [WEIGHTS, folder.MANIFEST, "scheme/state.json"])
+def test_a_file_cut_in_half_is_named(saved, name):
+    whole = (saved / name).read_bytes()
+    (saved / name).write_bytes(whole[: len(whole) // 2])
+    assert f"{name}: The model is damaged" in failure("tag", saved, "--text", "tos")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda manifest: manifest.update(format_version=99), "newer nerfw"),
+        (
+            lambda manifest: manifest["components"]["tagger"].update(state_version=9),
+            "needs a newer",
+        ),
+        (lambda manifest: manifest["components"].pop("scheme"), "damaged"),
+        (lambda manifest: manifest["files"].clear(), "damaged"),
+        (lambda manifest: manifest["config"].pop("tagger"), "manifest.json"),
+        (lambda manifest: manifest["config"]["scheme"].update(tags="bio"), "don't fit"),
+        (lambda manifest: manifest["config"]["features"][0].update(window=3), "don't fit"),
+    ],
+)
+def test_a_manifest_that_does_not_fit_is_refused(saved, change, message):
+    edit_manifest(saved, change)
+    assert message in failure("tag", saved, "--text", "tos")
+
+
+@pytest.mark.parametrize("stop", [KeyboardInterrupt, OSError])
+@pytest.mark.parametrize("step", ["write", "rename"])
+def test_a_failed_save_leaves_the_old_model_whole(model, saved, monkeypatch, stop, step):
+    before, rename = nerfw.load(saved).fingerprint, Path.rename
+
+    def fail(source, target):
+        if step == "write" or source.name.endswith("partial"):
+            raise stop
+        return rename(source, target)
+
+    monkeypatch.setattr(*((folder, "write_state") if step == "write" else (Path, "rename")), fail)
+    with pytest.raises(stop):
+        model.save(saved)
+    assert nerfw.load(saved).fingerprint == before
+    assert list(saved.parent.iterdir()) == [saved]
+
+
+def test_output_replaces_a_model_and_nothing_else(model, saved, tmp_path):
+    model.save(saved)
+    nerfw.write(TRAIN, data := tmp_path / "train.jsonl")
+    (saved / "notes.txt").write_text("mine")
+    for target in (saved, tmp_path, data):
+        assert "left alone" in failure("train", data, "--lang", "es", "-o", target)
+    assert (saved / "notes.txt").read_text() == "mine" and nerfw.read(data) == TRAIN
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "no documents"),
+        ('{"text": "tos", "entities": []}', "no entities"),
+        ('{"text": "tos"}\n{"text": ', "line 2"),
+    ],
+)
+def test_bad_training_data_is_one_message(saved, tmp_path, content, message):
+    (data := tmp_path / "train.jsonl").write_text(content)
+    assert message in failure("train", data, "--lang", "es", "-o", saved)
+    assert nerfw.load(saved).labels
+
+
+def test_unannotated_documents_are_not_trained_on(model, tmp_path, caplog):
+    raw = nerfw.Document("raw", TRAIN[0].text, annotated=False)
+    assert list(nerfw.train([*TRAIN, raw], "es").tag_many(TEST)) == list(model.tag_many(TEST))
+    assert "no annotations" in caplog.text

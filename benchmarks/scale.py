@@ -5,22 +5,15 @@ import gzip
 import json
 import re
 import statistics
-import subprocess
-import sys
-import time
 from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
+from measuring import NERFW, measure
 
-NERFW = Path(sys.executable).with_name("nerfw")
 TOKEN = re.compile(r"\w+|\S")
 NOTE_CHARACTERS = 2000
-# A child's peak starts from its parent's size, so a small process stands in between.
-MEASURE = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stderr=subprocess.DEVNULL)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 class Bench:
@@ -57,10 +50,7 @@ class Bench:
         """The seconds and the peak megabytes of one command."""
         output = self.scratch / "tagged.jsonl"
         output.unlink(missing_ok=True)
-        command = [NERFW, "tag", self.model, path, "-o", output, *flags]
-        start = time.perf_counter()
-        peak = subprocess.check_output([sys.executable, "-S", "-c", MEASURE, *command])
-        return time.perf_counter() - start, int(peak) / 1024
+        return measure(NERFW, "tag", self.model, path, "-o", output, *flags)
 
     def compare(self, runs):
         """Take turns, and print each median beside the first's."""

@@ -76,12 +76,14 @@ class Journal:
             file.truncate(file.seek(end))
 
     def append(self, group: Tagged) -> None:
-        (data, left_out), *counts = group
-        line = _Line(len(data), crc32(data), left_out, *counts)  # type: ignore[arg-type]
+        data, left_out = group.piece
+        line = _Line(len(data), crc32(data), left_out, group.tagged, group.empty, group.problems)
         for file, content in (self._data, data), (self._lines, json.encode(line) + b"\n"):
             file.write(content)
             file.flush()
         self.has_groups = True
+        if sys.platform == "linux":  # The disk starts now, so that the last sync has little to do.
+            os.posix_fadvise(self._data.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
     def become(self, output: Path) -> None:
         """Make the data the output, without a copy."""

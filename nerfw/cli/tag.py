@@ -38,9 +38,12 @@ def command(
     An INPUT is a file or a folder. With none, or -, standard input is read. The exit status is 1
     if the run stopped, and 3 if it finished without some records.
     """
+    import atexit
+    import gc
     import logging
     import sys
 
+    atexit.register(gc.freeze)  # Python's last collections would take longer than a sentence does.
     if texts:
         if inputs or run["resume"] or run["scheduler"]:
             raise click.UsageError("--text goes with no INPUT, --resume or --scheduler.")

@@ -17,6 +17,7 @@ from nerfw.demo import read_demo
 from nerfw.errors import NerfwError
 
 SEEDS = range(int(os.environ.get("NERFW_KILLS", "2")))
+SMALL_TASKS = "import nerfw.bulk.tagging as tagging; tagging._CLUSTER_GROUP = 250_000"
 
 
 @contextmanager
@@ -47,6 +48,7 @@ def at_random_moment(wait_for):
 
         wait_for(lambda: reached() or job.poll() is not None)
         time.sleep(chance.uniform(0, 0.03))
+        print("The job is still running:", journal.exists())
 
     return wait
 
@@ -55,7 +57,7 @@ def at_random_moment(wait_for):
 def test_a_killed_job_resumes(model, notes, unbroken, start, at_random_moment, tmp_path, seed):
     output = tmp_path / "out.jsonl"
     with start(model, notes, "-o", output, f"--jobs={1 + seed % 2}") as job:
-        at_random_moment(job, output, seed, most=7)
+        at_random_moment(job, output, seed, most=6)
         with suppress(psutil.NoSuchProcess):
             job.kill()
     assert not output.exists() or output.read_bytes() == unbroken
@@ -81,8 +83,17 @@ def test_a_killed_dask_worker_costs_nothing(
     model, notes, unbroken, start, at_random_moment, dask, tmp_path, seed
 ):
     dask.replace_dead_workers()
-    job = start(model, notes, "-o", output := tmp_path / "out.jsonl", "--scheduler", dask.address)
-    at_random_moment(job, output, seed, most=3)
+    dask.client.wait_for_workers(2, timeout=90)
+    job = start(
+        model,
+        notes,
+        "-o",
+        output := tmp_path / "out.jsonl",
+        "--scheduler",
+        dask.address,
+        first=SMALL_TASKS,
+    )
+    at_random_moment(job, output, seed, most=8)
     victim = dask.workers[seed % 2]
     victim.kill()
     victim.wait()
@@ -95,7 +106,7 @@ def test_a_job_on_dask_resumes_and_leaves_no_note_there(
 ):
     dask.replace_dead_workers()
     scheduler, output = dask.cluster.scheduler, tmp_path / "out.jsonl"
-    with start(model, notes, "-o", output, "--scheduler", dask.address) as job:
+    with start(model, notes, "-o", output, "--scheduler", dask.address, first=SMALL_TASKS) as job:
         at_random_moment(job, output, 0, most=1)
         job.kill()
 

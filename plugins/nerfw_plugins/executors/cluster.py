@@ -4,6 +4,7 @@ Dask logs the arguments of failed tasks and spills results to disk, so it is han
 ciphertext. The run's key stays in the memory of the scheduler and the workers.
 """
 
+import logging
 import os
 from concurrent.futures import CancelledError
 from contextlib import suppress
@@ -48,7 +49,10 @@ class Cluster(RemoteExecutor):
         if self._client.status == "running":
             with suppress(Exception):  # If this fails, the next run clears up.
                 self._client.unregister_worker_plugin(self._name)
+        # Closing a client that has lost its scheduler logs a traceback.
+        logging.getLogger("distributed.client").addFilter(silence := lambda _: False)
         self._client.close()
+        logging.getLogger("distributed.client").removeFilter(silence)
 
     def _install(self) -> None:
         """Send the work to each worker, also to those that join or restart later."""
@@ -88,12 +92,14 @@ class _Run(WorkerPlugin):  # type: ignore[misc]
     def __init__(self, work: bytes, key: bytes) -> None:
         self.work, self.key = work, key
 
-    def respond(self, request: bytes) -> bytes:
+    def setup(self, worker: Any) -> None:
         # Each of a worker's threads has its own copy, so the work need not be thread-safe.
-        thread = vars(self).setdefault("threads", local())
-        if not hasattr(thread, "respond"):
-            thread.respond = Responder(self.work)
-        return _seal(self.key, thread.respond(_unseal(self.key, request)))
+        self._thread = local()
+
+    def respond(self, request: bytes) -> bytes:
+        if not hasattr(self._thread, "respond"):
+            self._thread.respond = Responder(self.work)
+        return _seal(self.key, self._thread.respond(_unseal(self.key, request)))
 
 
 def nerfw_task(run: str, request: bytes) -> Any:

@@ -87,8 +87,7 @@ class Processes(RemoteExecutor):
             os.kill(pid, signal.SIGKILL)
             os.waitpid(pid, 0)
 
-        self._workers.add(started := _Worker(requests, responses, kill))
-        return started
+        return self._add(_Worker(requests, responses, kill))
 
     def _spawn(self) -> _Worker:
         with self._lock:
@@ -107,8 +106,17 @@ class Processes(RemoteExecutor):
                 process.kill()
                 process.wait()
 
-            self._workers.add(started := _Worker(process.stdin, process.stdout, kill))
-            return started
+            return self._add(_Worker(process.stdin, process.stdout, kill))
+
+    def _add(self, started: _Worker) -> _Worker:
+        if sys.platform == "linux":
+            import fcntl
+
+            with suppress(OSError):  # If a whole message fits, neither end waits for the other.
+                for pipe in started.requests, started.responses:
+                    fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1 << 20)
+        self._workers.add(started)
+        return started
 
     def _end(self, ended: _Worker) -> None:
         with self._lock:

@@ -34,7 +34,7 @@ class Entry:
         return f"{self.kind} {self.component.name!r}"
 
     def missing_modules(self) -> list[str]:
-        return [module for module in self.component.requires if find_spec(module) is None]
+        return [name for name in self.component.requires if not find_spec(name.partition(".")[0])]
 
     def check_installed(self) -> None:
         if missing := self.missing_modules():
@@ -53,7 +53,7 @@ class Entry:
         self.check_installed()
         try:
             return self.component.load()
-        except (ImportError, AttributeError, SyntaxError) as error:
+        except Exception as error:
             raise PluginError(
                 f"The {self.title} of {self.distribution} is broken: {error}. Reinstall it."
             ) from error

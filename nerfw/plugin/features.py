@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from nerfw.plugin.arrays import Floats, Ints, Keys, bounds_of
+from nerfw.plugin.arrays import Floats, Ints, Keys, bounds_of, ranges
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.keys import keys_of, salted
 from nerfw.plugin.part import OptionsT, Part
@@ -46,6 +46,12 @@ class Features:
         keys = salted(np.arange(matrix.shape[1], dtype=np.uint64), 0)
         lengths = np.bincount(rows, minlength=len(matrix))
         return cls(bounds_of(lengths), keys[columns], matrix[rows, columns].astype(np.float32))
+
+    def rows(self, chosen: Ints) -> "Features":
+        """These rows, in this order."""
+        lengths = np.diff(self.bounds)[chosen]
+        entries = ranges(self.bounds[:-1][chosen], lengths)
+        return Features(bounds_of(lengths), self.keys[entries], self.amounts[entries])
 
 
 class FeatureDeriver(Part[OptionsT]):

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from nerfw.plugin.features import FeatureDeriver
     from nerfw.plugin.language import Language
     from nerfw.plugin.schemes import Scheme
+    from nerfw.plugin.tokenizers import Tokenizer
 
 State = Mapping[str, Any]
 """What a part learned. Each value is a NumPy array or plain JSON data."""
@@ -41,6 +42,8 @@ class Context(Protocol):
     def cache(self) -> Path | None:
         """The one folder where a part may keep what derives from notes, if the user gave one."""
 
+    @property
+    def tokenizer(self) -> Tokenizer[Any]: ...
     @property
     def has_vectors(self) -> bool:
         """Whether the recipe names embeddings. If not, reading `vectors` is an error."""

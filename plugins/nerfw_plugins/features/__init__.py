@@ -1,8 +1,8 @@
 """Feature derivers that need no unlabelled text."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field, PositiveFloat
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from nerfw.plugin import Component, Options, hookimpl
 
@@ -55,6 +55,23 @@ class BagOptions(Options):
     """Each feature's amount. The smaller it is, the more the penalties hold its weights back."""
 
 
+class GazetteerOptions(Options):
+    path: str
+    """A term per line, or a table."""
+    column: PositiveInt | str | None = None
+    """A table's column of terms: its name or, with tabs or bars and no header, its number."""
+    class_column: PositiveInt | str | None = None
+    """A column that sorts the terms into a few classes."""
+    encoding: str = "utf-8"
+    """The file's encoding."""
+
+    @model_validator(mode="after")
+    def _named_alike(self) -> Self:
+        if self.class_column and type(self.class_column) is not type(self.column):
+            raise ValueError("Give `column` and `class_column` both by name, or both by number")
+        return self
+
+
 _FEATURES: list[tuple[str, str, str, type[Options]]] = [
     ("word", "The word in lower case", "values:Word", WindowOptions),
     ("shape", "The word's pattern of cases, digits and marks", "spelling:Shape", WindowOptions),
@@ -62,6 +79,13 @@ _FEATURES: list[tuple[str, str, str, type[Options]]] = [
     ("char-ngrams", "Runs of characters in the word", "spelling:CharacterNgrams", CharacterOptions),
     ("word-ngrams", "Runs of words around the token", "ngrams:WordNgrams", NgramOptions),
     ("bag", "The words to the left and to the right, in any order", "values:Bag", BagOptions),
+    (
+        "abbreviations",
+        "The long form, as the note defines it",
+        "abbreviations:Abbreviations",
+        Options,
+    ),
+    ("gazetteer", "The terms of your own list", "gazetteer:Gazetteer", GazetteerOptions),
     ("lemma", "The lemma in lower case", "values:Lemma", WindowOptions),
     ("pos", "The part of speech", "values:Pos", WindowOptions),
     ("pos-ngrams", "Runs of parts of speech", "ngrams:PosNgrams", PosNgramOptions),

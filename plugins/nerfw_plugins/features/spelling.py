@@ -22,7 +22,7 @@ class _Shapes(dict[int, str]):
 
 
 class Shape(ValueFeatures[WindowOptions]):
-    """`HbA1c` has the shape `XxX0x`: once with runs cut to one, and once with runs of up to four."""
+    """`HbA1c` has the shape `XxX0x`: once with runs cut to one, and once with runs cut to four."""
 
     _shapes = _Shapes()
 

@@ -1,5 +1,6 @@
 """Feature derivers that need no unlabelled text."""
 
+from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
@@ -56,7 +57,7 @@ class BagOptions(Options):
 
 
 class GazetteerOptions(Options):
-    path: str
+    path: Path
     """A term per line, or a table."""
     column: PositiveInt | str | None = None
     """A table's column of terms: its name or, with tabs or bars and no header, its number."""
@@ -81,7 +82,7 @@ _FEATURES: list[tuple[str, str, str, type[Options]]] = [
     ("bag", "The words to the left and to the right, in any order", "values:Bag", BagOptions),
     (
         "abbreviations",
-        "The long form, as the note defines it",
+        "The long form given in the note",
         "abbreviations:Abbreviations",
         Options,
     ),

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 
@@ -23,7 +22,7 @@ class Gazetteer(TokenFeatures[GazetteerOptions]):
     """A token's features are each matching term's class, with the token's place in the term."""
 
     def fit(self, batch: Batch) -> None:
-        source = Source(Path(self.options.path), self.options.encoding)
+        source = Source(self.options.path, self.options.encoding)
         rows, found = _rows(source, self.options), []
         with progress("Reading terms") as advance:
             while some := list(islice(rows, _TERMS_AT_ONCE)):

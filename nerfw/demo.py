@@ -57,8 +57,9 @@ def demo_files(registry: Registry | None = None) -> dict[str, Path]:
     """The corpus of each language that has one."""
     packs = (registry or default_registry()).entries("language")
     files = {
-        pack.component.name: Path(pack.load()).parent / "demo" / f"{pack.component.name}.txt"
+        pack.component.name: path.parent / "demo" / f"{pack.component.name}.txt"
         for pack in packs
+        if isinstance(path := pack.component.target, Path)
     }
     return {code: path for code, path in files.items() if path.is_file()}
 

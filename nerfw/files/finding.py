@@ -87,8 +87,19 @@ def format_of_output(path: Path, formats: Formats) -> str:
     return names[0] if len(names) == 1 and not is_native else _NATIVE
 
 
+def _match(source: Source, name: str, formats: Formats) -> Match:
+    try:
+        return formats[name].recognise(source)
+    except (InputError, OSError):  # The file's fault, not the format's.
+        raise
+    except Exception as error:  # Its message could quote a note.
+        cause = type(error).__name__
+        log.warning("The format %r failed on %s and was skipped: %s", name, source, cause)
+        return Match.NONE
+
+
 def _best_matches(source: Source, formats: Formats) -> list[str]:
-    matches = {name: each.recognise(source) for name, each in formats.items()}
+    matches = {name: _match(source, name, formats) for name in formats}
     best = max([Match.POSSIBLE, *matches.values()])
     return [name for name, match in matches.items() if match == best]
 

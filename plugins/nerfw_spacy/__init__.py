@@ -25,10 +25,6 @@ class Recognizer:
         # Loaded on first use: `spacy.load` builds a component before it gives it its own folder.
         return nerfw.load(self.path, jobs=self.jobs)
 
-    @property
-    def labels(self) -> tuple[str, ...]:
-        return tuple(self.model.labels)
-
     def __call__(self, doc: Doc) -> Doc:
         return next(self.pipe([doc]))
 

@@ -4,6 +4,7 @@ import os
 import random
 import resource
 import shutil
+import subprocess
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -177,13 +178,10 @@ def test_resume_refuses_any_change_and_survives_a_damaged_group(model, notes, un
 
 
 def test_two_runs_never_share_an_output(model, notes, unbroken, start, at_random_moment, tmp_path):
-    job = start(model, notes, "-o", output := tmp_path / "out.jsonl", "--jobs=1")
-    at_random_moment(job, output, 0, most=1)
-    job.suspend()
-    try:
+    output, pause = tmp_path / "out.jsonl", "import os, sys; os.fsync = lambda _: sys.stdin.read()"
+    with start(model, notes, "-o", output, "--jobs=1", first=pause, stdin=subprocess.PIPE) as job:
+        at_random_moment(job, output, 0, most=1)
         with pytest.raises(NerfwError, match="Another run"):
             nerfw.tag_files(model, notes, output, resume=True)
-    finally:
-        job.resume()
-    job.communicate()
+        job.communicate()
     assert output.read_bytes() == unbroken

@@ -10,9 +10,9 @@ from nerfw.plugin import Component, Options
 class TrainingOptions(Options):
     batch_size: int = Field(30, ge=1)
     """Sentences in one update."""
-    learning_rate: float = Field(0.005, gt=0)
+    learning_rate: float = Field(0.003, gt=0)
     """Adam's rate in the first epoch."""
-    decay: float = Field(0.9, gt=0, le=1)
+    decay: float = Field(0.95, gt=0, le=1)
     """Multiplies the rate after each epoch."""
     max_epochs: int = Field(40, ge=1)
     """Training ends here at the latest."""

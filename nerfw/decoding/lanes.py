@@ -43,7 +43,7 @@ class Edges(NamedTuple):
 
     @classmethod
     def of(cls, matrix: Floats, legal: Any) -> "Edges":
-        others = np.nonzero(legal)[1].astype(np.uint32)
+        others: Any = np.nonzero(legal)[1].astype(np.uint32)  # Unsigned spares a check per use.
         return cls(bounds_of(legal.sum(axis=1)).astype(np.uint32), others, matrix[legal])
 
 

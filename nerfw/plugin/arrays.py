@@ -13,6 +13,9 @@ Keys = NDArray[np.uint64]
 Flags = NDArray[np.bool_]
 CodePoints = NDArray[np.uint32]
 
+Index = Any
+"""A position inside a kernel: an integer of whatever width numba gives it."""
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, which lets them vectorise. Infinities and NaN keep their meaning.

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nerfw.plugin.arrays import CodePoints, Ints, Keys, bounds_of, kernel
+from nerfw.plugin.arrays import CodePoints, Index, Ints, Keys, bounds_of, kernel
 
 
 def code_points(text: str) -> CodePoints:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
 
 
-def pack(strings: Sequence[str]) -> tuple[CodePoints, Ints]:
+def pack(strings: Sequence[str]) -> tuple[CodePoints, Index, Ints]:
     """Strings as kernels read them: all their code points, and each one's bounds."""
     lengths = np.fromiter(map(len, strings), np.int64, len(strings))
     return code_points("".join(strings)), bounds_of(lengths)
@@ -31,7 +31,7 @@ def mix(key: np.uint64, other: np.uint64) -> np.uint64:
 
 
 @kernel
-def slice_key(codes: CodePoints, start: int, end: int, kind: int) -> np.uint64:
+def slice_key(codes: CodePoints, start: int, end: int, kind: Index) -> np.uint64:
     key = np.uint64(kind)
     for position in range(start, end):
         key = mix(key, np.uint64(codes[position]))

@@ -52,8 +52,9 @@ class Tokenizer(Part[OptionsT], ABC):
 
 
 def _bounded(sentence_bounds: Ints) -> Ints:
-    long = np.flatnonzero(np.diff(sentence_bounds) > LONGEST_SENTENCE).tolist()
-    forced = [np.arange(*sentence_bounds[each : each + 2], LONGEST_SENTENCE)[1:] for each in long]
+    long = np.flatnonzero(np.diff(sentence_bounds) > LONGEST_SENTENCE)
+    spans = zip(sentence_bounds[long], sentence_bounds[long + 1], strict=True)
+    forced = [np.arange(start, end, LONGEST_SENTENCE)[1:] for start, end in spans]
     return np.sort(np.concatenate([sentence_bounds, *forced]))
 
 

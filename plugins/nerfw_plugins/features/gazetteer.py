@@ -48,8 +48,8 @@ class Gazetteer(TokenFeatures[GazetteerOptions]):
         starts, prefixes, length = np.arange(len(batch)), own, 1
         while len(starts):
             numbers = self._index.find(prefixes)
-            starts, prefixes, numbers = (each[numbers >= 0] for each in (starts, prefixes, numbers))
-            classes = self._classes.rows(numbers)
+            starts, prefixes = starts[numbers >= 0], prefixes[numbers >= 0]
+            classes = self._classes.rows(numbers[numbers >= 0])
             matches = np.repeat(starts, np.diff(classes.bounds))
             tokens.append(ranges(matches, np.full(len(matches), length)))
             places = np.tile(_places(length), len(matches))

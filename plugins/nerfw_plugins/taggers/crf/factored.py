@@ -40,7 +40,7 @@ def train(problem: Problem, settings: Settings, jobs: int) -> Floats:
         # Steps are scaled to a guess of each weight's curvature. Fillers of runs stay at zero.
         scales = np.zeros(objective.size, np.float32)
         scales[objective.real] = 1 / np.sqrt(1 + spreads / 100)
-        return minimise(objective, scales, settings, team)[objective.real]
+        return minimise(objective, scales, settings, team).take(objective.real)
 
 
 class Objective:
@@ -88,7 +88,7 @@ class Objective:
         between = problem.split(rest)[1]
         if max(np.abs(each).max() for each in between) > _WILDEST_TRANSITION:
             return np.inf
-        factors = [Factors.of(each, *np.zeros((2, len(each))), np.float32) for each in between]
+        factors = [Factors.of(each, 0 * each[0], 0 * each[0], np.float32) for each in between]
         self._team.each(lambda member: self._score_values(member, weights))
         loss = sum(self._team.each(lambda member: self._visit_tokens(member, weights, factors)))
         self._team.each(self._blame_values)
@@ -115,15 +115,15 @@ class Objective:
             score_tokens(self._sources, begin, end, tags, self._table, bias, flat)
             score_rows(self._tokens, begin, end, self._pattern, weights, flat, begin * tags)
             loss -= _shift_gold(share.scores, self._gold[begin:end], 0.0)
-            for column, *chain in chains:
-                loss += expectations(share.scores, column, blocks, *chain)
+            for column, own, lattice, tally in chains:
+                loss += expectations(share.scores, column, blocks, own, lattice, tally)
             _shift_gold(share.scores, self._gold[begin:end], -1.0)
             blame_tokens(self._sources, begin, end, tags, self._blames[member], bias_gradient, flat)
             blame_rows(self._tokens, begin, end, self._pattern, gradient, flat, begin * tags)
-        for own, each, counts in zip(
+        for between, each, counts in zip(
             problem.split(bias_gradient)[1], factors, tallies, strict=True
         ):
-            own += each.expected(counts)
+            between += each.expected(counts)
         return loss
 
     def _blame_values(self, member: int) -> None:

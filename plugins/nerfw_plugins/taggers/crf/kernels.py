@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nerfw.plugin.arrays import Floats, Ints, bounds_of, kernel, ranges
+from nerfw.plugin.arrays import Floats, Index, Ints, bounds_of, kernel, ranges
 from nerfw.plugin.simd import LANES, filled, first, load, store
 
 _SPARSEST_RUN = 4
@@ -51,7 +51,7 @@ def with_room(size: int) -> Floats:
 
 @kernel
 def add_scaled(
-    source: Floats, start: int, target: Floats, position: int, count: int, amount: float
+    source: Floats, start: Index, target: Floats, position: Index, count: Index, amount: float
 ) -> None:
     for done in range(0, count, LANES):
         gained = first(load(source, start + done) * amount, count - done, 0.0)

@@ -36,7 +36,7 @@ class InputError(NerfwError):
 
 def locate(problem: str, path: str | PathLike[str] | None, line: int | None) -> str:
     """Put the file and the line before a message."""
-    place = ", ".join(filter(None, [path and str(path), line and f"line {line}"]))
+    place = ", ".join(filter(None, [str(path or ""), f"line {line}" if line else ""]))
     return f"{place}: {problem}" if place else problem
 
 

@@ -93,8 +93,8 @@ class Chain:
     def can_spell(self, spans: Spans) -> Flags:
         roles = spans.pieces[spans.bounds[:-1], 2]
         known = roles < self.spellings.shape[1]
-        spelled: Flags = self.spellings[spans.labels, roles * known, SINGLE] >= 0
-        return known & spelled
+        spelled: Flags = known & (self.spellings[spans.labels, roles * known, SINGLE] >= 0)
+        return spelled
 
     def _legal(self, transitions: Transitions) -> tuple[Floats, Floats, Floats]:
         """The scores between tags, at the start and at the end, with -inf where illegal."""

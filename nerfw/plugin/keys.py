@@ -11,7 +11,7 @@ def code_points(text: str) -> CodePoints:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
 
 
-def pack(strings: Sequence[str]) -> tuple[CodePoints, Index, Ints]:
+def pack(strings: Sequence[str]) -> tuple[CodePoints, Ints]:
     """Strings as kernels read them: all their code points, and each one's bounds."""
     lengths = np.fromiter(map(len, strings), np.int64, len(strings))
     return code_points("".join(strings)), bounds_of(lengths)

@@ -23,7 +23,7 @@ def padded(count: int) -> int:
     return -(-count // LANES) * LANES
 
 
-class _Vector(types.Type):  # type: ignore[misc]
+class _Vector(types.Type):
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
         super().__init__(f"vector({dtype})")

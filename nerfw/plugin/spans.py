@@ -54,11 +54,11 @@ class Spans:
 
     @cached_property
     def starts(self) -> Ints:
-        return self.pieces[self.bounds[:-1], 0]
+        return self.pieces[:, 0].take(self.bounds[:-1])
 
     @cached_property
     def ends(self) -> Ints:
-        return self.pieces[self.bounds[1:] - 1, 1]
+        return self.pieces[:, 1].take(self.bounds[1:] - 1)
 
     def tolist(self) -> list[tuple[int, tuple[Piece, ...]]]:
         pieces = tuple(map(tuple, self.pieces.tolist()))

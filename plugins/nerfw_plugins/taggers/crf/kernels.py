@@ -1,6 +1,6 @@
 """The CRF's two linear maps, each with its transpose: weights to rows, and rows to tokens."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,7 +30,7 @@ class Pattern(NamedTuple):
             np.repeat(new_bounds[:-1] - lowest, counts) + columns,
             ranges(new_bounds[:-1], counts),
         )
-        new_columns = ranges(lowest, sizes).astype(np.uint32)
+        new_columns: Any = ranges(lowest, sizes).astype(np.uint32)
         new_columns[moved] = columns
         return cls(new_bounds.astype(np.uint32), new_columns), moved
 

@@ -7,7 +7,7 @@ from typing import Any
 from nerfw.config import Config
 from nerfw.data import Document
 from nerfw.errors import ConfigError, InputError
-from nerfw.model import Model
+from nerfw.model import Model, load
 from nerfw.pipeline import Pipeline, Unlabelled
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.features import FeatureDeriver
@@ -15,6 +15,8 @@ from nerfw.plugin.schemes import Scheme
 from nerfw.progress import log
 from nerfw.recipes import configure
 from nerfw.registry import Registry
+from nerfw.representations.fitting import texts_of
+from nerfw.teaching import taught_documents
 
 
 def train(
@@ -23,6 +25,8 @@ def train(
     *,
     dev: Iterable[Document] | None = None,
     unlabelled: str | PathLike[str] | Unlabelled = (),
+    teacher: Model | str | PathLike[str] | None = None,
+    teach_tokens: int = 1_000_000,
     reading: Mapping[str, Any] | None = None,
     config: Config | None = None,
     jobs: int | None = None,
@@ -32,7 +36,8 @@ def train(
 ) -> Model:
     """Train a model from a `config`, or from the language and other arguments of `configure`.
 
-    `reading` has the options of `nerfw.stream` for the paths among `unlabelled`.
+    `reading` has the options of `nerfw.stream` for the paths among `unlabelled`. A `teacher`
+    labels up to `teach_tokens` of that text, and the model learns from those labels too.
     """
     unlabelled = [unlabelled] if isinstance(unlabelled, str | PathLike) else list(unlabelled)
     if config is None:
@@ -41,7 +46,9 @@ def train(
         raise ConfigError("Give either a config or the choices that make one, not both.")
     pipeline = Pipeline(config, registry=registry, jobs=jobs, cache=cache)
     pipeline.check()
-    if unlabelled and not pipeline.needs_text:
+    if teacher and not unlabelled:
+        raise ConfigError("A teacher needs text to label. Give some with --unlabelled.")
+    if unlabelled and not (teacher or pipeline.needs_text):
         raise ConfigError(
             "No part of this recipe learns from unlabelled text. Leave out --unlabelled, "
             "or choose features that use embeddings or clusters."
@@ -57,6 +64,12 @@ def train(
         "Training data: documents %s, tokens %s, entities %s, labels %s.",
         *(f"{n:,}" for n in (len(gold), len(batch), _entity_count(batch), len(labels))),
     )
+    if teacher:
+        if not isinstance(teacher, Model):
+            teacher = load(teacher, jobs=jobs, registry=registry)
+        texts = texts_of(pipeline, unlabelled, **(reading or {}))
+        taught = taught_documents(teacher, pipeline, labels, texts, teach_tokens)
+        batch, teacher = pipeline.batch([*gold, *taught]), None  # Its memory is free again.
     pipeline.fit_representations(unlabelled, **(reading or {}))
     for part in pipeline.parts.values():
         if isinstance(part, Scheme | FeatureDeriver):

@@ -19,7 +19,17 @@ from nerfw.cli import _input, _options
     multiple=True,
     metavar="TEXT",
     type=_options.path,
-    help="A file or folder of text to learn word representations from. Repeatable.",
+    help="A file or folder of text for word representations, and for a teacher. Repeatable.",
+)
+@click.option(
+    "--teacher", metavar="MODEL", type=_options.path, help="Also train on its labels of that text."
+)
+@click.option(
+    "--teach-tokens",
+    default=1_000_000,
+    show_default=True,
+    metavar="N",
+    help="The teacher labels a random sample of this size.",
 )
 @click.option("--tagger", metavar="NAME", help="The learner.  [default: crf]")
 @click.option("--features", metavar="N,N", help="Feature derivers, in place of the recipe's.")
@@ -36,6 +46,8 @@ def command(
     output: Path,
     dev: Path | None,
     unlabelled: tuple[Path, ...],
+    teacher: Path | None,
+    teach_tokens: int,
     settings: tuple[str, ...],
     cache: Path | None,
     jobs: int | None,
@@ -55,7 +67,14 @@ def command(
     documents = nerfw.read(data, **reading)
     held_out = None if dev is None else nerfw.read(dev, **reading)
     model = nerfw.train(
-        documents, dev=held_out, unlabelled=unlabelled, config=config, jobs=jobs, cache=cache
+        documents,
+        dev=held_out,
+        unlabelled=unlabelled,
+        teacher=teacher,
+        teach_tokens=teach_tokens,
+        config=config,
+        jobs=jobs,
+        cache=cache,
     )
     model.save(output)
     log.info("Saved the model in %s.", output)

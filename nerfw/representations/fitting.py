@@ -20,21 +20,20 @@ from nerfw.plugin.sources import Source
 from nerfw.progress import log
 
 
+def texts_of(pipeline: Pipeline, unlabelled: Unlabelled, **reading: Any) -> Iterator[Document]:
+    options = {"registry": pipeline.registry, "annotations": False, "pieces": True, **reading}
+    # Opening all of them first finds a wrong path before any work is done.
+    return chain.from_iterable(
+        [[each] if isinstance(each, Document) else stream(each, **options) for each in unlabelled]
+    )
+
+
 def corpus_of(pipeline: Pipeline, unlabelled: Unlabelled, layer: str, **reading: Any) -> Corpus:
     """Nothing is read until a part asks for it. `reading` has the options of `nerfw.stream`."""
 
-    def documents() -> Iterator[Document]:
-        options = {"registry": pipeline.registry, "annotations": False, "pieces": True, **reading}
-        # Opening all of them first finds a wrong path before any work is done.
-        return chain.from_iterable(
-            [
-                [each] if isinstance(each, Document) else stream(each, **options)
-                for each in unlabelled
-            ]
-        )
-
     def batches() -> Iterator[Batch]:
-        return (pipeline.batch(group, [layer]) for group in in_groups(documents()))
+        texts = texts_of(pipeline, unlabelled, **reading)
+        return (pipeline.batch(group, [layer]) for group in in_groups(texts))
 
     @cache
     def digest() -> str:

@@ -1,0 +1,91 @@
+"""Teaching: one model labels a sample of unlabelled text, for another to train on."""
+
+import heapq
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from random import Random
+
+import numpy as np
+
+from nerfw.data import Document
+from nerfw.errors import ConfigError, InputError
+from nerfw.model import Model
+from nerfw.pipeline import Pipeline
+from nerfw.plugin.batch import in_groups
+from nerfw.progress import log, progress
+
+_PASSAGE_TOKENS = 250
+
+Passage = tuple[Document, int]
+"""Whole sentences of one text, and their number of tokens."""
+
+
+def taught_documents(
+    teacher: Model, student: Pipeline, labels: Sequence[str], texts: Iterable[Document], tokens: int
+) -> list[Document]:
+    """At most about `tokens` of the texts, with the teacher's entities of these labels."""
+    _check(teacher, student, labels, tokens)
+    sample, total = _sample(_passages(student, texts), tokens, Random(student.seed))
+    if not sample:
+        raise InputError("The unlabelled text is empty. Check its path and its format.")
+    used = sum(size for _, size in sample)
+    if used < total:
+        message = (
+            "The teacher labels a random %s of the text's %s tokens. --teach-tokens sets that."
+        )
+        log.warning(message, f"{used:,}", f"{total:,}")
+    else:
+        log.info("The teacher labels all %s tokens of the text.", f"{total:,}")
+    taught = []
+    with progress("Labelling", used) as advance:
+        tagged = teacher.tag_many(passage for passage, _ in sample)
+        for document, (_, size) in zip(tagged, sample, strict=True):
+            wanted = [entity for entity in document.entities if entity.label in labels]
+            taught.append(document.with_entities(wanted))
+            advance(size)
+    log.info("The teacher found %s entities.", f"{sum(len(each.entities) for each in taught):,}")
+    return taught
+
+
+def _check(teacher: Model, student: Pipeline, labels: Sequence[str], tokens: int) -> None:
+    if tokens < 1:
+        raise ConfigError(f"--teach-tokens must be 1 or more, not {tokens}.")
+    if (code := teacher.config.language.code) != student.language.code:
+        raise ConfigError(
+            f"The teacher's language is {code!r}. Give one for {student.language.code!r}."
+        )
+    if lacking := sorted({*labels} - {*teacher.labels}):
+        raise ConfigError(
+            f"The teacher never finds {', '.join(lacking)}, and would teach the model not to. "
+            "Give a teacher that has every label of the training data."
+        )
+    if extra := sorted({*teacher.labels} - {*labels}):
+        log.warning("The training data has no %s, so the teacher's are left out.", ", ".join(extra))
+
+
+def _passages(pipeline: Pipeline, texts: Iterable[Document]) -> Iterator[Passage]:
+    for group in in_groups(texts):
+        batch = pipeline.batch(group, [])
+        # Each text's sentences, from the tokens that start them.
+        cuts = np.searchsorted(batch.sentence_bounds, batch.document_bounds)
+        for text, first, end in zip(group, cuts[:-1], cuts[1:], strict=True):
+            bounds = batch.sentence_bounds[first : end + 1]
+            if text.tokens is not None and first < end:  # Cutting would lose a file's own layers.
+                yield text, int(bounds[-1] - bounds[0])
+                continue
+            _, starts = np.unique((bounds[:-1] - bounds[0]) // _PASSAGE_TOKENS, return_index=True)
+            for start, stop in pairwise([*bounds[starts].tolist(), int(bounds[-1])]):
+                own = text.text[batch.starts[start] : batch.ends[stop - 1]]
+                yield Document(text.id, own, meta=text.meta), stop - start
+
+
+def _sample(passages: Iterable[Passage], tokens: int, random: Random) -> tuple[list[Passage], int]:
+    """Passages drawn until they have `tokens`, and the tokens of all. Only the drawn are held."""
+    drawn: list[tuple[float, int, Passage]] = []
+    held = total = 0
+    for passage in passages:
+        heapq.heappush(drawn, (random.random(), total, passage))
+        held, total = held + passage[1], total + passage[1]
+        while held - drawn[0][2][1] >= tokens:
+            held -= heapq.heappop(drawn)[2][1]
+    return [passage for _, _, passage in drawn], total

@@ -10,7 +10,7 @@ from nerfw.plugin import Component, SchemeOptions, hookimpl
 class AutoOptions(SchemeOptions):
     tags: Literal["auto", "bio", "bioes"] = "auto"
     """For contiguous entities. `auto` is BIOES up to 7 labels, and the faster BIO beyond."""
-    tolerance: float = Field(0.1, ge=0, le=1)
+    tolerance: float = Field(0.2, ge=0, le=1)
     """Labels share a chain while under this share of the rarer one's entities overlap there."""
     min_share: float = Field(0.002, ge=0, le=1)
     """A further chain is added only if it holds at least this share of the entities."""

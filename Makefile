@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test
+.PHONY: demo reference test
 
 demo: .venv/installed-base
 	$(BIN)/nerfw demo
+
+reference: .venv/installed-all
+	$(BIN)/python docs/reference.py
 
 test: .venv/installed-all
 	$(BIN)/ruff check .

@@ -2,16 +2,25 @@
 
 import ast
 import json
+from collections.abc import Iterator
 from contextlib import suppress
 from inspect import cleandoc, getsource
 from itertools import pairwise
 from pathlib import Path
 from textwrap import dedent, indent
+from typing import NamedTuple
 
 from nerfw.component import Options
 from nerfw.errors import ConfigError, unknown_name
 from nerfw.hooks import KINDS
 from nerfw.registry import Entry, Registry
+
+
+class Option(NamedTuple):
+    name: str
+    default: str
+    choices: list[str]
+    help: str
 
 
 def listing(registry: Registry) -> str:
@@ -42,16 +51,22 @@ def _details(entry: Entry) -> str:
     lines = [f"{entry.title}, from {entry.distribution}: {_summary(entry)}"]
     if isinstance(entry.component.target, Path):
         lines.append(indent(entry.component.target.read_text(encoding="utf-8").rstrip(), "  "))
+    for option in options_of(entry):
+        choices = f"  (one of {', '.join(option.choices)})" if option.choices else ""
+        lines.append(f"  {option.name} = {option.default}{choices}")
+        lines += [indent(option.help, "      ")] if option.help else []
+    return "\n".join(lines)
+
+
+def options_of(entry: Entry) -> Iterator[Option]:
     options = entry.component.options
     helps = _helps(options)
     for name, schema in options.model_json_schema()["properties"].items():
         field = options.model_fields[name]
         default = field.get_default(call_default_factory=True)
         shown = "(required)" if field.is_required() else json.dumps(default, default=str)
-        choices = f"  (one of {', '.join(map(str, schema['enum']))})" if "enum" in schema else ""
-        lines.append(f"  {name} = {shown}{choices}")
-        lines += [indent(helps[name], "      ")] if helps.get(name) else []
-    return "\n".join(lines)
+        choices = [each for one in schema.get("anyOf", [schema]) for each in one.get("enum", [])]
+        yield Option(name, shown, list(map(str, choices)), helps[name])
 
 
 def _helps(options: type[Options]) -> dict[str, str]:

@@ -12,6 +12,7 @@ import nerfw
 from nerfw.cli import main
 from nerfw.demo import read_demo
 from nerfw.errors import ModelError, PluginError
+from nerfw.testing import check_component
 
 stanza = pytest.importorskip("stanza")
 
@@ -78,6 +79,11 @@ def runs(monkeypatch):
 
     monkeypatch.setattr(stanza.Pipeline, "__call__", spy)
     return calls
+
+
+@pytest.mark.parametrize(("kind", "layer"), [("lemmatizer", "lemma"), ("annotator", "pos")])
+def test_it_passes_the_checks_of_every_component(models, kind, layer):
+    check_component(kind, "stanza", language="sv", layer=layer, documents=read_demo("sv")[1])
 
 
 def test_one_run_gives_pos_and_lemmas(models, batch_of, runs):

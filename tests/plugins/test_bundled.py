@@ -27,6 +27,7 @@ RECIPES = {
     ("embedding", "pretrained"): {"options": {"path": "vectors.txt"}},
     ("embedding", "ranking"): {"options": TINY},
     ("embedding", "word2vec"): {"options": TINY},
+    ("feature", "gazetteer"): {"options": {"path": "terms.txt"}},
     ("format", "doccano"): {"options": {"offsets": "utf-16"}},
     ("tagger", "bilstm-crf"): {
         "options": {
@@ -39,7 +40,7 @@ RECIPES = {
     },
 }
 # These need trained models, so the tests that make such models check them.
-ELSEWHERE = {"stanza"}
+ELSEWHERE = {"stanza", "transformer", "encoder"}
 BUNDLED = [
     (kind, entry.component.name)
     for kind in KINDS
@@ -53,6 +54,7 @@ def files(tmp_path_factory):
     folder, (text, _) = tmp_path_factory.mktemp("files"), read_demo("en")
     nerfw.embed(text, "en", method="svd", dim=8, jobs=1).save(folder / "vectors.txt")
     nerfw.cluster(text, "en", clusters=8, jobs=1).save(folder / "paths.txt")
+    (folder / "terms.txt").write_text("aspirin\nchest pain\nSjögren\n", "utf-8")
     return folder
 
 

@@ -1,0 +1,109 @@
+"""Runs the examples of the README and the docs, each page in a folder of demo data.
+
+A block is skipped if it opens with `sh no-run` or `python no-run`. One whose first line is a
+comment that names a file, such as `# study.toml`, is saved as that file.
+"""
+
+import csv
+import os
+import re
+import runpy
+import shlex
+import shutil
+import subprocess
+import sys
+import tomllib
+from importlib import invalidate_caches
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from markdown_it import MarkdownIt
+
+import nerfw
+from nerfw.cli import main
+from nerfw.demo import read_demo
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+FILE_NAME = re.compile(r"# ([\w/-]+\.(?:toml|py|txt|csv|tsv))\n")
+SHELL_SYNTAX = re.compile(r"[|&;<>$*`~]")
+
+
+@pytest.fixture(scope="module")
+def demo_folder(tmp_path_factory):
+    folder, (train, test) = tmp_path_factory.mktemp("demo"), read_demo("en")
+    for name, documents in {"train": train[30:], "dev": train[:30], "test": test}.items():
+        nerfw.write(documents, folder / f"{name}.jsonl")
+        nerfw.write(documents, folder / name, format="brat")
+    notes = [nerfw.Document(each.id, each.text, annotated=False) for each in test]
+    nerfw.write(notes, folder / "notes.jsonl")
+    (folder / "notes.txt").write_text("".join(f"{each.text}\n" for each in train), "utf-8")
+    (folder / "notes").mkdir()
+    for note in notes:
+        (folder / "notes" / f"{note.id}.txt").write_text(note.text, "utf-8")
+    with (folder / "notes.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([("note_id", "body"), *((n.id, n.text) for n in notes)])
+    nerfw.train(train[30:], "en", jobs=1).save(folder / "model")
+    return folder
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_examples_run(page, demo_folder, site, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(demo_folder, tmp_path / "work"))
+    # One core by default spares each command the start of its workers.
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: {0}, raising=False)
+    names = {"__name__": "__main__"}
+    for block in MarkdownIt().parse(page.read_text("utf-8")):
+        if block.type == "fence":
+            try:
+                run_block(block.info, block.content, names)
+            except BaseException as error:
+                error.add_note(f"In the block at {page.name}, line {block.map[0] + 1}.")
+                raise
+
+
+def run_block(language, code, names):
+    assert language not in {"", "bash", "shell", "console", "py"}, "Use sh, python or text."
+    if language == "toml":
+        tomllib.loads(code)
+    if file := FILE_NAME.match(code):
+        Path(file[1]).parent.mkdir(parents=True, exist_ok=True)
+        Path(file[1]).write_text(code[file.end() :], "utf-8")
+    elif language == "python":
+        exec(code, names)
+    elif language == "sh":
+        run_shell(code)
+
+
+def run_shell(script):
+    """A block of nothing but plain nerfw commands runs in this process, which is much faster."""
+    lines = script.replace("\\\n", "").splitlines()
+    commands = [words for line in lines if (words := shlex.split(line, comments=True))]
+    if all(words[0] == "nerfw" and not SHELL_SYNTAX.search(" ".join(words)) for words in commands):
+        for words in commands:
+            result = CliRunner().invoke(main, words[1:], catch_exceptions=False)
+            assert result.exit_code == 0, f"{shlex.join(words)}\n{result.output}"
+    else:
+        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+        subprocess.run(
+            ["bash", "-euo", "pipefail", "-c", script],
+            stdin=subprocess.DEVNULL,
+            env=os.environ | {"PATH": path},
+            check=True,
+        )
+        invalidate_caches()  # It may have installed a plugin.
+        nerfw.default_registry.cache_clear()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_to_files(page):
+    inline = [token.children or [] for token in MarkdownIt().parse(page.read_text("utf-8"))]
+    links = [each.attrs.get("href") or each.attrs.get("src") for own in inline for each in own]
+    local = [link.partition("#")[0] for link in links if link and "://" not in link]
+    assert [link for link in local if not (page.parent / link).exists()] == []
+
+
+def test_the_reference_is_current():
+    script = runpy.run_path(str(ROOT / "docs/reference.py"))
+    assert script["PAGE"].read_text("utf-8") == script["render"](), "Run `make reference`."

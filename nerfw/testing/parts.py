@@ -25,7 +25,7 @@ from nerfw.testing.samples import check_entities, expect, few
 from nerfw.training import train
 
 PART_KINDS = {"language", *SLOT_KINDS.values()}
-_PROBE = "probe"
+_PROBE = __name__
 _TOLERANCE = 1e-3
 
 Rows = Sequence[Any]

@@ -29,7 +29,7 @@ class Recognizer:
         return next(self.pipe([doc]))
 
     def pipe(self, docs: Iterable[Doc], *, batch_size: int = 1000) -> Iterator[Doc]:
-        for batch in minibatch(docs, batch_size):
+        for batch in minibatch(docs, batch_size):  # type: ignore[no-untyped-call]
             for doc, tagged in zip(batch, self.model.tag_many(map(_document, batch)), strict=True):
                 self._annotate(doc, tagged)
                 yield doc
@@ -38,10 +38,7 @@ class Recognizer:
         spans, scores, contiguous, exact = [], [], [], {}
         for number, entity in enumerate(tagged.entities):
             key = f"{self.name}:{number}"
-            own = [
-                doc.char_span(*fragment, entity.label, alignment_mode="expand", span_id=key)
-                for fragment in entity.fragments
-            ]
+            own = [_widened(doc, *fragment, entity.label, key) for fragment in entity.fragments]
             spans += own
             scores += [entity.score] * len(own)
             contiguous += own if len(own) == 1 else []
@@ -52,7 +49,7 @@ class Recognizer:
             earlier = doc.ents
             taken = {token for span in earlier for token in range(span.start, span.end)}
             free = [span for span in contiguous if taken.isdisjoint(range(span.start, span.end))]
-            doc.ents = [*earlier, *filter_spans(free)]  # type: ignore[assignment]
+            doc.ents = [*earlier, *filter_spans(free)]
 
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
         self.model.save(Path(path, _FOLDER))
@@ -69,6 +66,12 @@ class Recognizer:
 
 def _document(doc: Doc) -> "nerfw.Document":
     return nerfw.Document("doc", doc.text, meta=doc.user_data.get("meta", {}))
+
+
+def _widened(doc: Doc, start: int, end: int, label: str, key: str) -> Span:
+    span = doc.char_span(start, end, label, alignment_mode="expand", span_id=key)
+    assert span is not None, "Only offsets outside the text have no span."
+    return span
 
 
 def _entity(span: Span) -> "nerfw.Entity | None":

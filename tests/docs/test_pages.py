@@ -30,10 +30,18 @@ FILE_NAME = re.compile(r"# ([\w/-]+\.(?:toml|py|txt|csv|tsv))\n")
 SHELL_SYNTAX = re.compile(r"[|&;<>$*`~]")
 
 
+def of_patients(documents, split):
+    """Two notes per patient, with ids such as `train17_35`."""
+    for number, each in enumerate(documents):
+        patient = f"{split}{number // 2}"
+        yield nerfw.Document(f"{patient}_{number}", each.text, each.entities, {"patient": patient})
+
+
 @pytest.fixture(scope="module")
 def demo_folder(tmp_path_factory):
     folder, (train, test) = tmp_path_factory.mktemp("demo"), read_demo("en")
     for name, documents in {"train": train[30:], "dev": train[:30], "test": test}.items():
+        documents = list(of_patients(documents, name))
         nerfw.write(documents, folder / f"{name}.jsonl")
         nerfw.write(documents, folder / name, format="brat")
     notes = [nerfw.Document(each.id, each.text, annotated=False) for each in test]
@@ -91,6 +99,7 @@ def run_shell(script):
             stdin=subprocess.DEVNULL,
             env=os.environ | {"PATH": path},
             check=True,
+            timeout=120,
         )
         invalidate_caches()  # It may have installed a plugin.
         nerfw.default_registry.cache_clear()

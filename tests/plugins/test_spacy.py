@@ -1,6 +1,7 @@
 """Nothing imports the component, so spaCy can know it only from its entry point."""
 
 import pickle
+import random
 import shutil
 
 import pytest
@@ -92,6 +93,24 @@ def test_entities_inside_a_token_widen_to_it_and_keep_their_offsets(nlp):
     assert drug.text.startswith("aspirin81") and drug.start == dose.start
     assert (drug._.nerfw.text, dose._.nerfw.text) == ("aspirin", "81mg")
     assert len(doc.ents) == 1
+
+
+def test_any_offsets_are_covered_by_the_fewest_tokens(nlp, monkeypatch):
+    rng = random.Random(0)
+
+    def tag(batch):
+        (document,) = batch.documents
+        places = [place for place, mark in enumerate(document.text) if not mark.isspace()]
+        edges = sorted(sorted(rng.choices(places, k=2)) for _ in range(5))
+        return [[Entity("X", ((first, last + 1),)) for first, last in edges]]
+
+    monkeypatch.setattr(nlp.get_pipe("nerfw").model.pipeline.tagger, "tag", tag)
+    for _ in range(200):
+        doc = nlp("a" + "".join(rng.choices("ab1.-/😷  \n\u00a0", k=30)))
+        assert len(doc.spans["nerfw"]) == 5 and doc.ents
+        for span in doc.spans["nerfw"]:
+            assert span.start_char <= span._.nerfw.start < span.start_char + len(span[0])
+            assert span[-1].idx < span._.nerfw.end <= span.end_char
 
 
 def test_earlier_entities_stay(model):

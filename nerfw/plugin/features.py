@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from nerfw.plugin.arrays import Floats, Ints, Keys, bounds_of, ranges
+from nerfw.plugin.arrays import Floats, Ints, Keys, bounds_of, kernel, ranges
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.keys import keys_of, salted
 from nerfw.plugin.part import OptionsT, Part
@@ -42,16 +42,28 @@ class Features:
     @classmethod
     def from_matrix(cls, matrix: Any) -> "Features":
         """From a dense matrix of amounts, with a feature per column."""
-        rows, columns = np.nonzero(matrix)
         keys = salted(np.arange(matrix.shape[1], dtype=np.uint64), 0)
-        lengths = np.bincount(rows, minlength=len(matrix))
-        return cls(bounds_of(lengths), keys[columns], matrix[rows, columns].astype(np.float32))
+        return cls(*_nonzero(np.ascontiguousarray(matrix), keys, np.count_nonzero(matrix != 0)))
 
     def rows(self, chosen: Ints) -> "Features":
         """These rows, in this order."""
         lengths = np.diff(self.bounds)[chosen]
         entries = ranges(self.bounds[:-1][chosen], lengths)
         return Features(bounds_of(lengths), self.keys[entries], self.amounts[entries])
+
+
+@kernel
+def _nonzero(matrix: Any, names: Keys, count: int) -> tuple[Ints, Keys, Floats]:
+    bounds = np.zeros(len(matrix) + 1, np.int64)
+    keys, amounts = np.empty(count + 1, np.uint64), np.empty(count + 1, np.float32)
+    found = np.uint64(0)
+    for row in range(len(matrix)):
+        for column in range(len(names)):
+            # A zero is written too, and then overwritten: that is faster than a branch.
+            keys[found], amounts[found] = names[column], matrix[row, column]
+            found += np.uint64(matrix[row, column] != 0)
+        bounds[row + 1] = found
+    return bounds, keys[:count], amounts[:count]
 
 
 class FeatureDeriver(Part[OptionsT]):

@@ -9,14 +9,13 @@ import numpy as np
 
 from nerfw.plugin import progress
 from nerfw.plugin.arrays import Floats
-from nerfw.plugin.corpus import END, RARE, Text, Vocabulary
+from nerfw.plugin.corpus import RARE, Text, Vocabulary
 from nerfw_plugins.embeddings import FastTextOptions, Word2VecOptions
 from nerfw_plugins.embeddings.subwords import from_gensim
 from nerfw_plugins.embeddings.trained import Trained
 
 GensimOptions = TypeVar("GensimOptions", bound=Word2VecOptions)
 
-_LONGEST_SENTENCE = 10_000  # gensim ignores the rest of a longer one.
 _OPEN_FILES = Path("/proc/self/fd")
 
 
@@ -80,14 +79,9 @@ class _Sentences:
         self.text, self.words = text, Vocabulary(text.words).spellings()
 
     def lines(self) -> Iterator[str]:
-        """Some sentences at a time, one a line."""
+        """Some sentences at a time, one a line. None is over the 10,000 tokens that gensim reads."""
         spellings = np.array([*self.words, "\n"], object)
-        for ids in self.text.chunks():
-            ids = ids[ids != RARE]
-            places = np.arange(len(ids))
-            lengths = places - np.maximum.accumulate(np.where(ids == END, places, -1))
-            cuts = np.flatnonzero((lengths > 0) & (lengths % _LONGEST_SENTENCE == 0))
-            yield " ".join(spellings[np.insert(ids, cuts, END)].tolist())
+        return (" ".join(spellings[ids[ids != RARE]].tolist()) for ids in self.text.chunks())
 
     def __iter__(self) -> Iterator[list[str]]:
         for lines in self.lines():

@@ -15,6 +15,11 @@ class RawOptions(WindowOptions):
     """Multiplies the vectors. A larger scale is regularised less."""
 
 
+class UnitOptions(RawOptions):
+    bag: bool = False
+    """Give the sum of the window's vectors on each side, in place of each token's own."""
+
+
 class ProtoOptions(WindowOptions):
     prototypes: PositiveInt = 40
     """How many prototype words each tag gets."""
@@ -40,6 +45,12 @@ def nerfw_features() -> list[Component]:
             "Each dimension of a word's vector, as a real value.",
             f"{__name__}.vectors:RawEmb",
             RawOptions,
+        ),
+        Component(
+            "unitemb",
+            "A word's vector, centred and of length 1, so that any source's suits one scale.",
+            f"{__name__}.vectors:UnitEmb",
+            UnitOptions,
         ),
         Component(
             "binemb",

@@ -111,6 +111,15 @@ def test_it_stops_when_patience_ends_and_keeps_the_best_epoch(pipeline, f1s, epo
     assert weights["bias"] == seen[best]
 
 
+def test_the_rate_warms_up_and_decays(pipeline):
+    seen = []
+    settings = {"max_epochs": 4, "min_updates": 1, "averaging": 0, "device": "cpu"}
+    options = TrainingOptions(learning_rate=0.3, warmup=2, decay=0.5, **settings)
+    training.train(scripted([0] * 4, seen), options, pipeline)
+    # Under a constant gradient, each of Adam's steps is as long as its rate.
+    np.testing.assert_allclose(-np.diff(np.ravel(seen)), [0.1, 0.075, 0.0375], rtol=1e-4)
+
+
 def test_divergence_is_an_error_that_names_the_fix(pipeline):
     with pytest.raises(ConfigError, match="learning_rate"):
         training.train(scripted([], [], np.inf), TrainingOptions(device="cpu"), pipeline)

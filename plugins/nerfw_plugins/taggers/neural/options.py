@@ -14,6 +14,8 @@ class TrainingOptions(Options):
     """Adam's rate in the first epoch."""
     decay: float = Field(0.95, gt=0, le=1)
     """Multiplies the rate after each epoch."""
+    warmup: int = Field(0, ge=0)
+    """The rate rises from zero over this many updates."""
     max_epochs: int = Field(40, ge=1)
     """Training ends here at the latest."""
     patience: int = Field(5, ge=1)

@@ -42,7 +42,7 @@ class Task:
 
 
 def train(task: Task, options: TrainingOptions, context: Context) -> State:
-    """Give the weights of the epoch that was best on dev, by name, as NumPy arrays."""
+    """Give the trainable weights of the epoch that was best on dev, by name, as NumPy arrays."""
     device = _device(options)
     checkpoint = _checkpoint_path(task, options, context)
     with _own_settings(device, context.jobs):
@@ -82,7 +82,7 @@ class _Run:
     def __init__(self, task: Task, options: TrainingOptions, device: torch.device) -> None:
         self.task, self.options = task, options
         self.network = task.build().to(device)
-        self.weights = dict(self.network.named_parameters())
+        self.weights = {name: p for name, p in self.network.named_parameters() if p.requires_grad}
         self.optimizer = torch.optim.Adam(self.weights.values(), fused=True)
         self.mean, self.best = _copy(self.weights), _copy(self.weights)
         self.history: list[float] = []
@@ -97,13 +97,16 @@ class _Run:
         waited = len(self.history) - 1 - int(np.argmax(self.history)) if any(self.history) else 0
         return len(self.history) >= self.options.max_epochs or waited >= self.options.patience
 
+    @property
+    def _rate(self) -> float:
+        warmth = min(1, (self.updates + 1) / (self.options.warmup + 1))
+        return self.options.learning_rate * self.options.decay ** len(self.history) * warmth
+
     def epoch(self, seed: int) -> float:
         """Train and score one more epoch. Give its loss per sentence."""
         number = len(self.history)
         random = np.random.default_rng([seed, number])
         torch.manual_seed(int(random.integers(2**63)))
-        rate = self.options.learning_rate * self.options.decay**number
-        self.optimizer.param_groups[0]["lr"] = rate
         batches = _batches(np.diff(self.task.sentence_bounds), self.options, random)
         total = 0.0
         with progress(f"Epoch {number + 1}", len(batches)) as advance:
@@ -123,6 +126,7 @@ class _Run:
         self.optimizer.zero_grad()
         (loss / self.options.batch_size).backward()
         nn.utils.clip_grad_norm_(self.weights.values(), _MAX_GRADIENT, foreach=True)
+        self.optimizer.param_groups[0]["lr"] = self._rate
         self.optimizer.step()
         with torch.no_grad():
             share = 1 / (1 + self.options.averaging * self.updates)
@@ -188,14 +192,20 @@ def _checkpoint_path(task: Task, options: TrainingOptions, context: Context) -> 
 
 @contextmanager
 def _own_settings(device: torch.device, jobs: int) -> Iterator[None]:
-    """Leave the caller's random state and thread count as they were."""
-    threads = torch.get_num_threads()
+    """Leave the caller's random state and torch settings as they were."""
+    threads, on_gpu = torch.get_num_threads(), device.type == "cuda"
+    # Unless told not to, a GPU adds up gradients in any order, and a seed would not fix the model.
+    needs_order = on_gpu and not torch.are_deterministic_algorithms_enabled()
     torch.set_num_threads(jobs)
+    if needs_order:
+        torch.use_deterministic_algorithms(True, warn_only=True)
     try:
-        with torch.random.fork_rng([device] if device.type == "cuda" else []):
+        with torch.random.fork_rng([device] if on_gpu else []):
             yield
     finally:
         torch.set_num_threads(threads)
+        if needs_order:
+            torch.use_deterministic_algorithms(False)
 
 
 def _copy(tensors: dict[str, Any]) -> dict[str, Tensor]:

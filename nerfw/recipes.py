@@ -128,7 +128,9 @@ def read_recipe(source: Source | Mapping[str, Any], registry: Registry) -> Table
     path = toml_file("recipe", source, registry)
     table = read_toml(path)
     try:
-        return spell_layer(table, registry, path.parent)
+        base = table.pop("extends", None)
+        inherited = read_recipe(registry.find("recipe", str(base)).load(), registry) if base else {}
+        return merge(inherited, spell_layer(table, registry, path.parent))
     except ConfigError as error:
         raise ConfigError(f"{path}: {error}") from None
 

@@ -42,6 +42,8 @@ class Language(Options):
     """Each kind of section, with the headers that open it."""
     recipe: dict[str, Any] = Field(default_factory=dict)
     """Recipe keys that are defaults in this language, such as its lemmatizer."""
+    resources: dict[str, str] = Field(default_factory=dict)
+    """What a plugin should use in this language, such as the name of an `encoder`."""
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -8,6 +8,9 @@ _SUMMARIES = {
     "default": "What every other recipe starts from",
     "crf": "The CRF with its features, and what it learns from unlabelled text",
     "bilstm-crf": "The BiLSTM-CRF, with features beside its characters and vectors",
+    "transformer": "A fine-tuned encoder, joined by the CRF with its features",
+    "fast": "For speed, with no extra and no download: the CRF",
+    "accurate": "For the highest F1: the transformer tagger",
 }
 
 

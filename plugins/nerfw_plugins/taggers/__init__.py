@@ -3,6 +3,7 @@
 from nerfw.plugin import Component, hookimpl
 from nerfw_plugins.taggers.crf import CrfOptions
 from nerfw_plugins.taggers.neural.options import BILSTM_CRF
+from nerfw_plugins.taggers.transformer import ENCODER, TRANSFORMER
 
 
 @hookimpl
@@ -15,4 +16,10 @@ def nerfw_taggers() -> list[Component]:
             CrfOptions,
         ),
         BILSTM_CRF,
+        TRANSFORMER,
     ]
+
+
+@hookimpl
+def nerfw_resources() -> list[Component]:
+    return [ENCODER]

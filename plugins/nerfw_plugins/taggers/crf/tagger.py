@@ -7,7 +7,7 @@ from threading import Lock
 import numpy as np
 
 from nerfw.plugin import ConfigError, Entity, ModelError
-from nerfw.plugin.arrays import Ints, bounds_of
+from nerfw.plugin.arrays import Floats, Ints, bounds_of
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.part import Context, State
 from nerfw.plugin.schemes import Transitions
@@ -50,7 +50,12 @@ class Crf(Tagger[CrfOptions]):
 
     def tag(self, batch: Batch) -> Sequence[Sequence[Entity]]:
         with self._tagging:
-            return self._scheme.decode(batch, self._scorer.scores(batch), self._transitions)
+            return self._scheme.decode(batch, self._scorer.scores(batch), self.transitions)
+
+    def scores(self, batch: Batch) -> Floats:
+        """Each token's score for each tag."""
+        with self._tagging:
+            return self._scorer.scores(batch)[: len(batch), : self._scheme.tag_bounds[-1]].copy()
 
     def state(self) -> State:
         return self._state
@@ -61,7 +66,7 @@ class Crf(Tagger[CrfOptions]):
             raise ModelError("The model's weights don't fit its features and scheme. Retrain it.")
         self._state, self._scorer = state, Scorer(self._layout, state)
         chains = range(len(self._scheme.chains))
-        self._transitions = [Transitions(state[f"transitions.{chain}"]) for chain in chains]
+        self.transitions = [Transitions(state[f"transitions.{chain}"]) for chain in chains]
 
     def _views(self) -> Ints:
         return self._layout.views(int(self._scheme.tag_bounds[-1]))

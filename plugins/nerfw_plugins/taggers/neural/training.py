@@ -45,7 +45,7 @@ def train(task: Task, options: TrainingOptions, context: Context) -> State:
     """Give the trainable weights of the epoch that was best on dev, by name, as NumPy arrays."""
     device = _device(options)
     checkpoint = _checkpoint_path(task, options, context)
-    with _own_settings(device, context.jobs):
+    with own_settings(device, context.jobs):
         torch.manual_seed(context.seed)
         run = _Run(task, options, device)
         log.info("Device: %s, in %s.", device, "bfloat16" if run.bfloat16 else "float32")
@@ -191,7 +191,7 @@ def _checkpoint_path(task: Task, options: TrainingOptions, context: Context) -> 
 
 
 @contextmanager
-def _own_settings(device: torch.device, jobs: int) -> Iterator[None]:
+def own_settings(device: torch.device, jobs: int) -> Iterator[None]:
     """Leave the caller's random state and torch settings as they were."""
     threads, on_gpu = torch.get_num_threads(), device.type == "cuda"
     # Unless told not to, a GPU adds up gradients in any order, and a seed would not fix the model.

@@ -1,0 +1,58 @@
+"""The transformer tagger: a fine-tuned Hugging Face encoder. This module imports nothing heavy."""
+
+from pydantic import Field
+
+from nerfw.plugin import Component, Options
+from nerfw_plugins.taggers.neural.options import TrainingOptions
+
+
+class TransformerOptions(TrainingOptions):
+    encoder: str | None = None
+    """A folder, or a downloaded encoder's name on the Hugging Face Hub. By default, the pack's."""
+    depth: float = Field(0.67, gt=0, le=1)
+    """The share of the encoder's layers, from the lowest, that the tagger keeps."""
+    frozen: float = Field(0.4, ge=0, le=1)
+    """The share of the kept layers, from the lowest, that training leaves as they are."""
+    window: int = Field(256, ge=8)
+    """The most word pieces read at once. A longer sentence is read in overlapping windows."""
+    dropout: float = Field(0.2, ge=0, lt=1)
+    """The share of the encoder's outputs hidden in training."""
+    empty_sentences: float = Field(0.5, gt=0, le=1)
+    """The share of the sentences without entities that an epoch reads."""
+    int8: bool = True
+    """Tag in 8-bit integers on a CPU that has instructions for them."""
+    batch_size: int = Field(24, ge=1)
+    """Sentences in one update, before those without entities are thinned out."""
+    learning_rate: float = Field(2e-4, gt=0)
+    """Adam's rate in the first epoch."""
+    warmup: int = Field(20, ge=0)
+    """The rate rises from zero over this many updates."""
+    decay: float = Field(0.7, gt=0, le=1)
+    """Multiplies the rate after each epoch."""
+    max_epochs: int = Field(5, ge=1)
+    """Training ends here at the latest."""
+    patience: int = Field(2, ge=1)
+    """Stop after this many epochs with no gain in dev F1."""
+
+
+class DownloadOptions(Options):
+    name: str
+    """The encoder's name on the Hugging Face Hub, as OWNER/NAME."""
+
+
+TRANSFORMER = Component(
+    "transformer",
+    "A fine-tuned Hugging Face encoder, joined by a CRF if the recipe has features",
+    f"{__name__}.tagger:TransformerTagger",
+    TransformerOptions,
+    requires=("torch", "torchcrf", "transformers"),
+    extra="transformer",
+)
+ENCODER = Component(
+    "encoder",
+    "A Hugging Face encoder for the transformer tagger",
+    f"{__name__}.encoders:download",
+    DownloadOptions,
+    requires=("torch", "transformers"),
+    extra="transformer",
+)

@@ -1,0 +1,61 @@
+"""Linear layers in 8-bit integers.
+
+Each row has its own scale and sums are exact, so a row's result does not depend on its batch.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from nerfw.plugin.arrays import Floats, kernel
+
+
+def quantise_layers(module: nn.Module) -> None:
+    for name, child in module.named_children():
+        if isinstance(child, nn.Linear):
+            setattr(module, name, _Linear(child))
+        else:
+            quantise_layers(child)
+
+
+class _Linear(nn.Module):
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        weights, self._scales = _quantise(linear.weight.detach().float().numpy())
+        self._weights = torch.from_numpy(weights).T
+        bias = torch.zeros(len(weights)) if linear.bias is None else linear.bias
+        self._bias = bias.detach().float().numpy()
+
+    def forward(self, values: Tensor) -> Tensor:
+        rows, scales = _quantise(values.flatten(0, -2).contiguous().numpy())
+        sums = torch._int_mm(torch.from_numpy(rows), self._weights).numpy()
+        scaled = _scale(sums, scales, self._scales, self._bias)
+        return torch.from_numpy(scaled).unflatten(0, values.shape[:-1])
+
+
+@kernel
+def _quantise(values: Floats) -> tuple[Any, Floats]:
+    rows, scales = np.empty(values.shape, np.int8), np.empty(len(values), np.float32)
+    # Without their signs, floats are ordered as their bits are, and that maximum vectorises.
+    bits, largest = values.view(np.int32), scales.view(np.int32)
+    for row in range(len(values)):
+        top = np.int32(0)
+        for column in range(values.shape[1]):
+            top = max(top, np.int32(bits[row, column] & 0x7FFFFFFF))
+        largest[row] = top
+        factor = np.float32(127 / max(scales[row], 1e-30))
+        for column in range(values.shape[1]):
+            rows[row, column] = np.int32(np.rint(values[row, column] * factor))
+    return rows, scales / np.float32(127)
+
+
+@kernel
+def _scale(sums: Any, by_row: Floats, by_column: Floats, bias: Floats) -> Floats:
+    scaled = np.empty(sums.shape, np.float32)
+    for row in range(len(sums)):
+        for column in range(sums.shape[1]):
+            scale = by_row[row] * by_column[column]
+            scaled[row, column] = np.float32(sums[row, column]) * scale + bias[column]
+    return scaled

@@ -1,0 +1,59 @@
+"""Fine-tunes an encoder with the neural taggers' training loop."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+
+from nerfw.plugin.arrays import Ints, bounds_of
+from nerfw.plugin.batch import Batch
+from nerfw.plugin.part import Context, State
+from nerfw_plugins.taggers.neural.sequences import items_of
+from nerfw_plugins.taggers.neural.training import Task, train
+from nerfw_plugins.taggers.transformer import TransformerOptions, encoders
+from nerfw_plugins.taggers.transformer.network import Network, token_scores
+from nerfw_plugins.taggers.transformer.pieces import Splitter
+
+
+def fine_tune(
+    batch: Batch, dev_f1: Callable[[State], float], options: TransformerOptions, context: Context
+) -> State:
+    """Give the state of a `TrainedNetwork`."""
+    encoder, splitting = encoders.open_pretrained(options, context.language)
+    network = Network(encoder, context.scheme.chains, options.dropout)
+    network.freeze(options.frozen)
+    start = _halved(network.state_dict())
+    fixed = {"config": encoders.describe(encoder), **splitting, **start}
+
+    splitter, gold = Splitter(splitting), context.scheme.encode(batch)
+    pieces = splitter.pieces(batch)
+    annotated = np.logical_or.reduceat(gold.any(axis=0), batch.sentence_bounds[:-1])
+    chances = np.where(annotated, 1, options.empty_sentences)
+
+    def loss(_: Any, items: Ints, lengths: Ints) -> torch.Tensor:
+        offered = np.searchsorted(pieces.sentence_bounds, items[bounds_of(lengths)[:-1]])
+        drawn = torch.rand(len(offered)).numpy() < chances[offered]
+        sentences = offered[drawn] if drawn.any() else offered[:1]
+        items, lengths = items_of(pieces.sentence_bounds, sentences)
+        windows = splitter.windows(pieces.ids[items], lengths)
+        tokens, counts = items_of(batch.sentence_bounds, sentences)
+        scores = network(windows.ids, np.diff(windows.bounds))
+        scores = token_scores(scores, windows, pieces.sizes[tokens])
+        total: torch.Tensor = network.crf(scores, gold[:, tokens], counts)
+        return total
+
+    task = Task(
+        build=lambda: network,
+        loss=loss,
+        # In pieces, so that the loop batches sentences by the length that the encoder reads.
+        sentence_bounds=pieces.sentence_bounds,
+        dev_f1=lambda weights: dev_f1(fixed | _halved(weights)),
+        data=[gold, pieces.ids, pieces.sizes, pieces.sentence_bounds, *start.values()],
+    )
+    return fixed | _halved(train(task, options, context))
+
+
+def _halved(weights: State) -> dict[str, Any]:
+    """Weights are kept in float16, which halves the model."""
+    return {name: torch.as_tensor(each).half().numpy() for name, each in weights.items()}

@@ -1,0 +1,182 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from click.testing import CliRunner
+from safetensors.torch import load_file
+from transformers import AutoModel, AutoTokenizer
+
+import nerfw
+from nerfw.cli import main
+from nerfw.errors import ConfigError
+from nerfw.testing import check_component
+from nerfw_plugins.taggers.neural import training
+from nerfw_plugins.taggers.transformer.inference import TrainedNetwork
+from nerfw_plugins.taggers.transformer.mixing import fit_weights, mix
+
+ENCODERS = "nerfw_plugins.taggers.transformer.encoders"
+
+
+def entities(model, documents):
+    return [document.entities for document in model.tag_many(documents)]
+
+
+def scores(model, documents, int8=True):
+    pipeline = model.pipeline
+    network = TrainedNetwork(pipeline.tagger.state(), pipeline.scheme.chains, int8)
+    return network.score(pipeline.batch(documents), 1).scores
+
+
+def test_it_learns_nested_entities(model, corpus):
+    found = nerfw.evaluate(model, corpus[0])
+    assert found.f1 > 0.6
+    assert found.shapes["nested"].tp
+
+
+def test_it_keeps_the_contract_of_taggers(tiny):
+    check_component("tagger", "transformer", language="en", options=tiny)
+
+
+def test_a_saved_model_needs_no_encoder_folder(train_tiny, encoders, corpus, tmp_path):
+    shutil.copytree(encoders / "bert", tmp_path / "encoder")
+    trained = train_tiny({"encoder": str(tmp_path / "encoder")}, features=None)
+    trained.save(tmp_path / "model")
+    shutil.rmtree(tmp_path / "encoder")
+    assert {path.suffix for path in (tmp_path / "model").rglob("*.*")} == {".json", ".safetensors"}
+    found = entities(nerfw.load(tmp_path / "model", jobs=2), corpus[1])
+    assert any(found)
+    assert found == entities(trained, corpus[1])
+
+
+def test_entities_are_the_same_alone_and_in_a_batch(model, corpus):
+    alone = [model.tag(document).entities for document in corpus[1]]
+    assert [[entity.key for entity in each] for each in alone] == [
+        [entity.key for entity in each] for each in entities(model, corpus[1])
+    ]
+
+
+def test_a_sentence_of_many_windows_is_tagged_to_its_end(model):
+    text = "The patient has chest pain and " * 100
+    assert model.tag(text).entities[-1].start > len(text) - 40
+
+
+def test_int8_is_close_to_float32(model, corpus):
+    exact = scores(model, corpus[1], int8=False)
+    assert np.abs(scores(model, corpus[1]) - exact).mean() < 0.03 * exact.std()
+
+
+def test_the_crf_makes_up_for_a_poor_encoder(train_tiny, corpus):
+    crf = nerfw.train(corpus[0], "en", jobs=1)
+    alone, joined = (train_tiny(features=features, dev=corpus[1]) for features in ([], None))
+    f1 = {each: nerfw.evaluate(each, corpus[1]).f1 for each in (alone, joined, crf)}
+    assert f1[alone] + 0.2 < f1[joined] > f1[crf] - 0.1
+
+
+def test_scores_that_are_twice_as_sure_get_half_the_weight(model, corpus):
+    scheme, dev = model.pipeline.scheme, model.pipeline.batch(corpus[1])
+    scored = TrainedNetwork(model.pipeline.tagger.state(), scheme.chains, True).score(dev, 1)
+    (twice,), (four_times,) = (fit_weights([mix([scored], [n])], scheme, dev) for n in (2, 4))
+    assert four_times == pytest.approx(twice / 2, abs=0.01)
+
+
+def test_lower_layers_stay_and_the_top_is_dropped(model, encoders):
+    before, after = load_file(encoders / "bert/model.safetensors"), model.pipeline.tagger.state()
+    name = "encoder.layer.{}.output.dense.weight".format
+    assert np.array_equal(after[f"encoder.{name(0)}"], before[f"bert.{name(0)}"].half())
+    assert not np.array_equal(after[f"encoder.{name(1)}"], before[f"bert.{name(1)}"].half())
+    assert f"encoder.{name(2)}" not in after
+
+
+@pytest.mark.parametrize("kind", ["bert", "roberta", "modernbert"])
+def test_scores_follow_the_encoders_own_states(kind, train_tiny, encoders):
+    trained = train_tiny({"encoder": str(encoders / kind), "depth": 1, "frozen": 1})
+    state, words = trained.pipeline.tagger.state(), ["No", "dyspnoea", "or", "pain"]
+    tokenizer = AutoTokenizer.from_pretrained(encoders / kind)
+    inputs = tokenizer(" ".join(["", *words]), return_tensors="pt")
+    states = AutoModel.from_pretrained(encoders / kind)(**inputs).last_hidden_state[0].detach()
+    means = [states[slice(*inputs.word_to_tokens(word))].mean(0) for word in range(len(words))]
+    expected = 4 * (np.stack(means) @ state["output.weight"].T + state["output.bias"])
+    found = scores(trained, [nerfw.Document("1", " ".join(words))], int8=False)
+    assert np.allclose(found, expected, atol=0.02 * expected.std())
+    assert trained.tag("pain " * 200).text  # No window passes the encoder's last position.
+
+
+def test_a_resumed_training_gives_the_same_model(train_tiny, corpus, tmp_path, monkeypatch, caplog):
+    whole, save = train_tiny({"max_epochs": 2}), training._Run.save
+
+    def save_and_stop(run, path):
+        save(run, path)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(training._Run, "save", save_and_stop)
+        train_tiny({"max_epochs": 2}, cache=tmp_path)
+    with caplog.at_level("INFO", "nerfw"):
+        resumed = train_tiny({"max_epochs": 2}, cache=tmp_path)
+    assert "Resuming after epoch 1" in caplog.text
+    assert np.array_equal(scores(resumed, corpus[1]), scores(whole, corpus[1]))
+
+
+@pytest.mark.parametrize("language", ["en", "es", "sv"])
+def test_accurate_asks_for_the_packs_encoder(language, corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr(f"{ENCODERS}.user_cache_path", lambda _: tmp_path)
+    name = nerfw.configure(language).language.resources["encoder"]
+    with pytest.raises(ConfigError, match=f"nerfw download encoder --set name={name}"):
+        nerfw.train(corpus[0], language, recipe="accurate", jobs=1)
+
+
+@pytest.mark.parametrize("unlabelled", [False, True])
+def test_fast_is_the_default_and_accurate_adds_to_it(unlabelled):
+    default, fast, accurate = (
+        nerfw.configure("en", recipe=recipe, unlabelled=unlabelled)
+        for recipe in (None, "fast", "accurate")
+    )
+    assert fast == default
+    assert accurate.tagger.use == "transformer"
+    assert accurate.model_copy(update={"tagger": default.tagger}) == default
+
+
+def test_a_downloaded_encoder_is_found_by_name(train_tiny, encoders, tmp_path, monkeypatch):
+    # Transformers reads a folder OWNER/NAME as it does that name on the Hub.
+    monkeypatch.setattr(f"{ENCODERS}.user_cache_path", lambda _: tmp_path / "cache")
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(encoders / "bert", "owner/tiny")
+    result = CliRunner().invoke(main, ["download", "encoder", "--set", "name=owner/tiny"])
+    assert result.stdout.strip() == str(tmp_path / "cache/encoders/owner--tiny")
+    shutil.rmtree("owner")
+    assert train_tiny({"encoder": "owner/tiny"}).labels
+
+
+def pickle_weights(folder):
+    torch.save(load_file(folder / "model.safetensors"), folder / "pytorch_model.bin")
+    (folder / "model.safetensors").unlink()
+
+
+def lose_tokenizer(folder):
+    (folder / "tokenizer.json").unlink()
+
+
+def change_config(**changes):
+    def change(folder):
+        config = json.loads((folder / "config.json").read_text())
+        (folder / "config.json").write_text(json.dumps(config | changes))
+        (folder / "own.py").write_text("raise SystemExit")
+
+    return change
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        pickle_weights,
+        lose_tokenizer,
+        change_config(num_hidden_layers=9),
+        change_config(model_type="own", auto_map={"AutoConfig": "own.Config"}),
+    ],
+)
+def test_an_unfit_encoder_is_refused(damage, train_tiny, encoders, tmp_path):
+    damage(shutil.copytree(encoders / "bert", tmp_path / "encoder"))
+    with pytest.raises(ConfigError, match="must hold an encoder's"):
+        train_tiny({"encoder": str(tmp_path / "encoder")})

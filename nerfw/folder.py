@@ -12,10 +12,13 @@ from msgspec import Struct
 from nerfw.errors import ModelError
 from nerfw.plugin.atomic import atomic_file
 from nerfw.plugin.part import State
-from nerfw.plugin.state import ARRAYS, DATA, read_state, write_state
+from nerfw.plugin.state import ARRAYS, DATA, decode_state, encode_state
 
 FORMAT, FORMAT_VERSION = "nerfw-model", 1
 MANIFEST = "manifest.json"
+
+Files = dict[str, bytes]
+"""A model folder's content, by relative path."""
 
 
 class Header(Struct):
@@ -56,7 +59,18 @@ def check_target(folder: Path) -> None:
         )
 
 
-def write_folder(folder: Path, manifest: Manifest, states: Mapping[str, State]) -> None:
+def pack(manifest: Manifest, states: Mapping[str, State]) -> Files:
+    files = {
+        f"{slot}/{name}": content
+        for slot, state in states.items()
+        if state
+        for name, content in encode_state(state).items()
+    }
+    manifest.files = {name: sha256(files[name]) for name in sorted(files)}
+    return files | {MANIFEST: msgspec.json.format(msgspec.json.encode(manifest))}
+
+
+def write_files(folder: Path, files: Files) -> None:
     """Write beside the target, then rename, so that a failure leaves an earlier model whole."""
     folder = folder.resolve()
     check_target(folder)
@@ -64,14 +78,12 @@ def write_folder(folder: Path, manifest: Manifest, states: Mapping[str, State]) 
     shutil.rmtree(draft, ignore_errors=True)
     try:
         draft.mkdir(parents=True)
-        for slot, state in states.items():
-            if state:
-                write_state(state, draft / slot)
-        manifest.files = {name: _sha256(draft / name) for name in sorted(_files_in(draft))}
-        with atomic_file(draft / MANIFEST) as file:
-            file.write(msgspec.json.format(msgspec.json.encode(manifest)))
         if folder.exists():
             shutil.copymode(folder, draft)
+        for name, content in files.items():
+            with atomic_file(draft / name) as file:
+                file.write(content)
+        if folder.exists():
             shutil.rmtree(previous, ignore_errors=True)
             folder.rename(previous)
         draft.rename(folder)
@@ -82,34 +94,50 @@ def write_folder(folder: Path, manifest: Manifest, states: Mapping[str, State]) 
         shutil.rmtree(previous, ignore_errors=True)
 
 
+def read_files(folder: Path) -> Files:
+    """The manifest, and those of its files that are in the folder."""
+    names = {MANIFEST, *read_manifest(folder).files} & _files_in(folder)
+    return {name: (folder / name).read_bytes() for name in names}
+
+
 def read_manifest(folder: Path) -> Manifest:
-    path = folder / MANIFEST
-    if not path.is_file():
+    if not (folder / MANIFEST).is_file():
         raise ModelError(f"{folder} is not a model: it has no {MANIFEST}. `nerfw train` makes one.")
+    return parse_manifest(folder, (folder / MANIFEST).read_bytes())
+
+
+def parse_manifest(folder: Path, content: bytes) -> Manifest:
     try:
-        header = msgspec.json.decode(path.read_bytes(), type=Header)
+        header = msgspec.json.decode(content, type=Header)
         if header.format != FORMAT:
             raise ModelError(f"{folder} is not a model: {MANIFEST} is another program's.")
         if header.format_version > FORMAT_VERSION:
             raise ModelError(f"{folder} was saved by a newer nerfw. Upgrade nerfw to open it.")
-        return msgspec.json.decode(path.read_bytes(), type=Manifest)
+        return msgspec.json.decode(content, type=Manifest)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise damaged(path, str(error)) from None
+        raise damaged(folder / MANIFEST, str(error)) from None
 
 
-def read_part(folder: Path, manifest: Manifest, slot: str) -> State:
-    """A part's state, once its files have matched their hashes."""
-    names = [name for name in (f"{slot}/{DATA}", f"{slot}/{ARRAYS}") if name in manifest.files]
-    for name in names:
-        if not (folder / name).is_file():
-            raise damaged(folder / name, "the file is missing")
-        if _sha256(folder / name) != manifest.files[name]:
-            raise damaged(folder / name, "the file has changed since it was saved")
-    return read_state(folder / slot) if names else {}
+def take_state(folder: Path, manifest: Manifest, files: Files, slot: str) -> State:
+    """A part's state, if its files match their hashes. They leave `files`, to free the memory."""
+    own = {}
+    for name in (DATA, ARRAYS):
+        if (path := f"{slot}/{name}") in manifest.files:
+            if path not in files:
+                raise damaged(folder / path, "the file is missing")
+            own[name] = files.pop(path)
+            if sha256(own[name]) != manifest.files[path]:
+                raise damaged(folder / path, "the file has changed since it was saved")
+    return decode_state(own) if DATA in own else {}
 
 
 def fingerprint(folder: Path) -> str:
-    return _sha256(folder / MANIFEST)
+    read_manifest(folder)
+    return sha256((folder / MANIFEST).read_bytes())
+
+
+def sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def damaged(path: Path, cause: str) -> ModelError:
@@ -118,8 +146,3 @@ def damaged(path: Path, cause: str) -> ModelError:
 
 def _files_in(folder: Path) -> set[str]:
     return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

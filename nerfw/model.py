@@ -1,6 +1,6 @@
 """A trained pipeline: it tags text, and is saved and loaded."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
@@ -49,6 +49,12 @@ class Model:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a model folder. It replaces an earlier model there, and nothing else."""
+        files = self.files()
+        folder.write_files(Path(path), files)
+        self.fingerprint = folder.sha256(files[folder.MANIFEST])
+
+    def files(self) -> dict[str, bytes]:
+        """What `save` would write, by relative path. `load` takes this in place of a folder."""
         parts = self.pipeline.parts
         entries = {slot: self.pipeline.entry(slot) for slot in sorted(parts)}
         manifest = folder.Manifest(
@@ -65,17 +71,22 @@ class Model:
                 for slot, entry in entries.items()
             },
         )
-        path = Path(path).resolve()
-        folder.write_folder(path, manifest, {slot: part.state() for slot, part in parts.items()})
-        self.fingerprint = folder.fingerprint(path)
+        return folder.pack(manifest, {slot: part.state() for slot, part in parts.items()})
 
 
 def load(
-    path: str | PathLike[str], *, jobs: int | None = None, registry: Registry | None = None
+    path: str | PathLike[str] | Mapping[str, bytes],
+    *,
+    jobs: int | None = None,
+    registry: Registry | None = None,
 ) -> Model:
     """Open a model folder. This never unpickles, installs or downloads anything."""
-    path, registry = Path(path), registry or default_registry()
-    manifest = folder.read_manifest(path)
+    registry = registry or default_registry()
+    if isinstance(path, Mapping):
+        files, path = dict(path), Path("model")
+    else:
+        files = folder.read_files(path := Path(path))
+    manifest = folder.parse_manifest(path, files.get(folder.MANIFEST, b""))
     if not all(slot.partition(".")[0] in SLOT_KINDS for slot in manifest.components):
         raise folder.damaged(path / folder.MANIFEST, "it lists an unknown kind of component")
     _check_plugins(path, manifest, registry)
@@ -88,7 +99,7 @@ def load(
     for slot, part in pipeline.parts.items():
         if slot not in manifest.components:
             raise folder.damaged(path / folder.MANIFEST, f"it lacks the component {slot!r}")
-        state, saved = folder.read_part(path, manifest, slot), manifest.components[slot]
+        state, saved = folder.take_state(path, manifest, files, slot), manifest.components[slot]
         current = pipeline.entry(slot).component.state_version
         if saved.state_version > current:
             raise ModelError(f"{path} needs a newer {saved.distribution}. Upgrade it.")
@@ -98,7 +109,7 @@ def load(
             part.restore(state)
         except KeyError as error:
             raise folder.damaged(path / slot, f"it lacks {error}") from None
-    return Model(pipeline, manifest.labels, folder.fingerprint(path))
+    return Model(pipeline, manifest.labels, folder.sha256(files[folder.MANIFEST]))
 
 
 def _check_plugins(path: Path, manifest: folder.Manifest, registry: Registry) -> None:

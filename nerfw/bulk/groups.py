@@ -1,16 +1,11 @@
 """The task of a tagging run: tag a group of documents, and render it."""
 
-import os
-import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from nerfw import folder
 from nerfw.bulk.memory import keep_freed_memory, rarer_collections
 from nerfw.data import Document
 from nerfw.errors import InputError, ModelError, NerfwError
@@ -56,35 +51,14 @@ class GroupTagger:
     def model(self) -> Model:
         keep_freed_memory()
         try:
-            model = self._load_sent(self.files) if self.files else self._load(self.path)
+            model = load(self.files or self.path, jobs=self.jobs, registry=self.registry)
         except (OSError, MemoryError) as error:
             raise ModelError(f"Could not load {self.path}: {reportable(error)}") from None
+        except NerfwError as error:
+            raise ModelError(f"On a worker: {error}") if self.files else error from None
         if model.fingerprint != self.fingerprint:
             raise ModelError(f"{self.path} was replaced during the run.")
         return model
-
-    def _load(self, path: Path) -> Model:
-        return load(path, jobs=self.jobs, registry=self.registry)
-
-    def _load_sent(self, files: dict[str, bytes]) -> Model:
-        with TemporaryDirectory(prefix="nerfw-model-") as scratch, ExitStack() as stack:
-            for name, content in files.items():
-                (path := Path(scratch, name)).parent.mkdir(parents=True, exist_ok=True)
-                if sys.platform == "linux":  # A model knows words of notes: a kill must leave none.
-                    stack.callback(os.close, in_memory := os.memfd_create("model"))
-                    path.symlink_to(f"/proc/self/fd/{in_memory}")
-                path.write_bytes(content)
-            try:
-                return self._load(Path(scratch))
-            except NerfwError as error:
-                raise ModelError(f"On a worker: {error}".replace(scratch, str(self.path))) from None
-
-
-def model_files(path: Path) -> dict[str, bytes]:
-    names = [folder.MANIFEST, *folder.read_manifest(path).files]
-    if any(Path(name).is_absolute() or ".." in Path(name).parts for name in names):
-        raise folder.damaged(path / folder.MANIFEST, "it lists a file outside the folder")
-    return {name: (path / name).read_bytes() for name in names}
 
 
 def confident(documents: Iterable[Document], min_score: float) -> list[Document]:

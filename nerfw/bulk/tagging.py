@@ -12,7 +12,7 @@ from typing import IO, Any
 
 from nerfw import folder
 from nerfw.bulk.execution import open_executor, portable
-from nerfw.bulk.groups import GroupTagger, Tagged, model_files, tag_groups
+from nerfw.bulk.groups import GroupTagger, Tagged, tag_groups
 from nerfw.bulk.memory import keep_freed_memory, rarer_collections
 from nerfw.bulk.resuming import journal_for
 from nerfw.data import Document
@@ -69,7 +69,6 @@ def tag_files(
     """
     model, reading, writing = Path(model), reading or {}, writing or {}
     paths = list(map(Path, [inputs] if isinstance(inputs, str | os.PathLike) else inputs))
-    folder.read_manifest(model)
     fingerprint = folder.fingerprint(model)
     read = [*paths, Path(reading["meta_table"])] if reading.get("meta_table") else paths
     writer = Writer(output, inputs=[*read, model], registry=registry, **writing)
@@ -91,7 +90,7 @@ def tag_files(
         work = GroupTagger(
             path=model.resolve(),
             fingerprint=fingerprint,
-            files=model_files(model) if scheduler else None,
+            files=folder.read_files(model) if scheduler else None,
             format=writer.format,
             min_score=min_score,
             jobs=jobs if alone else 1,

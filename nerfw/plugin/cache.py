@@ -9,8 +9,9 @@ import msgspec
 from filelock import FileLock
 from safetensors import SafetensorError
 
+from nerfw.plugin.atomic import atomic_file
 from nerfw.plugin.part import State
-from nerfw.plugin.state import DATA, read_state, write_state
+from nerfw.plugin.state import ARRAYS, DATA, decode_state, encode_state
 from nerfw.progress import log
 
 
@@ -36,13 +37,17 @@ def cached(
     with FileLock(folder / "lock"):
         if (state := _read(folder)) is None:
             state = make()
-            write_state(state, folder)
+            for part, content in encode_state(state).items():
+                with atomic_file(folder / part) as file:
+                    file.write(content)
     return state
 
 
 def _read(folder: Path) -> State | None:
     try:
-        return read_state(folder) if (folder / DATA).exists() else None
+        names = [name for name in (DATA, ARRAYS) if (folder / name).exists()]
+        files = {name: (folder / name).read_bytes() for name in names}
+        return decode_state(files) if DATA in files else None
     except (msgspec.DecodeError, SafetensorError):
         log.warning("The cache entry %s is damaged, so it is made again.", folder)
         (folder / DATA).unlink(missing_ok=True)

@@ -1,32 +1,28 @@
-"""A part's state on disk: JSON and safetensors, never pickle."""
+"""A part's state as files: JSON and safetensors, never pickle."""
 
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 import numpy as np
-from safetensors.numpy import load_file, save
+from safetensors.numpy import load, save
 
-from nerfw.plugin.atomic import atomic_file
 from nerfw.plugin.part import State
 
 ARRAYS, DATA = "arrays.safetensors", "state.json"
 
 
-def write_state(state: State, folder: Path) -> None:
-    """`DATA` is written last, so a new folder that has it is whole."""
+def encode_state(state: State) -> dict[str, bytes]:
+    """The content of each file, with `DATA` last."""
     arrays = {
         name: np.require(value, requirements="C")
         for name, value in state.items()
         if isinstance(value, np.ndarray)
     }
-    if arrays:
-        with atomic_file(folder / ARRAYS) as file:
-            file.write(save(arrays))
-    with atomic_file(folder / DATA) as file:
-        file.write(msgspec.json.encode({k: v for k, v in state.items() if k not in arrays}))
+    data = msgspec.json.encode({name: state[name] for name in state if name not in arrays})
+    return ({ARRAYS: save(arrays)} if arrays else {}) | {DATA: data}
 
 
-def read_state(folder: Path) -> State:
-    state: dict[str, Any] = msgspec.json.decode((folder / DATA).read_bytes())
-    return state | (load_file(folder / ARRAYS) if (folder / ARRAYS).exists() else {})
+def decode_state(files: Mapping[str, bytes]) -> State:
+    state: dict[str, Any] = msgspec.json.decode(files[DATA])
+    return state | (load(files[ARRAYS]) if ARRAYS in files else {})

@@ -40,6 +40,7 @@ def edit_manifest(saved, change):
 def test_a_moved_model_tags_the_same(model, saved):
     loaded = nerfw.load(shutil.move(saved, saved.with_name("moved")))
     assert list(loaded.tag_many(TEST)) == list(model.tag_many(TEST))
+    assert nerfw.load(model.files()).fingerprint == loaded.fingerprint
     assert (loaded.config, loaded.labels) == (model.config, model.labels)
 
 
@@ -75,12 +76,12 @@ def test_a_manifest_that_does_not_fit_is_refused(saved, change, message):
 def test_a_failed_save_leaves_the_old_model_whole(model, saved, monkeypatch, stop, step):
     before, rename = nerfw.load(saved).fingerprint, Path.rename
 
-    def fail(source, target):
+    def fail(source, target=None):
         if step == "write" or source.name.endswith("partial"):
             raise stop
         return rename(source, target)
 
-    monkeypatch.setattr(*((folder, "write_state") if step == "write" else (Path, "rename")), fail)
+    monkeypatch.setattr(*((folder, "atomic_file") if step == "write" else (Path, "rename")), fail)
     with pytest.raises(stop):
         model.save(saved)
     assert nerfw.load(saved).fingerprint == before

@@ -1,13 +1,10 @@
 """Transfer by stacking: what another model finds becomes features, and training weighs them."""
 
 from collections.abc import Sequence
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
 import nerfw
-from nerfw.plugin import ModelError
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.features import Features, TokenFeatures
 from nerfw.plugin.part import State
@@ -31,20 +28,11 @@ class Stacking(TokenFeatures[StackingOptions]):
 
     def state(self) -> State:
         """The other model's files, so that the new model needs nothing beside it."""
-        with TemporaryDirectory() as folder:
-            self.model.save(folder)
-            files = filter(Path.is_file, Path(folder).rglob("*"))
-            return {file.relative_to(folder).as_posix(): np.fromfile(file, "u1") for file in files}
+        return {name: np.frombuffer(data, np.uint8) for name, data in self.model.files().items()}
 
     def restore(self, state: State) -> None:
-        with TemporaryDirectory() as folder:
-            for name, content in state.items():
-                file = Path(folder, name).resolve()
-                if not file.is_relative_to(Path(folder).resolve()):
-                    raise ModelError("The inner model names a file outside its folder. Retrain it.")
-                file.parent.mkdir(exist_ok=True)
-                content.tofile(file)
-            self.model = nerfw.load(folder, jobs=self.context.jobs)
+        files = {name: data.tobytes() for name, data in state.items()}
+        self.model = nerfw.load(files, jobs=self.context.jobs)
 
 
 def _tokens(batch: Batch, document: int, entity: nerfw.Entity) -> Sequence[int]:

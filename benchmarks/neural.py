@@ -44,6 +44,7 @@ PAPER = {
     "min_updates": 1,
 }
 VITERBI = {"use": "bio", "bonus": 0, "min_probability": 0}
+VECTORS = {"use": "svd", "dim": 200, "seed": 0}
 SYSTEMS = {
     "plain": {"tagger": {"use": "plain", **PAPER}, "features": [], "scheme": VITERBI},
     "paper": {"tagger": {"use": "bilstm-crf", **PAPER}, "features": [], "scheme": VITERBI},
@@ -149,13 +150,14 @@ def timed(work, *arguments, **keywords):
 @click.option("--dev", required=True)
 @click.option("--test", required=True)
 @click.option("--lang", required=True)
-@click.option("--embeddings", required=True, help="A file of vectors.")
+@click.option("--unlabelled", multiple=True, required=True, help="Text for the vectors.")
+@click.option("--cache", help="Keep the vectors here.")
 @click.option("--system", "systems", multiple=True, default=SYSTEMS, type=click.Choice(SYSTEMS))
 @click.option("--seed", "seeds", multiple=True, default=[0])
 @click.option("--jobs", default=1)
 @click.option("--speed", type=int, metavar="N", help="Time one epoch on the first N documents.")
 @click.option("--set", "settings", multiple=True, metavar="KEY=VALUE")
-def main(train, dev, test, lang, embeddings, systems, seeds, jobs, speed, settings):
+def main(train, dev, test, lang, unlabelled, cache, systems, seeds, jobs, speed, settings):
     logging.basicConfig(level=logging.WARNING if speed else logging.INFO, format="%(message)s")
     torch.set_num_threads(jobs)
     default_registry().register("tagger", Component("plain", "", PlainTagger, BiLSTMOptions))
@@ -167,13 +169,15 @@ def main(train, dev, test, lang, embeddings, systems, seeds, jobs, speed, settin
         settings |= {"tagger.max_epochs": 1, "tagger.min_updates": 1}
     for system in systems:
         for seed in seeds:
-            choices = {"embeddings": embeddings, "seed": seed, "settings": settings}
+            choices = {"embeddings": VECTORS, "seed": seed, "settings": settings}
             config = nerfw.configure(lang, recipe=SYSTEMS[system], **choices)
+            given = {"config": config, "unlabelled": unlabelled, "cache": cache, "jobs": jobs}
             result = {"system": system, "seed": seed}
             if speed:
                 # A first, tiny run pays for imports and compilation. The next is timed.
-                model = nerfw.train(dev, dev=dev, config=config, jobs=jobs)
+                model = nerfw.train(dev, dev=dev, **given)
                 batch, dev_batch, test_batch = map(model.pipeline.batch, (train, dev, test))
+                model.pipeline.cache = None  # The plain loop writes no checkpoint either.
                 model.pipeline.scheme.fit(batch)
                 for deriver in model.pipeline.features:
                     deriver.fit(batch)
@@ -182,7 +186,7 @@ def main(train, dev, test, lang, embeddings, systems, seeds, jobs, speed, settin
                 result["training tokens/s"] = round(len(batch) / training)
                 result["tagging tokens/s"] = round(len(test_batch) / tagging)
             else:
-                model, seconds = timed(nerfw.train, train, dev=dev, config=config, jobs=jobs)
+                model, seconds = timed(nerfw.train, train, dev=dev, **given)
                 result["training s"] = round(seconds)
                 for name, gold in ("dev", dev), ("test", test):
                     result[f"{name} F1"] = round(100 * nerfw.evaluate(model, gold).f1, 2)

@@ -25,7 +25,7 @@ class ChainCRFs(nn.Module):
         """
         columns = scores.split([len(chain.tags) for chain in self._chains], dim=1)
         losses = [
-            _Loss.apply(
+            _Loss.apply(  # type: ignore[no-untyped-call]
                 chain,
                 tags,
                 lengths,

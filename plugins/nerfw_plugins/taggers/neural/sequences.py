@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nerfw.plugin.arrays import Ints, ranges
+from nerfw.plugin.arrays import Floats, Ints, ranges
 
 
-def by_length(lengths: Ints, *, most: int, area: int) -> Iterator[Ints]:
+def by_length(lengths: Ints | Floats, *, most: int, area: int) -> Iterator[Ints]:
     """Groups of sequence numbers, longest first.
 
     A group has at most `most` sequences and, padded, at most `area` items, unless it is one

@@ -135,7 +135,7 @@ class _Run:
         return value
 
     def save(self, path: Path) -> None:
-        groups = {"weights": self.weights, "mean": self.mean, "best": self.best}
+        groups: dict[str, Any] = {"weights": self.weights, "mean": self.mean, "best": self.best}
         groups |= {f"adam.{n}": s for n, s in self.optimizer.state_dict()["state"].items()}
         groups["run"] = {
             "history": torch.tensor(self.history, dtype=torch.float64),
@@ -184,7 +184,7 @@ def _batches(lengths: Ints, options: TrainingOptions, random: np.random.Generato
 def _checkpoint_path(task: Task, options: TrainingOptions, context: Context) -> Path | None:
     if context.cache is None:
         return None
-    data = [sha256(np.ascontiguousarray(array)).hexdigest() for array in task.data]
+    data = [sha256(array.tobytes()).hexdigest() for array in task.data]
     free = {"max_epochs", "patience", "device", "bfloat16"}
     key = digest_of([data, options.model_dump(exclude=free), context.seed])
     return context.cache / f"checkpoint-{key[:32]}.safetensors"

@@ -1,6 +1,8 @@
 import subprocess
 import sys
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import nerfw
@@ -51,8 +53,10 @@ def test_a_loaded_model_finds_the_same_without_importing_torch(model, corpus, tm
 
 def test_a_sentence_of_50000_tokens_is_tagged_to_its_end(model):
     text = "and " * 50_000 + "he has chest pain"
-    assert len(model.pipeline.batch([Document("1", text)]).sentence_bounds) == 2
-    assert max(entity.end for entity in model.tag(text).entities) == len(text)
+    batch = model.pipeline.batch([Document("1", text)])
+    undivided = replace(batch, sentence_bounds=np.array([0, len(batch)]))
+    for entities in model.tag(text).entities, model.pipeline.tagger.tag(undivided)[0]:
+        assert max(entity.end for entity in entities) == len(text)
 
 
 def test_a_token_of_a_megabyte_leaves_the_rest_tagged(model):

@@ -66,6 +66,7 @@ class Slip(Struct, frozen=True):
     path: str
     line: int | None
     label: str
+    """Empty for a stray line, which is no entity."""
     repaired: bool
 
     def __str__(self) -> str:

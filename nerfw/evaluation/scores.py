@@ -161,7 +161,7 @@ def _outcomes(gold: Document, predicted: Document, scorer: Scorer) -> list[tuple
         (slip.label, UNPLACED, column)
         for document, column in ((gold, _FN), (predicted, _FP))
         for slip in document.slips
-        if not slip.repaired
+        if slip.label and not slip.repaired
     ]
     if gold.entities or predicted.entities:
         shapes = shapes_of(gold.entities)

@@ -70,6 +70,7 @@ def test_a_ragged_row_is_an_error_with_its_line(read, row):
 
 def test_a_stray_word_in_a_large_corpus_is_a_slip(read):
     documents = read("a.txt", "a\tB-X\n\n" * 200 + "b\tO\nstray\nc\tO\n")
+    assert nerfw.score(documents, documents).f1 == 1
     assert (documents[-1].text, documents[-1].slips[0].line) == ("b c", 402)
 
 

@@ -45,6 +45,8 @@ class Model:
         )
         for group in in_groups(documents):
             found = self.pipeline.tagger.tag(self.pipeline.batch(group))
+            if len(found) != len(group):
+                raise PluginError("The tagger must give one list of entities for each document.")
             yield from map(Document.with_entities, group, found)
 
     def save(self, path: str | PathLike[str]) -> None:

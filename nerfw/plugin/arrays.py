@@ -1,11 +1,14 @@
 """Array types, and the decorator for hot loops."""
 
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from nerfw.progress import log
 
 Ints = NDArray[np.signedinteger[Any]]
 Floats = NDArray[np.floating[Any]]
@@ -24,8 +27,20 @@ _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 
 def kernel(function: Function) -> Function:
     """Compile with numba, cached on disk. A kernel frees the GIL, so threads can run it."""
-    compile_ = numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
-    return cast(Function, compile_(function))
+    compile_ = partial(numba.njit, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+    try:
+        return cast(Function, compile_(cache=True)(function))
+    except RuntimeError:  # Neither the installation nor the home folder can be written.
+        _warn_of_no_cache()
+        return cast(Function, compile_()(function))
+
+
+@cache
+def _warn_of_no_cache() -> None:
+    log.warning(
+        "Compiled code cannot be kept, so every run starts slowly. Set NUMBA_CACHE_DIR to a "
+        "folder that you can write."
+    )
 
 
 def bounds_of(lengths: Any) -> Ints:

@@ -8,7 +8,7 @@ import numpy as np
 
 from nerfw.component import SchemeOptions
 from nerfw.data import Entity
-from nerfw.errors import ModelError
+from nerfw.errors import ModelError, PluginError
 from nerfw.plugin.arrays import Floats, Ints, bounds_of
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.chains import Blocks, Chain, Transitions
@@ -79,7 +79,7 @@ class Scheme(Part[SchemeOptionsT], ABC):
         """
         if not len(batch):
             return [[] for _ in batch.documents]
-        scores = _with_room(scores, len(batch))
+        scores = _with_room(scores, len(batch), self.tag_bounds[-1])
         scored = [
             (chain, (scores, column, given))
             for chain, column, given in zip(
@@ -108,8 +108,10 @@ class Scheme(Part[SchemeOptionsT], ABC):
         return [chain.read(own, batch) for chain, own in zip(self.chains, tags, strict=True)]
 
 
-def _with_room(scores: Floats, tokens: int) -> Floats:
+def _with_room(scores: Floats, tokens: int, tags: int) -> Floats:
     """Kernels read whole vectors, and so a little past the last token's scores."""
+    if len(scores) < tokens or scores.shape[1] < tags:
+        raise PluginError(f"The tagger's scores have shape {scores.shape}, not ({tokens}, {tags}).")
     if not np.isfinite(scores[:tokens].sum()):
         raise ModelError("The tagger gave scores that are not finite. Train it again.")
     if scores[tokens:].size < LANES:

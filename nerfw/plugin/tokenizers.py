@@ -7,6 +7,7 @@ from unicodedata import normalize
 import numpy as np
 
 from nerfw.data import Document
+from nerfw.errors import PluginError
 from nerfw.plugin.arrays import CodePoints, Ints
 from nerfw.plugin.batch import Batch, Layer
 from nerfw.plugin.keys import KeyIndex, pack, slice_keys
@@ -33,6 +34,8 @@ class Tokenizer(Part[OptionsT], ABC):
         texts = [document.text for document in documents]
         codes, text_bounds = pack(texts)
         starts, ends, sentence_starts = self.split(documents, codes, text_bounds)
+        sentence_bounds = np.append(sentence_starts, len(starts))
+        _check(starts, ends, sentence_bounds, len(codes))
         distinct = KeyIndex(slice_keys(codes, starts, ends))
         slices = map(slice, starts[distinct.firsts].tolist(), ends[distinct.firsts].tolist())
         words = [
@@ -45,10 +48,18 @@ class Tokenizer(Part[OptionsT], ABC):
             documents,
             starts - shifts,
             ends - shifts,
-            _bounded(np.append(sentence_starts, len(starts))),
+            _bounded(sentence_bounds),
             document_bounds,
             {"word": Layer(distinct.ids, words)},
         )
+
+
+def _check(starts: Ints, ends: Ints, sentence_bounds: Ints, characters: int) -> None:
+    """Kernels trust these arrays, which may come from anyone's tokenizer or `GivenTokens`."""
+    if len(starts) != len(ends) or starts.min(initial=0) < 0 or ends.max(initial=0) > characters:
+        raise PluginError("The tokenizer gave a token that lies outside the text.")
+    if sentence_bounds[0] or (np.diff(sentence_bounds) <= 0).any():
+        raise PluginError("The tokenizer gave an empty sentence, or a token that is in none.")
 
 
 def _bounded(sentence_bounds: Ints) -> Ints:

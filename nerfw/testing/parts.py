@@ -106,7 +106,6 @@ def _run(pipeline: Pipeline, look: Look, documents: Sequence[Document]) -> Seque
 
 
 def _tokens(pipeline: Pipeline, batch: Batch) -> Sequence[Rows]:
-    expect((np.diff(batch.sentence_bounds) > 0).all(), "A sentence is empty.")
     opens = np.isin(np.arange(len(batch)), batch.sentence_bounds)
     rows = _by_document(batch, np.column_stack([batch.starts, batch.ends, opens]).tolist())
     for document, tokens in zip(batch.documents, rows, strict=True):

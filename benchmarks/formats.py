@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 from msgspec.structs import replace
 
 import nerfw
-from nerfw.plugin.batch import in_groups
+from nerfw.data import in_groups
 
 
 def seconds(work, *arguments):

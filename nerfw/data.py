@@ -1,7 +1,8 @@
 """Documents and entities. Offsets count code points of the unchanged text, end exclusive."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
+from os import PathLike
 from typing import Any
 
 from msgspec import Struct
@@ -9,8 +10,11 @@ from msgspec.structs import force_setattr, replace
 
 from nerfw.errors import InputError, locate
 
+PathName = str | PathLike[str]
 Fragment = tuple[int, int]
 EntityKey = tuple[tuple[Fragment, ...], str]
+
+BATCH_CHARACTERS = 500_000
 
 
 class Entity(Struct, frozen=True, eq=False, gc=False):
@@ -107,8 +111,12 @@ class Document(Struct, frozen=True):
                 f"lies outside the text's {len(self.text)} characters. Correct its offsets."
             )
         fragments = join_fragments(self.text, spans)
-        text = " ".join(self.text[start:end] for start, end in fragments)
-        return replace(entity, fragments=fragments, text=text)
+        return replace(entity, fragments=fragments, text=covered_text(self.text, fragments))
+
+
+def covered_text(text: str, fragments: Iterable[Fragment]) -> str:
+    """The text of an entity with these fragments."""
+    return " ".join([text[start:end] for start, end in fragments])
 
 
 def join_fragments(text: str, fragments: Iterable[Fragment]) -> tuple[Fragment, ...]:
@@ -120,3 +128,19 @@ def join_fragments(text: str, fragments: Iterable[Fragment]) -> tuple[Fragment, 
         else:
             joined.append((start, end))
     return tuple(joined)
+
+
+def in_groups(
+    documents: Iterable[Document], characters: int = BATCH_CHARACTERS
+) -> Iterator[list[Document]]:
+    """Group a stream of documents into lists of about one batch."""
+    group: list[Document] = []
+    size = 0
+    for document in documents:
+        group.append(document)
+        size += len(document.text) + 20  # Empty documents fill a group too.
+        if size >= characters:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group

@@ -11,11 +11,13 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-import nerfw
 from nerfw.data import Document, Entity, Fragment
 from nerfw.errors import ConfigError, InputError, unknown_name
-from nerfw.evaluation.scores import Scores
+from nerfw.evaluation.scores import Scores, evaluate
+from nerfw.files import write
+from nerfw.model import Model
 from nerfw.registry import Registry, default_registry
+from nerfw.training import train
 
 NOTICE = "The sentences are model-written and model-labelled: the scores say nothing of real notes."
 
@@ -24,7 +26,7 @@ _TEST_EVERY = 5
 
 
 class Demo(NamedTuple):
-    model: "nerfw.Model"
+    model: Model
     scores: Scores
     example: Document
     """The test sentence with the most kinds of gold entities, as the model tags it."""
@@ -42,15 +44,15 @@ def run_demos(
     for code in corpora:
         if output and (output / code).exists():
             raise ConfigError(f"{output / code} exists already. Remove it, or name another folder.")
-    for code, (train, test) in corpora.items():
-        model = nerfw.train(train, code, jobs=jobs, seed=seed)
+    for code, (training, test) in corpora.items():
+        model = train(training, code, jobs=jobs, seed=seed)
         if output:
-            for name, documents in ("train", train), ("test", test):
+            for name, documents in ("train", training), ("test", test):
                 marked = [replace(each, meta={"source": "model-written"}) for each in documents]
-                nerfw.write(marked, output / code / f"{name}.jsonl")
+                write(marked, output / code / f"{name}.jsonl")
             model.save(output / code / "model")
         varied = max(test, key=lambda document: len({each.label for each in document.entities}))
-        yield Demo(model, nerfw.evaluate(model, test), model.tag(varied))
+        yield Demo(model, evaluate(model, test), model.tag(varied))
 
 
 def demo_files(registry: Registry | None = None) -> dict[str, Path]:
@@ -73,10 +75,10 @@ def read_demo(
         raise ConfigError(unknown_name("demo language", language, files))
     path = files[language]
     lines = enumerate(path.read_text(encoding="utf-8-sig").splitlines(), 1)
-    train = [_document(line, path, number) for number, line in lines if line[:1] not in "#"]
-    test = train[_TEST_EVERY - 1 :: _TEST_EVERY]
-    del train[_TEST_EVERY - 1 :: _TEST_EVERY]
-    return train, test
+    training = [_document(line, path, number) for number, line in lines if line[:1] not in "#"]
+    test = training[_TEST_EVERY - 1 :: _TEST_EVERY]
+    del training[_TEST_EVERY - 1 :: _TEST_EVERY]
+    return training, test
 
 
 def _document(line: str, path: Path, number: int) -> Document:

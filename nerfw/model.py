@@ -2,15 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.metadata import version
-from os import PathLike
 from pathlib import Path
 
 from nerfw import folder
 from nerfw.config import SLOT_KINDS, Config, kind_of
-from nerfw.data import Document
+from nerfw.data import Document, PathName, in_groups
 from nerfw.errors import ConfigError, ModelError, PluginError
 from nerfw.pipeline import Pipeline
-from nerfw.plugin.batch import in_groups
 from nerfw.registry import Registry, default_registry
 
 
@@ -49,7 +47,7 @@ class Model:
                 raise PluginError("The tagger must give one list of entities for each document.")
             yield from map(Document.with_entities, group, found)
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: PathName) -> None:
         """Write a model folder. It replaces an earlier model there, and nothing else."""
         files = self.files()
         folder.write_files(Path(path), files)
@@ -77,7 +75,7 @@ class Model:
 
 
 def load(
-    path: str | PathLike[str] | Mapping[str, bytes],
+    path: PathName | Mapping[str, bytes],
     *,
     jobs: int | None = None,
     registry: Registry | None = None,

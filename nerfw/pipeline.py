@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from nerfw.config import Choice, Config, kind_of
-from nerfw.data import Document
+from nerfw.data import Document, PathName
 from nerfw.errors import ConfigError
 from nerfw.plugin.annotators import Annotator
 from nerfw.plugin.batch import Batch
@@ -20,7 +20,7 @@ from nerfw.plugin.taggers import Tagger
 from nerfw.plugin.tokenizers import Tokenizer
 from nerfw.registry import Entry, Registry, default_registry
 
-Unlabelled = Sequence[str | os.PathLike[str] | Document]
+Unlabelled = Sequence[PathName | Document]
 
 VECTOR_SLOTS = {"word": "embeddings", "lemma": "lemma_embeddings"}
 
@@ -38,7 +38,7 @@ class Pipeline:
         *,
         registry: Registry | None = None,
         jobs: int | None = None,
-        cache: str | os.PathLike[str] | None = None,
+        cache: PathName | None = None,
     ) -> None:
         self.config = config
         self.registry = registry or default_registry()

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from nerfw.config import SLOT_KINDS, Config
+from nerfw.data import PathName
 from nerfw.errors import ConfigError, unknown_name
 from nerfw.plugin.language import Language, read_language, read_toml
 from nerfw.registry import Registry, default_registry
 
 Table = dict[str, Any]
-Source = str | PathLike[str]
 Pick = str | Mapping[str, Any]
 """A component's name, or a table with `use` and its options."""
 
@@ -22,9 +22,9 @@ _KEYS = [*Config.model_fields, "unlabelled", "given"]
 
 
 def configure(
-    language: Source | Language | None = None,
+    language: PathName | Language | None = None,
     *,
-    recipe: Source | Mapping[str, Any] | None = None,
+    recipe: PathName | Mapping[str, Any] | None = None,
     tagger: Pick | None = None,
     features: str | Sequence[Pick] | None = None,
     embeddings: Pick | PathLike[str] | None = None,
@@ -102,7 +102,7 @@ def _defaults(language: Language, asked: Table, unlabelled: bool, registry: Regi
     return defaults
 
 
-def toml_file(kind: str, source: Source, registry: Registry) -> Path:
+def toml_file(kind: str, source: PathName, registry: Registry) -> Path:
     if isinstance(source, str) and source in registry.names(kind):
         return Path(registry.find(kind, source).load())
     if not Path(source).is_file():
@@ -122,7 +122,7 @@ def _language(source: Any, registry: Registry) -> Language:
     return language
 
 
-def read_recipe(source: Source | Mapping[str, Any], registry: Registry) -> Table:
+def read_recipe(source: PathName | Mapping[str, Any], registry: Registry) -> Table:
     if isinstance(source, Mapping):
         return spell_layer(source, registry)
     path = toml_file("recipe", source, registry)

@@ -1,6 +1,5 @@
 """Finds components by kind and name, from installed plugins or by direct registration."""
 
-import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -13,8 +12,7 @@ import pluggy
 from nerfw.component import Component
 from nerfw.errors import ConfigError, PluginError, unknown_name
 from nerfw.hooks import KINDS, Hooks
-
-log = logging.getLogger("nerfw")
+from nerfw.progress import log
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,10 @@ from random import Random
 
 import numpy as np
 
-from nerfw.data import Document
+from nerfw.data import Document, in_groups
 from nerfw.errors import ConfigError, InputError
 from nerfw.model import Model
 from nerfw.pipeline import Pipeline
-from nerfw.plugin.batch import in_groups
 from nerfw.progress import log, progress
 
 _PASSAGE_TOKENS = 250

@@ -5,7 +5,7 @@ from os import PathLike
 from typing import Any
 
 from nerfw.config import Config
-from nerfw.data import Document
+from nerfw.data import Document, PathName
 from nerfw.errors import ConfigError, InputError
 from nerfw.model import Model, load
 from nerfw.pipeline import Pipeline, Unlabelled
@@ -21,16 +21,16 @@ from nerfw.teaching import taught_documents
 
 def train(
     documents: Iterable[Document],
-    language: str | PathLike[str] | None = None,
+    language: PathName | None = None,
     *,
     dev: Iterable[Document] | None = None,
-    unlabelled: str | PathLike[str] | Unlabelled = (),
-    teacher: Model | str | PathLike[str] | None = None,
+    unlabelled: PathName | Unlabelled = (),
+    teacher: Model | PathName | None = None,
     teach_tokens: int = 1_000_000,
     reading: Mapping[str, Any] | None = None,
     config: Config | None = None,
     jobs: int | None = None,
-    cache: str | PathLike[str] | None = None,
+    cache: PathName | None = None,
     registry: Registry | None = None,
     **choices: Any,
 ) -> Model:

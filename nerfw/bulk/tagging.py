@@ -15,16 +15,13 @@ from nerfw.bulk.execution import open_executor, portable
 from nerfw.bulk.groups import GroupTagger, Tagged, tag_groups
 from nerfw.bulk.memory import keep_freed_memory, rarer_collections
 from nerfw.bulk.resuming import journal_for
-from nerfw.data import Document
+from nerfw.data import BATCH_CHARACTERS, Document, PathName, in_groups
 from nerfw.errors import InputError
 from nerfw.files import Writer, stream
-from nerfw.plugin.batch import BATCH_CHARACTERS, in_groups
 from nerfw.plugin.formats import Piece
 from nerfw.plugin.sources import STANDARD_STREAM
 from nerfw.progress import log, progress
 from nerfw.registry import Registry
-
-PathName = str | os.PathLike[str]
 
 _GROUPS_WORTH_WORKERS = 3
 _CLUSTER_GROUP = 4 * BATCH_CHARACTERS  # A scheduler spends milliseconds on each task.

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from nerfw.errors import NerfwError, unknown_name
+from nerfw.progress import log
 
 
 class Commands(click.Group):
@@ -49,6 +50,5 @@ def main() -> None:
     """Named entity recognition for clinical text."""
     # Idle BLAS threads would spin beyond --jobs. Code that gains from more asks for them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    log = logging.getLogger("nerfw")
     log.setLevel(logging.INFO)
     log.handlers, log.propagate = [_ToStandardError()], False

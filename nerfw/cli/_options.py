@@ -13,6 +13,9 @@ language = click.option(
 jobs = click.option(
     "--jobs", type=click.IntRange(min=1), metavar="N", help="Cores to use.  [default: all]"
 )
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler."
+)
 seed = click.option(
     "--seed", type=click.IntRange(min=0), metavar="N", help="Seed of all that is random."
 )

@@ -3,22 +3,21 @@ from typing import Any
 
 import click
 
-from nerfw.cli import _input
-from nerfw.cli import _options as shared
+from nerfw.cli import _input, _options
 
 
 @click.command()
-@click.argument("texts", metavar="TEXT...", nargs=-1, required=True, type=shared.path)
-@shared.language
+@click.argument("texts", metavar="TEXT...", nargs=-1, required=True, type=_options.path)
+@_options.language
 @click.option("--method", default="brown", show_default=True, help="A clusterer.")
-@click.option("-o", "--output", required=True, type=shared.file, help="The paths file.")
+@click.option("-o", "--output", required=True, type=_options.file, help="The paths file.")
 @click.option("--clusters", type=int, metavar="N", help="How many.  [brown: 1000]")
 @click.option("--min-count", type=int, metavar="N", help="Leave out rarer words.  [brown: 5]")
 @_input.options
-@shared.settings
-@shared.cache
-@shared.seed
-@shared.jobs
+@_options.settings
+@_options.cache
+@_options.seed
+@_options.jobs
 def command(output: Path, settings: list[str], **arguments: Any) -> None:
     """Cluster words, and write their paths in the tree.
 

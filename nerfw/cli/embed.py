@@ -3,23 +3,22 @@ from typing import Any
 
 import click
 
-from nerfw.cli import _input
-from nerfw.cli import _options as shared
+from nerfw.cli import _input, _options
 
 
 @click.command()
-@click.argument("texts", metavar="TEXT...", nargs=-1, required=True, type=shared.path)
-@shared.language
+@click.argument("texts", metavar="TEXT...", nargs=-1, required=True, type=_options.path)
+@_options.language
 @click.option("--method", default="word2vec", show_default=True, help="An embedding source.")
-@click.option("-o", "--output", required=True, type=shared.file, help="The file of vectors.")
+@click.option("-o", "--output", required=True, type=_options.file, help="The file of vectors.")
 @click.option("--dim", type=int, metavar="N", help="The vectors' size.")
 @click.option("--layer", type=click.Choice(["word", "lemma"]), default="word", show_default=True)
 @click.option("--lemmatizer", metavar="NAME", help="The lemmatizer of --layer lemma.")
 @_input.options
-@shared.settings
-@shared.cache
-@shared.seed
-@shared.jobs
+@_options.settings
+@_options.cache
+@_options.seed
+@_options.jobs
 def command(output: Path, lemmatizer: str | None, settings: list[str], **arguments: Any) -> None:
     """Train word vectors, and write them as word2vec text.
 

@@ -4,7 +4,6 @@ from typing import Any
 import click
 
 from nerfw.cli import _input, _options, _scoring
-from nerfw.cli.tag import scheduler_option
 
 
 @click.command()
@@ -25,7 +24,7 @@ from nerfw.cli.tag import scheduler_option
 @_options.settings
 @_options.seed
 @_options.jobs
-@scheduler_option
+@_options.scheduler
 @_options.cache
 @click.option("--baseline", metavar="ROW", help="The row that the others are tested against.")
 @click.option("--metric", type=click.Choice(["f1", "precision", "recall"]), help="What to compare.")

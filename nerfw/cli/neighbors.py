@@ -2,15 +2,15 @@ from pathlib import Path
 
 import click
 
-from nerfw.cli import _options as shared
+from nerfw.cli import _options
 
 
 @click.command()
-@click.argument("vectors", type=shared.path)
+@click.argument("vectors", type=_options.path)
 @click.argument("words", metavar="WORD...", nargs=-1, required=True)
 @click.option("-n", "--count", type=click.IntRange(min=1), default=10, show_default=True)
-@click.option("--plot", type=shared.file, metavar="FILE.svg", help="Draw them by 2-D PCA.")
-@shared.as_json
+@click.option("--plot", type=_options.file, metavar="FILE.svg", help="Draw them by 2-D PCA.")
+@_options.as_json
 def command(vectors: Path, words: list[str], count: int, plot: Path | None, as_json: bool) -> None:
     """List each word's nearest words in a vector file or a model."""
     import json

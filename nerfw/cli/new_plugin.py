@@ -1,5 +1,3 @@
-"""nerfw new-plugin"""
-
 from pathlib import Path
 
 import click

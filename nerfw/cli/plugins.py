@@ -1,5 +1,3 @@
-"""nerfw plugins"""
-
 import click
 
 

@@ -1,15 +1,9 @@
-"""nerfw tag"""
-
 from pathlib import Path
 from typing import Any
 
 import click
 
 from nerfw.cli import _input, _options
-
-scheduler_option = click.option(
-    "--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler."
-)
 
 
 @click.command()
@@ -26,7 +20,7 @@ scheduler_option = click.option(
 )
 @click.option("--resume", is_flag=True, help="Go on with a run that was stopped.")
 @_options.jobs
-@scheduler_option
+@_options.scheduler
 @click.option("--executor", metavar="NAME", help="Run the tasks with this executor plugin.")
 @_input.options
 @_input.output_options
@@ -40,7 +34,6 @@ def command(
     """
     import atexit
     import gc
-    import logging
     import sys
 
     atexit.register(gc.freeze)  # Python's last collections would take longer than a sentence does.
@@ -52,9 +45,10 @@ def command(
         raise click.UsageError("Give an INPUT or --text, or pipe notes in.")
 
     from nerfw.bulk.tagging import tag_files
+    from nerfw.progress import log
 
     summary = tag_files(model, inputs or "-", output, **run)
-    logging.getLogger("nerfw").info("Records: %s", summary)
+    log.info("Records: %s", summary)
     if summary.failed:
         sys.exit(3)
     return None

@@ -1,5 +1,3 @@
-"""nerfw train"""
-
 from pathlib import Path
 from typing import Any
 

@@ -4,12 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress
-from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from nerfw.data import Document
+from nerfw.data import Document, PathName
 from nerfw.evaluation.charts import Chart, calibration_chart, word_chart
 from nerfw.evaluation.errors import Calibration, Error, cause_table, example_table, find_errors
 from nerfw.evaluation.pairing import Pair, annotated_only, pair_up, predict
@@ -69,7 +68,7 @@ class Analysis(Tabular):
             "tables": {table.title: table.records() for table in self.tables()},
         }
 
-    def save(self, path: str | PathLike[str], title: str = "Error analysis") -> None:
+    def save(self, path: PathName, title: str = "Error analysis") -> None:
         """Write the HTML report. It quotes the notes."""
         from nerfw.evaluation.report import write_report
 

@@ -9,7 +9,7 @@ from unicodedata import normalize
 import numpy as np
 
 from nerfw.config import Choice
-from nerfw.data import Document
+from nerfw.data import Document, PathName
 from nerfw.errors import InputError
 from nerfw.evaluation.scores import score_pairs
 from nerfw.evaluation.shapes import SHAPES, shapes_of
@@ -17,7 +17,7 @@ from nerfw.evaluation.tables import COUNT, PERCENT, TEXT, Table, Tabular, abridg
 from nerfw.pipeline import Pipeline
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.spans import align
-from nerfw.recipes import Source, configure
+from nerfw.recipes import configure
 from nerfw.registry import Registry
 
 RARE_BELOW = 10
@@ -60,9 +60,9 @@ class Checks(Tabular):
 
 def check(
     documents: Iterable[Document] | Mapping[str, Iterable[Document]],
-    language: Source | None = None,
+    language: PathName | None = None,
     *,
-    recipe: Source | Mapping[str, Any] | None = None,
+    recipe: PathName | Mapping[str, Any] | None = None,
     settings: Mapping[str, Any] | None = None,
     jobs: int | None = None,
     registry: Registry | None = None,

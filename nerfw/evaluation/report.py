@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from os import PathLike
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from nerfw.data import Document, Entity
+from nerfw.data import Document, Entity, PathName
 from nerfw.errors import ConfigError
 from nerfw.evaluation.analysis import Analysis
 from nerfw.evaluation.charts import Chart
@@ -25,9 +24,7 @@ def check_report_path(path: Path) -> None:
         raise ConfigError(f"{path}: A report is one HTML file. Give a name that ends in .html.")
 
 
-def write_report(
-    path: str | PathLike[str], title: str, sections: Sequence[Table | Chart | Analysis]
-) -> None:
+def write_report(path: PathName, title: str, sections: Sequence[Table | Chart | Analysis]) -> None:
     """Tables and charts come first, in order, and then the analysis, if there is one."""
     check_report_path(Path(path))
     analyses = [section for section in sections if isinstance(section, Analysis)]

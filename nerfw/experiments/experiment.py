@@ -1,11 +1,11 @@
 """A study that can be listed, run and resumed."""
 
 from collections.abc import Mapping
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from nerfw.bulk import open_executor, portable
+from nerfw.data import PathName
 from nerfw.errors import ConfigError
 from nerfw.evaluation.analysis import Analysis, analyze_predictions
 from nerfw.evaluation.report import write_report
@@ -19,7 +19,6 @@ from nerfw.experiments.study import read_study
 from nerfw.files import write
 from nerfw.pipeline import Pipeline
 from nerfw.progress import log
-from nerfw.recipes import Source
 from nerfw.registry import Registry, default_registry
 
 _TABLE_FILES = {"table.md": "markdown", "table.csv": "csv", "table.tex": "latex"}
@@ -34,7 +33,7 @@ class Experiment:
 
     def __init__(
         self,
-        study: Source | Mapping[str, Any] | None = None,
+        study: PathName | Mapping[str, Any] | None = None,
         *,
         settings: Mapping[str, Any] | None = None,
         registry: Registry | None = None,
@@ -43,7 +42,7 @@ class Experiment:
         self.registry = registry or default_registry()
         self.study = read_study(study, [*keys.items(), *(settings or {}).items()], self.registry)
 
-    def dry_run(self, output: str | PathLike[str] | None = None) -> Table:
+    def dry_run(self, output: PathName | None = None) -> Table:
         """Check everything and list the work, without training or writing anything."""
         plan, runs = Plan(self.study, self.registry), _runs(output)
         runner = Runner(plan, runs, self.registry)
@@ -70,11 +69,11 @@ class Experiment:
 
     def run(
         self,
-        output: str | PathLike[str] | None = None,
+        output: PathName | None = None,
         *,
         jobs: int | None = None,
         scheduler: str | None = None,
-        cache: str | PathLike[str] | None = None,
+        cache: PathName | None = None,
     ) -> Results:
         """Train what `output` lacks, and write the tables and the report there.
 
@@ -131,5 +130,5 @@ class Experiment:
         ]
 
 
-def _runs(output: str | PathLike[str] | None) -> Runs:
+def _runs(output: PathName | None) -> Runs:
     return Runs() if output is None else RunFolder(Path(output))

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from os import PathLike
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from nerfw.data import PathName
 from nerfw.errors import ConfigError, InputError, unknown_name
 from nerfw.evaluation.charts import Chart, bar_chart, interval_chart
 from nerfw.evaluation.scores import Counts, Scores
@@ -26,7 +26,7 @@ class Results(Tabular):
         """Why each cell that failed did. Running the study again retries only those."""
 
     @classmethod
-    def open(cls, folder: str | PathLike[str]) -> "Results":
+    def open(cls, folder: PathName) -> "Results":
         """The results of the study that last finished in a run folder. It needs no data."""
         summary = read_summary(Path(folder))
         if not summary.rows:

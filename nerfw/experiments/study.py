@@ -9,9 +9,10 @@ from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
 
 from nerfw.component import Options
 from nerfw.config import SLOT_KINDS
+from nerfw.data import PathName
 from nerfw.errors import ConfigError, unknown_name
 from nerfw.plugin.language import read_toml
-from nerfw.recipes import Source, Table, merge, nest, read_recipe, spell_layer, toml_file
+from nerfw.recipes import Table, merge, nest, read_recipe, spell_layer, toml_file
 from nerfw.registry import Registry
 
 DEFAULT_CORPUS = "default"
@@ -75,7 +76,7 @@ class Value(NamedTuple):
 
 
 def read_study(
-    source: Source | Mapping[str, Any] | None,
+    source: PathName | Mapping[str, Any] | None,
     changes: Iterable[tuple[str, Any]],
     registry: Registry,
 ) -> Study:
@@ -122,7 +123,7 @@ class _Reader(NamedTuple):
     folder: Path
     reading: tuple[Path, ...] = ()
 
-    def source(self, source: Source | Mapping[str, Any]) -> Table:
+    def source(self, source: PathName | Mapping[str, Any]) -> Table:
         if isinstance(source, Mapping):
             return self.study(source)
         path = toml_file("experiment", self._named("experiment", source), self.registry).resolve()

@@ -1,6 +1,5 @@
 """Finds the files of an input, and their format."""
 
-import logging
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -11,9 +10,8 @@ from typing import Any
 from nerfw.errors import InputError
 from nerfw.plugin.formats import FolderFormat, Format, Match
 from nerfw.plugin.sources import Source, split_name
+from nerfw.progress import log
 from nerfw.registry import Registry
-
-log = logging.getLogger("nerfw")
 
 Formats = dict[str, type[Format[Any]]]
 

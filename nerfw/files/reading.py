@@ -1,33 +1,30 @@
 """Reads documents from a file, a folder or standard input."""
 
-import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from nerfw.data import Document, Slip
+from nerfw.data import Document, PathName, Slip
 from nerfw.errors import ConfigError, InputError
 from nerfw.files.finding import format_classes, format_of_file, format_of_folder, input_files
 from nerfw.files.metadata import Metadata
 from nerfw.plugin.formats import Format, Records
 from nerfw.plugin.sources import MAX_DOCUMENT, TOO_LONG, Source, split_name
+from nerfw.progress import log
 from nerfw.registry import Registry, default_registry
-
-log = logging.getLogger("nerfw")
 
 _ENTITIES_PER_SLIP = 100
 _SLIPS_LISTED = 20
 
 
-def read(path: str | PathLike[str], **options: Any) -> list[Document]:
+def read(path: PathName, **options: Any) -> list[Document]:
     """Read all the documents. The options are those of `stream`."""
     return list(stream(path, **options))
 
 
 def stream(
-    path: str | PathLike[str],
+    path: PathName,
     *,
     format: str | None = None,
     encoding: str = "utf-8",
@@ -36,7 +33,7 @@ def stream(
     pieces: bool = False,
     tolerate_slips: bool = False,
     on_error: Callable[[InputError], None] | None = None,
-    meta_table: str | PathLike[str] | None = None,
+    meta_table: PathName | None = None,
     meta_pattern: str | None = None,
     **format_options: Any,
 ) -> Iterator[Document]:

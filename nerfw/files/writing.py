@@ -1,34 +1,30 @@
 """Writes documents to a file, a folder or standard output."""
 
 import gzip
-import logging
 import shutil
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from itertools import chain
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
-from nerfw.data import Document, GivenTokens
+from nerfw.data import Document, GivenTokens, PathName, in_groups
 from nerfw.errors import ConfigError, InputError
 from nerfw.files.finding import UNFINISHED, format_classes, format_of_output
 from nerfw.plugin.atomic import atomic_file
 from nerfw.plugin.formats import FolderFormat, Format, Piece
 from nerfw.plugin.sources import STANDARD_STREAM
-from nerfw.progress import progress
+from nerfw.progress import log, progress
 from nerfw.registry import Registry, default_registry
-
-log = logging.getLogger("nerfw")
 
 
 def write(
     documents: Iterable[Document],
-    path: str | PathLike[str] | None,
+    path: PathName | None,
     *,
     language: str | None = None,
     registry: Registry | None = None,
@@ -39,7 +35,9 @@ def write(
     With a `language`, its tokenizer gives the tokens for formats that need them.
     """
     writer = Writer(path, registry=registry, **options)
-    groups = _tokenized(_groups(documents), language, registry) if language else _groups(documents)
+    groups = in_groups(documents)
+    if language:
+        groups = _tokenized(groups, language, registry)
     with progress("Documents written") as advance:
 
         def piece(group: list[Document]) -> Piece:
@@ -59,10 +57,10 @@ class Writer:
 
     def __init__(
         self,
-        path: str | PathLike[str] | None,
+        path: PathName | None,
         *,
         format: str | None = None,
-        inputs: Iterable[str | PathLike[str]] = (),
+        inputs: Iterable[PathName] = (),
         skip_unwritable: bool = False,
         registry: Registry | None = None,
         **format_options: Any,
@@ -175,12 +173,6 @@ def _write_files(folder: Path, rendered: Iterable[bytes]) -> None:
             len(repeats),
             next(iter(repeats)),
         )
-
-
-def _groups(documents: Iterable[Document]) -> Iterator[list[Document]]:
-    from nerfw.plugin.batch import in_groups
-
-    return in_groups(documents)
 
 
 def _tokenized(

@@ -1,6 +1,6 @@
 """The tokens of several documents, as columns."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -13,7 +13,6 @@ from nerfw.plugin.keys import KeyIndex, keys_of, pair_keys
 
 JOINER = "\x1f"
 """Stands between the parts of a value in a joint layer such as `word+lemma`."""
-BATCH_CHARACTERS = 500_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,19 +112,3 @@ class Batch:
 
 def _owners(bounds: Ints) -> Ints:
     return np.repeat(np.arange(len(bounds) - 1, dtype=np.int32), np.diff(bounds))
-
-
-def in_groups(
-    documents: Iterable[Document], characters: int = BATCH_CHARACTERS
-) -> Iterator[list[Document]]:
-    """Group a stream of documents into lists of about one batch."""
-    group: list[Document] = []
-    size = 0
-    for document in documents:
-        group.append(document)
-        size += len(document.text) + 20  # Empty documents fill a group too.
-        if size >= characters:
-            yield group
-            group, size = [], 0
-    if group:
-        yield group

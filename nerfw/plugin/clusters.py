@@ -1,13 +1,10 @@
 """Clusterers put words in a tree of clusters."""
 
-from collections.abc import Sequence
-from os import PathLike
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from nerfw.plugin.arrays import Ints
-from nerfw.plugin.atomic import atomic_file
 from nerfw.plugin.batch import Layer
 from nerfw.plugin.corpus import Representation, Vocabulary
 from nerfw.plugin.part import OptionsT, State
@@ -28,13 +25,12 @@ class Clusterer(Representation[OptionsT]):
         numbers = self.vocabulary.find(values)
         return np.where(numbers < 0, -1, self.clusters[numbers])
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write a paths file: bits, word and count, between tabs."""
+    def lines(self) -> Iterator[bytes]:
+        """A paths file: bits, word and count, between tabs."""
         paths = [self.paths[cluster] for cluster in self.clusters.tolist()]
         rows = zip(paths, self.vocabulary.spellings(), self.counts.tolist(), strict=True)
-        with atomic_file(Path(path)) as file:
-            for bits, word, count in sorted(rows, key=lambda row: (row[0], -row[2])):
-                file.write(f"{bits}\t{word}\t{count}\n".encode())
+        for bits, word, count in sorted(rows, key=lambda row: (row[0], -row[2])):
+            yield f"{bits}\t{word}\t{count}\n".encode()
 
     def state(self) -> State:
         return {

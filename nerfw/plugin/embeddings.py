@@ -1,10 +1,8 @@
 """Sources of word vectors, combiners, and the vectors that a pipeline makes of them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from os import PathLike
-from pathlib import Path
 from typing import Any, ClassVar
 from unicodedata import normalize
 
@@ -12,7 +10,6 @@ import msgspec
 import numpy as np
 
 from nerfw.plugin.arrays import Flags, Floats
-from nerfw.plugin.atomic import atomic_file
 from nerfw.plugin.batch import JOINER
 from nerfw.plugin.corpus import Representation, Vocabulary
 from nerfw.plugin.part import OptionsT, Part, State
@@ -69,14 +66,13 @@ class EmbeddingSource(Representation[OptionsT]):
         nearest = order[order != self.vocabulary.find([word])[0]][:count]
         return [(self.vocabulary.words[number], float(cosines[number])) for number in nearest]
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the vocabulary's vectors as word2vec text."""
-        with atomic_file(Path(path)) as file:
-            file.write(b"%d %d\n" % self.matrix.shape)
-            for word, row in zip(self.vocabulary.spellings(), self.matrix, strict=True):
-                # The JSON encoder prints numbers several times as fast as Python does.
-                numbers = msgspec.json.encode(row.astype(float).round(_DECIMALS).tolist())
-                file.write(b"%s %s\n" % (word.encode(), numbers[1:-1].replace(b",", b" ")))
+    def lines(self) -> Iterator[bytes]:
+        """The vocabulary's vectors as word2vec text."""
+        yield b"%d %d\n" % self.matrix.shape
+        for word, row in zip(self.vocabulary.spellings(), self.matrix, strict=True):
+            # The JSON encoder prints numbers several times as fast as Python does.
+            numbers = msgspec.json.encode(row.astype(float).round(_DECIMALS).tolist())
+            yield b"%s %s\n" % (word.encode(), numbers[1:-1].replace(b",", b" "))
 
     def state(self) -> State:
         return {"words": self.vocabulary.words, "matrix": self.matrix}

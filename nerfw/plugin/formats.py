@@ -3,16 +3,14 @@
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from pathlib import Path
-from typing import ClassVar, Generic, NamedTuple, TypeVar
+from typing import ClassVar, Generic, NamedTuple
 
 import msgspec
 
-from nerfw.component import Options
 from nerfw.data import Document, Entity
 from nerfw.errors import InputError
+from nerfw.plugin.part import OptionsT
 from nerfw.plugin.sources import Source
-
-OptionsT = TypeVar("OptionsT", bound=Options)
 
 Records = Iterator[Document | InputError]
 """A reader yields an error for a bad record, and raises one if it cannot go on."""
@@ -42,7 +40,7 @@ class Format(Generic[OptionsT]):
 
     def __init__(self, options: OptionsT, skip_unwritable: bool = False) -> None:
         self.options = options
-        self._skip_unwritable = skip_unwritable
+        self.skip_unwritable = skip_unwritable
         self._left_out = 0
 
     @classmethod
@@ -71,7 +69,7 @@ class Format(Generic[OptionsT]):
 
     def cannot_hold(self, document: Document, entity: Entity, reason: str) -> None:
         """Call this for an entity that `render` leaves out. It raises unless the user agreed."""
-        if not self._skip_unwritable:
+        if not self.skip_unwritable:
             raise InputError(
                 f"The {entity.label!r} entity at {entity.start}-{entity.end} of document "
                 f"{document.id!r} cannot be written: {reason}. Write jsonl, which holds every "
@@ -81,7 +79,7 @@ class Format(Generic[OptionsT]):
 
     def piece(self, documents: Iterable[Document]) -> Piece:
         # A new instance keeps the count apart from that of other threads.
-        writer = type(self)(self.options, self._skip_unwritable)
+        writer = type(self)(self.options, self.skip_unwritable)
         try:
             return Piece(writer.render(documents), writer._left_out)
         except UnicodeEncodeError:

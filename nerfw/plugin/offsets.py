@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 from msgspec import Struct
 
-from nerfw.data import Document, Entity, Fragment, Slip, join_fragments
+from nerfw.data import Document, Entity, Fragment, Slip, covered_text, join_fragments
 from nerfw.plugin.sources import MAX_LINE, Source
 
 Unit = Literal["code-points", "utf-16", "utf-8"]
@@ -63,7 +63,7 @@ def annotate(
                 continue
             fragments = places[0]
         joined = join_fragments(text, fragments) if len(fragments) > 1 else tuple(fragments)
-        covered = _covered(text, joined)
+        covered = covered_text(text, joined)
         entities.append(
             Entity(annotation.label, joined, annotation.score, annotation.attributes, covered)
         )
@@ -89,7 +89,7 @@ def _evident_unit(document: Document, annotations: Sequence[Annotation], source:
         return "code-points"
 
     def fits(place: Fragments) -> bool:
-        covered = _covered(text, place)
+        covered = covered_text(text, place)
         return (
             _covers(text, place, None)
             and _on_word_bounds(text, place)
@@ -147,18 +147,14 @@ def _counting(text: str, unit: Unit, line_end: int, before: int) -> Counting:
     return lambda fragments: [(in_text(start), in_text(end)) for start, end in fragments]
 
 
-def _covered(text: str, fragments: Fragments) -> str:
-    return " ".join([text[start:end] for start, end in fragments])
-
-
 def _covers(text: str, fragments: Fragments, stated: str | None) -> bool:
     for start, end in fragments:
         if not 0 <= start < end <= len(text):
             return False
-    covered = _covered(text, fragments)
+    covered = covered_text(text, fragments)
     if stated is None or covered == stated:
         return bool(covered.strip())
-    spellings = _spelling(covered), _spelling(_covered(text, sorted(fragments)))
+    spellings = _spelling(covered), _spelling(covered_text(text, sorted(fragments)))
     return bool(covered.strip()) and _spelling(stated) in spellings
 
 
@@ -185,7 +181,7 @@ def _likely_places(text: str, fragments: Fragments, stated: str) -> list[Fragmen
         low += 1
     if not places and _covers(text, fragments, None):
         # The place is right, and only the copy's marks or letter case differ.
-        same = _letters(_covered(text, fragments)) == _letters(stated) != ""
+        same = _letters(covered_text(text, fragments)) == _letters(stated) != ""
         return [fragments] if same else []
     whole = [place for place in places if _on_word_bounds(text, place)] or places
     return [place for place in whole if abs(place[0][0] - start) < len(stated)] or whole

@@ -7,7 +7,7 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from nerfw.data import Entity, join_fragments
+from nerfw.data import Entity, covered_text, join_fragments
 from nerfw.plugin.arrays import Flags, Floats, Ints, bounds_of, ranges
 from nerfw.plugin.batch import Batch
 
@@ -143,7 +143,7 @@ def entities_of(
         offsets = [(int(batch.starts[start]), int(batch.ends[end - 1])) for start, end, _ in pieces]
         text, plain = texts[owners[number]], entities[number]
         fragments = join_fragments(text, offsets)
-        shown = " ".join(text[start:end] for start, end in fragments)
+        shown = covered_text(text, fragments)
         entities[number] = Entity(plain.label, fragments, plain.score, {}, shown)
     bounds = np.searchsorted(owners, np.arange(len(texts) + 1)).tolist()
     return [entities[start:end] for start, end in pairwise(bounds)]

@@ -5,19 +5,20 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from nerfw.data import PathName
 from nerfw.errors import ConfigError, InputError, unknown_name
 from nerfw.model import load
 from nerfw.pipeline import VECTOR_SLOTS, Pipeline, Unlabelled
 from nerfw.plugin.clusters import Clusterer
 from nerfw.plugin.embeddings import EmbeddingSource
 from nerfw.plugin.language import Language
-from nerfw.recipes import Source, configure
+from nerfw.recipes import configure
 from nerfw.registry import Registry
 
 
 def embed(
-    texts: Source | Unlabelled,
-    language: Source,
+    texts: PathName | Unlabelled,
+    language: PathName,
     *,
     method: str = "word2vec",
     layer: str = "word",
@@ -35,14 +36,14 @@ def embed(
 
 
 def cluster(
-    texts: Source | Unlabelled, language: Source, *, method: str = "brown", **arguments: Any
+    texts: PathName | Unlabelled, language: PathName, *, method: str = "brown", **arguments: Any
 ) -> Clusterer[Any]:
     """Cluster the words of some files or documents. The arguments are like those of `embed`."""
     clusterer: Clusterer[Any] = _fit("clusters", method, texts, language, **arguments)
     return clusterer
 
 
-def load_vectors(path: Source, *, registry: Registry | None = None) -> EmbeddingSource[Any]:
+def load_vectors(path: PathName, *, registry: Registry | None = None) -> EmbeddingSource[Any]:
     """Read a file of vectors, or take those of a model's folder."""
     if Path(path).is_dir():
         parts = load(path, registry=registry).pipeline.parts.values()
@@ -60,11 +61,11 @@ def load_vectors(path: Source, *, registry: Registry | None = None) -> Embedding
 def _fit(
     slot: str,
     method: str,
-    texts: Source | Unlabelled,
-    language: Source,
+    texts: PathName | Unlabelled,
+    language: PathName,
     *,
     jobs: int | None = None,
-    cache: Source | None = None,
+    cache: PathName | None = None,
     seed: int | None = None,
     registry: Registry | None = None,
     settings: Mapping[str, Any] | None = None,

@@ -8,11 +8,11 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from nerfw.data import Document
+from nerfw.data import Document, PathName, in_groups
 from nerfw.errors import InputError
 from nerfw.files import input_files, stream
 from nerfw.pipeline import Pipeline, Unlabelled
-from nerfw.plugin.batch import Batch, in_groups
+from nerfw.plugin.batch import Batch
 from nerfw.plugin.cache import cached, digest_of
 from nerfw.plugin.corpus import Corpus
 from nerfw.plugin.part import State
@@ -74,7 +74,7 @@ def digest_of_path(path: Path) -> str:
     return digest_of(contents)
 
 
-def _digest_of_text(source: str | os.PathLike[str] | Document) -> str:
+def _digest_of_text(source: PathName | Document) -> str:
     if isinstance(source, Document):
         return digest_of([source.text.encode(errors="surrogatepass"), source.tokens])
     return digest_of_path(Path(source))

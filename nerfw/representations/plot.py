@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from html import escape
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from nerfw.data import PathName
 from nerfw.errors import InputError
 from nerfw.evaluation.tables import printable
 from nerfw.plugin.atomic import atomic_file
@@ -19,7 +19,7 @@ _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#8a6d00", "#555555"]
 
 
 def plot_neighbors(
-    vectors: EmbeddingSource[Any], words: Iterable[str], path: str | PathLike[str], count: int = 10
+    vectors: EmbeddingSource[Any], words: Iterable[str], path: PathName, count: int = 10
 ) -> None:
     """Each of `words` is bold, and shares a colour with its neighbours."""
     groups = {word: number for number, word in enumerate(dict.fromkeys(words))}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from nerfw.data import Document, Entity, GivenTokens, join_fragments
+from nerfw.data import Document, Entity, GivenTokens, covered_text, join_fragments
 from nerfw.demo import demo_files, read_demo
 from nerfw.registry import Registry
 
@@ -62,6 +62,6 @@ def check_entities(document: Document, entities: Sequence[Entity]) -> None:
         inside = all(0 <= start < end <= len(text) for start, end in entity.fragments)
         expect(entity.fragments and inside, f"{place} is empty or lies outside the text.")
         if entity.text:  # Otherwise its document joins the fragments and fills in the text.
-            covered = " ".join(text[a:b] for a, b in join_fragments(text, entity.fragments))
+            covered = covered_text(text, join_fragments(text, entity.fragments))
             expect(entity.text == covered, f"{place} has a text that its offsets don't cover.")
         expect(0 <= (entity.score or 0) <= 1, f"{place} has a score outside 0 to 1.")

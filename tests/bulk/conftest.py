@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 import nerfw
+from nerfw.data import BATCH_CHARACTERS
 from nerfw.demo import read_demo
-from nerfw.plugin.batch import BATCH_CHARACTERS
 
 
 def wait_for(condition, seconds=90):

@@ -14,6 +14,7 @@ from nerfw.pipeline import Pipeline
 from nerfw.progress import log, progress
 
 _PASSAGE_TOKENS = 250
+_MOST_REPEATS = 4
 
 Passage = tuple[Document, int]
 """Whole sentences of one text, and their number of tokens."""
@@ -44,6 +45,12 @@ def taught_documents(
             advance(size)
     log.info("The teacher found %s entities.", f"{sum(len(each.entities) for each in taught):,}")
     return taught
+
+
+def blend(gold: list[Document], taught: list[Document]) -> list[Document]:
+    """Both together. Gold that the teacher's labels would drown out is repeated."""
+    own, other = (sum(len(document.text) for document in side) for side in (gold, taught))
+    return gold * min(max(other // own, 1), _MOST_REPEATS) + taught
 
 
 def _check(teacher: Model, student: Pipeline, labels: Sequence[str], tokens: int) -> None:

@@ -16,7 +16,7 @@ from nerfw.progress import log
 from nerfw.recipes import configure
 from nerfw.registry import Registry
 from nerfw.representations.fitting import texts_of
-from nerfw.teaching import taught_documents
+from nerfw.teaching import blend, taught_documents
 
 
 def train(
@@ -69,7 +69,7 @@ def train(
             teacher = load(teacher, jobs=jobs, registry=registry)
         texts = texts_of(pipeline, unlabelled, **(reading or {}))
         taught = taught_documents(teacher, pipeline, labels, texts, teach_tokens)
-        batch, teacher = pipeline.batch([*gold, *taught]), None  # Its memory is free again.
+        batch, teacher = pipeline.batch(blend(gold, taught)), None  # Its memory is free again.
     pipeline.fit_representations(unlabelled, **(reading or {}))
     for part in pipeline.parts.values():
         if isinstance(part, Scheme | FeatureDeriver):

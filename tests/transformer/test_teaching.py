@@ -7,7 +7,7 @@ import nerfw
 from nerfw.cli import main
 from nerfw.errors import ConfigError, InputError
 from nerfw.pipeline import Pipeline
-from nerfw.teaching import taught_documents
+from nerfw.teaching import blend, taught_documents
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +69,12 @@ def test_memory_does_not_grow_with_the_text(teacher, text):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] - peaks[0] < 100 * len(text)
+
+
+@pytest.mark.parametrize(("taught", "repeats"), [(0, 1), (2, 2), (50, 4)])
+def test_gold_is_repeated_beside_much_taught_text(taught, repeats):
+    gold, other = nerfw.Document("gold", "text"), nerfw.Document("taught", "text")
+    assert blend([gold], [other] * taught) == [gold] * repeats + [other] * taught
 
 
 def test_only_the_training_datas_labels_are_taught(teacher, text):

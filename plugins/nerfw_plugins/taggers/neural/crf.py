@@ -44,7 +44,7 @@ class _Loss(torch.autograd.Function):
     def forward(context: Any, chain: Chain, gold: Ints, lengths: Ints, *tensors: Tensor) -> Tensor:
         arrays = (tensor.detach().cpu().numpy().astype(np.float64) for tensor in tensors)
         with np.errstate(all="ignore"):  # The training loop reports a loss that is not finite.
-            loss, gradients = _loss(chain, gold, lengths, *arrays)
+            loss, gradients = chain_loss(chain, gold, lengths, *arrays)
         like = tensors[0]
         context.gradients = [like.new_tensor(gradient) for gradient in gradients]
         return like.new_tensor(loss)
@@ -54,7 +54,7 @@ class _Loss(torch.autograd.Function):
         return None, None, None, *(gradient * outer[0] for gradient in context.gradients)
 
 
-def _loss(
+def chain_loss(
     chain: Chain,
     gold: Ints,
     lengths: Ints,

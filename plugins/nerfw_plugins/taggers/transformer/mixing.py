@@ -12,7 +12,7 @@ from nerfw.plugin.arrays import Floats
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.chains import Transitions
 from nerfw.plugin.schemes import Scheme
-from nerfw_plugins.taggers.neural.crf import _loss as chain_loss
+from nerfw_plugins.taggers.neural.crf import chain_loss
 
 # A little dev data can neither silence a model nor make it surer than it was.
 _LEAST, _MOST = 0.1, 1.0

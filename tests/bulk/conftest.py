@@ -1,5 +1,4 @@
 import json
-import logging
 import os
 import random
 import subprocess
@@ -119,14 +118,6 @@ def notes(tmp_path_factory):
 def unbroken(model, notes):
     nerfw.tag_files(model, notes, path := notes.with_name("unbroken.jsonl"), jobs=1)
     return path.read_bytes()
-
-
-@pytest.fixture
-def messages(caplog, monkeypatch):
-    monkeypatch.setattr(logging.getLogger("nerfw"), "handlers", [caplog.handler])
-    monkeypatch.setattr(logging.getLogger("nerfw"), "propagate", False)
-    caplog.set_level(logging.INFO, "nerfw")
-    return caplog
 
 
 @pytest.fixture(scope="session")

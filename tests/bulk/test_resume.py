@@ -141,14 +141,15 @@ def test_dask_workers_need_no_shared_disk(model, notes, unbroken, dask, tmp_path
 @pytest.mark.parametrize(
     "name, format", [("out.jsonl.gz", None), ("out.parquet", None), ("out", "brat")]
 )
-def test_a_full_disk_is_resumed(model, notes, tmp_path, name, format, messages):
+def test_a_full_disk_is_resumed(model, notes, tmp_path, name, format, caplog):
+    caplog.set_level("INFO", "nerfw")
     whole, output, options = tmp_path / f"whole-{name}", tmp_path / name, {"format": format}
     nerfw.tag_files(model, notes, whole, writing=options, jobs=1)
     with disk_full_at(3_000_000), pytest.raises(OSError, match="too large"):
         nerfw.tag_files(model, notes, output, writing=options, jobs=1)
     assert not output.exists()
     nerfw.tag_files(model, notes, output, writing=options, jobs=1, resume=True)
-    assert "Add --resume" in messages.text and "Resuming after" in messages.text
+    assert "Add --resume" in caplog.text and "Resuming after" in caplog.text
     assert content(output) == content(whole)
 
 

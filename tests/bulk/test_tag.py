@@ -131,13 +131,13 @@ def fussy():
 
 
 @pytest.mark.parametrize("executor", ["inline", "processes"])
-def test_a_document_that_fails_costs_only_itself(model, tmp_path, fussy, executor, messages):
+def test_a_document_that_fails_costs_only_itself(model, tmp_path, fussy, executor, caplog):
     path = write_notes(tmp_path / "in.jsonl", ["a", "refuse", "b", "c", "crash Zebulon", " "])
     summary = nerfw.tag_files(model, path, tmp_path / "out", executor=executor, jobs=1, **fussy)
     assert summary == Summary(tagged=3, empty=1, failed=2)
     assert (tmp_path / "out").read_text() == "1346"
-    assert "Document '2': Refused." in messages.text and "Document '5': KeyError" in messages.text
-    assert "Zebulon" not in messages.text
+    assert "Document '2': Refused." in caplog.text and "Document '5': KeyError" in caplog.text
+    assert "Zebulon" not in caplog.text
 
 
 def test_a_fault_that_hits_every_document_stops_the_run(model, tmp_path, fussy):

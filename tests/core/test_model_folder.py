@@ -3,11 +3,9 @@ import shutil
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
 import nerfw
 from nerfw import folder
-from nerfw.cli import main
 from nerfw.demo import read_demo
 
 TRAIN, TEST = read_demo("es")
@@ -25,10 +23,14 @@ def saved(model, tmp_path):
     return tmp_path / "model"
 
 
-def failure(*arguments):
-    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code and result.stderr.count("Error:") == 1 and not result.stdout
-    return result.stderr
+@pytest.fixture
+def failure(cli):
+    def message(*arguments):
+        result = cli(arguments, 1)
+        assert result.stderr.count("Error:") == 1 and not result.stdout
+        return result.stderr
+
+    return message
 
 
 def edit_manifest(saved, change):
@@ -45,7 +47,7 @@ def test_a_moved_model_tags_the_same(model, saved):
 
 
 @pytest.mark.parametrize("name", [WEIGHTS, folder.MANIFEST, "scheme/state.json"])
-def test_a_file_cut_in_half_is_named(saved, name):
+def test_a_file_cut_in_half_is_named(saved, name, failure):
     whole = (saved / name).read_bytes()
     (saved / name).write_bytes(whole[: len(whole) // 2])
     assert f"{name}: The model is damaged" in failure("tag", saved, "--text", "tos")
@@ -66,7 +68,7 @@ def test_a_file_cut_in_half_is_named(saved, name):
         (lambda manifest: manifest["config"]["features"][0].update(window=3), "don't fit"),
     ],
 )
-def test_a_manifest_that_does_not_fit_is_refused(saved, change, message):
+def test_a_manifest_that_does_not_fit_is_refused(saved, change, message, failure):
     edit_manifest(saved, change)
     assert message in failure("tag", saved, "--text", "tos")
 
@@ -88,7 +90,7 @@ def test_a_failed_save_leaves_the_old_model_whole(model, saved, monkeypatch, sto
     assert list(saved.parent.iterdir()) == [saved]
 
 
-def test_output_replaces_a_model_and_nothing_else(model, saved, tmp_path):
+def test_output_replaces_a_model_and_nothing_else(model, saved, tmp_path, failure):
     model.save(saved)
     nerfw.write(TRAIN, data := tmp_path / "train.jsonl")
     (saved / "notes.txt").write_text("mine")
@@ -105,7 +107,7 @@ def test_output_replaces_a_model_and_nothing_else(model, saved, tmp_path):
         ('{"text": "tos"}\n{"text": ', "line 2"),
     ],
 )
-def test_bad_training_data_is_one_message(saved, tmp_path, content, message):
+def test_bad_training_data_is_one_message(saved, tmp_path, content, message, failure):
     (data := tmp_path / "train.jsonl").write_text(content)
     assert message in failure("train", data, "--lang", "es", "-o", saved)
     assert nerfw.load(saved).labels

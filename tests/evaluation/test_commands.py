@@ -2,10 +2,8 @@ import csv
 import json
 
 import pytest
-from click.testing import CliRunner
 
 import nerfw
-from nerfw.cli import main
 from nerfw.demo import read_demo
 
 
@@ -21,12 +19,11 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture
-def run(folder, monkeypatch):
+def run(folder, monkeypatch, cli):
     monkeypatch.chdir(folder)
 
     def run(line, status=0):
-        result = CliRunner().invoke(main, line.split(), catch_exceptions=False)
-        assert result.exit_code == status, result.output
+        result = cli(line, status)
         return result.stderr if status else result.stdout
 
     return run

@@ -3,7 +3,6 @@ import gzip
 import pytest
 
 import nerfw
-from nerfw.plugin import log
 
 
 @pytest.fixture
@@ -29,11 +28,3 @@ def read(save):
 def found():
     """The label and the text of each entity of some documents."""
     return lambda documents: [(e.label, e.text) for each in documents for e in each.entities]
-
-
-@pytest.fixture
-def warnings(monkeypatch):
-    """What is logged, whichever handlers the command line has set up."""
-    messages = []
-    monkeypatch.setattr(log, "warning", lambda text, *values: messages.append(text % values))
-    return messages

@@ -89,7 +89,7 @@ def test_one_slip_in_a_tiny_input_is_an_error(brat):
     assert "fever" not in str(error.value)
 
 
-def test_a_few_slips_are_repaired_or_left_out_and_listed(save, tmp_path, warnings):
+def test_a_few_slips_are_repaired_or_left_out_and_listed(save, tmp_path, caplog):
     save("good.txt", "gout " * 400)
     save("good.ann", "".join(f"T{n}\tP {5 * n} {5 * n + 4}\tgout\n" for n in range(400)))
     save("bad.txt", "Had fever today. A rash here, and then later a rash there.")
@@ -97,8 +97,8 @@ def test_a_few_slips_are_repaired_or_left_out_and_listed(save, tmp_path, warning
     bad, _ = nerfw.read(tmp_path)
     assert spans(bad) == [((4, 9),)]
     assert [(slip.line, slip.repaired) for slip in bad.slips] == [(1, True), (2, False), (3, False)]
-    assert "1 repaired, 2 left out" in warnings[0]
-    assert len(warnings) == 4
+    assert "1 repaired, 2 left out" in caplog.messages[0]
+    assert len(caplog.messages) == 4
 
 
 def test_slips_can_be_tolerated_or_not_looked_at(brat):

@@ -3,11 +3,9 @@ import os
 import threading
 
 import pytest
-from click.testing import CliRunner
 
 import nerfw
 from nerfw import Document, Registry
-from nerfw.cli import main
 from nerfw.errors import ConfigError, InputError
 from nerfw.plugin import Component
 from nerfw.plugin.formats import Format
@@ -31,8 +29,8 @@ def test_encodings_are_never_guessed(read, name, encoding):
 
 
 @pytest.mark.parametrize("name", SAMPLES)
-def test_standard_input_is_recognised(name):
-    result = CliRunner().invoke(main, ["convert", "-"], input=SAMPLES[name])
+def test_standard_input_is_recognised(name, cli):
+    result = cli(["convert", "-"], input=SAMPLES[name])
     assert json.loads(result.stdout)["text"] == "Fiebre y úlcera"
 
 
@@ -60,14 +58,14 @@ def test_notes_that_look_like_columns_are_notes(read, note):
     assert [each.text for each in read("a.txt", note)] == [note]
 
 
-def test_a_folder_of_notes(save, tmp_path, warnings):
+def test_a_folder_of_notes(save, tmp_path, caplog):
     for name in ["b.txt", "a/c.TXT", "d.txt.gz", "README.txt", ".hidden.txt", "scan.pdf"]:
         save(name, "\ufeffgout")
     (tmp_path / "a/loop").symlink_to(tmp_path)
     assert [(d.id, d.text) for d in nerfw.read(tmp_path)] == [
         (n, "gout") for n in ["a/c", "b", "d"]
     ]
-    assert "README.txt (1), .pdf (1)" in warnings[0]
+    assert "README.txt (1), .pdf (1)" in caplog.messages[0]
 
 
 def test_one_bad_file_does_not_stop_a_folder(save, tmp_path):
@@ -109,13 +107,13 @@ def test_a_document_per_line(read):
     assert [each.text for each in read("a.txt", "a\r\n\nb", document_per="line")] == ["a", "", "b"]
 
 
-def test_metadata_from_a_table_and_from_file_names(save, tmp_path, warnings):
+def test_metadata_from_a_table_and_from_file_names(save, tmp_path, caplog):
     for name in ["echo_1.txt", "ecg_2.txt", "3.txt"]:
         save(name, "x")
     table = save("types.csv", "Types;\nfile;note_type\necho_1.txt;radiology\n")
     documents = nerfw.read(tmp_path, meta_table=table, meta_pattern=r"(?P<note_type>[a-z]+)_")
     assert [each.meta.get("note_type") for each in documents] == [None, "ecg", "radiology"]
-    assert "no metadata for 1 documents" in warnings[0]
+    assert "no metadata for 1 documents" in caplog.messages[0]
 
 
 def test_a_format_of_ones_own(read):
@@ -130,11 +128,10 @@ def test_a_format_of_ones_own(read):
     assert read("a.shout", "GOUT", registry=registry) == [Document("1", "gout")]
 
 
-def test_convert(save, tmp_path):
+def test_convert(save, tmp_path, cli):
     source = save("a.csv", "key;words\n007;gout\n".encode("utf-16"))
     flags = ["--encoding", "utf-16", "--id-column", "key", "--text-column", "words"]
     more = ["--format-option", "delimiter=;", "--to", "conll", "--to-option", "marker=none"]
-    assert CliRunner().invoke(main, ["convert", str(source), *flags, *more]).stdout == "gout\t_\n\n"
-    result = CliRunner().invoke(main, ["convert", str(source), *flags, "-o", str(source)])
-    assert result.exit_code == 1
+    assert cli(["convert", str(source), *flags, *more]).stdout == "gout\t_\n\n"
+    result = cli(["convert", str(source), *flags, "-o", str(source)], 1)
     assert "would change the input" in result.stderr

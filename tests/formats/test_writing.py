@@ -93,13 +93,13 @@ def test_a_label_with_a_space_survives_or_is_refused(tmp_path, found, format):
     ("format", "fragments"),
     [*((name, ((0, 4), (8, 11))) for name in [*CONTIGUOUS, "conll"]), ("conll", ((0, 4),))],
 )
-def test_what_a_format_cannot_hold_is_refused_or_counted(tmp_path, warnings, format, fragments):
+def test_what_a_format_cannot_hold_is_refused_or_counted(tmp_path, caplog, format, fragments):
     documents = [Document("n", "Knee is red", [Entity("A", fragments), Entity("B", ((0, 7),))])]
     with pytest.raises(InputError, match="--skip-unwritable"):
         nerfw.write(documents, tmp_path / "out", format=format)
     assert not list(tmp_path.iterdir())
     nerfw.write(documents, tmp_path / "out", format=format, skip_unwritable=True)
-    assert warnings == ["Entities left out, as this format cannot hold them: 1."]
+    assert caplog.messages == ["Entities left out, as this format cannot hold them: 1."]
     assert [entity.label for entity in nerfw.read(tmp_path / "out")[0].entities] == ["B"]
 
 
@@ -158,10 +158,10 @@ def test_an_id_cannot_leave_the_folder(tmp_path, name):
         nerfw.write([Document(name, "x")], tmp_path / "deep/out", format="brat")
 
 
-def test_repeated_ids_overwrite_nothing(tmp_path, warnings):
+def test_repeated_ids_overwrite_nothing(tmp_path, caplog):
     nerfw.write([GOUT] * 3, tmp_path / "out", format="brat")
     assert [each.id for each in nerfw.read(tmp_path / "out")] == ["n", "n~2", "n~3"]
-    assert "more than once" in warnings[0]
+    assert "more than once" in caplog.messages[0]
 
 
 def test_formats_that_cannot_be_written(tmp_path):

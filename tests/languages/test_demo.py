@@ -1,8 +1,6 @@
 import pytest
-from click.testing import CliRunner
 
 import nerfw
-from nerfw.cli import main
 from nerfw.demo import demo_files, read_demo
 from nerfw.errors import InputError
 from nerfw.plugin.language import language_pack
@@ -34,20 +32,18 @@ def test_no_sentence_is_repeated(language):
     assert len({document.text for document in train + test}) == len(train) + len(test) > 200
 
 
-def test_the_demo_leaves_data_and_models_that_work(tmp_path):
-    result = CliRunner().invoke(main, ["demo", "-o", str(tmp_path), "--jobs", "1"])
-    assert result.exit_code == 0, result.output
+def test_the_demo_leaves_data_and_models_that_work(tmp_path, cli):
+    result = cli(["demo", "-o", str(tmp_path), "--jobs", "1"])
     assert all(word in result.stdout for word in ["English", "Spanish", "Swedish", "model-written"])
     for language in "en", "es", "sv":
         model = nerfw.load(tmp_path / language / "model")
         assert nerfw.evaluate(model, nerfw.read(tmp_path / language / "test.jsonl")).f1 > 0.6
 
 
-def test_the_demo_replaces_nothing(tmp_path):
+def test_the_demo_replaces_nothing(tmp_path, cli):
     own = tmp_path / "sv/train.jsonl"
     own.parent.mkdir()
     own.write_text("mine")
-    result = CliRunner().invoke(main, ["demo", "-o", str(tmp_path)])
-    assert result.exit_code == 1
+    result = cli(["demo", "-o", str(tmp_path)], 1)
     assert "exists already" in result.stderr
     assert (own.read_text(), list(tmp_path.iterdir())) == ("mine", [own.parent])

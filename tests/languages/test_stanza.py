@@ -6,10 +6,8 @@ import sys
 from hashlib import md5
 
 import pytest
-from click.testing import CliRunner
 
 import nerfw
-from nerfw.cli import main
 from nerfw.demo import read_demo
 from nerfw.errors import ModelError, PluginError
 from nerfw.testing import check_component
@@ -136,12 +134,12 @@ def test_a_damaged_model_is_one_message(models, batch_of):
         batch_of([TEXT], "pos", language="sv")
 
 
-def test_without_the_extra_stanza_is_listed_and_says_what_to_install(monkeypatch):
+def test_without_the_extra_stanza_is_listed_and_says_what_to_install(monkeypatch, cli):
     monkeypatch.setitem(sys.modules, "stanza", None)
-    assert "stanza" in CliRunner().invoke(main, ["plugins"]).stdout
+    assert "stanza" in cli(["plugins"]).stdout
     with pytest.raises(PluginError, match=r"pip install '\.\[stanza\]'"):
         nerfw.train([], "sv", features=FEATURES)
-    assert "[stanza]" in CliRunner().invoke(main, ["download", "sv"]).stderr
+    assert "[stanza]" in cli(["download", "sv"], 1).stderr
     assert nerfw.train(read_demo("sv")[0][:20], "sv", jobs=1).labels
 
 
@@ -156,9 +154,11 @@ def mock_server(trained, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("arguments", ["sv", "stanza --set language=sv"])
-def test_download_fetches_all_that_annotating_needs(mock_server, batch_of, tmp_path, arguments):
-    result = CliRunner().invoke(main, f"download {arguments}")
-    assert (result.exit_code, result.stdout) == (0, f"{tmp_path / 'fetched'}\n")
+def test_download_fetches_all_that_annotating_needs(
+    mock_server, batch_of, tmp_path, arguments, cli
+):
+    result = cli(f"download {arguments}")
+    assert result.stdout == f"{tmp_path / 'fetched'}\n"
     assert batch_of([TEXT], "lemma", language="sv").layer("lemma").strings() == LEMMAS
 
 
@@ -171,7 +171,6 @@ def test_download_fetches_all_that_annotating_needs(mock_server, batch_of, tmp_p
         ("sv --set package=mimic", "no package 'mimic'"),
     ],
 )
-def test_a_failed_download_is_one_message(mock_server, arguments, message):
-    result = CliRunner().invoke(main, f"download {arguments}")
-    assert result.exit_code == 1
+def test_a_failed_download_is_one_message(mock_server, arguments, message, cli):
+    result = cli(f"download {arguments}", 1)
     assert message in result.stderr

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 import nerfw
-from nerfw.demo import read_demo
 
 TINY = {
     "units": 24,
@@ -15,11 +14,6 @@ TINY = {
     "min_updates": 1,
     "device": "cpu",
 }
-
-
-@pytest.fixture(scope="session")
-def corpus():
-    return read_demo("en")
 
 
 @pytest.fixture(scope="session")

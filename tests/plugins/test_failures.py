@@ -3,10 +3,8 @@
 import shutil
 
 import pytest
-from click.testing import CliRunner
 
 import nerfw
-from nerfw.cli import main
 from nerfw.demo import read_demo
 from nerfw.hooks import KINDS
 
@@ -33,17 +31,11 @@ def data(tmp_path, monkeypatch):
     nerfw.write(read_demo("en")[0][:40], "train.jsonl")
 
 
-def run(command, status=0):
-    result = CliRunner().invoke(main, command, catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result.output
-
-
-def expect_the_rest_to_work():
-    run(TRAIN)
-    run("tag model train.jsonl -o tagged.csv --jobs 1")
-    run("evaluate model train.jsonl")
-    listing = run("plugins")
+def expect_the_rest_to_work(cli):
+    cli(TRAIN)
+    cli("tag model train.jsonl -o tagged.csv --jobs 1")
+    cli("evaluate model train.jsonl")
+    listing = cli("plugins").output
     assert "crf" in listing
     return listing
 
@@ -60,23 +52,23 @@ def expect_the_rest_to_work():
     ],
     ids=["import", "syntax", "exit", "hook", "no-component", "unknown-hook"],
 )
-def test_a_broken_hook_file_is_reported_and_stops_nothing(install, source):
+def test_a_broken_hook_file_is_reported_and_stops_nothing(install, source, cli):
     install("acme-broken", acme=source)
-    assert "acme-broken" in expect_the_rest_to_work().partition("broken plugins")[2]
+    assert "acme-broken" in expect_the_rest_to_work(cli).partition("broken plugins")[2]
 
 
 @pytest.mark.parametrize("source", ["import a_module_that_is_missing", "raise RuntimeError('no')"])
-def test_broken_implementations_fail_only_when_they_are_chosen(install, source):
+def test_broken_implementations_fail_only_when_they_are_chosen(install, source, cli):
     component = "Component('acme', 'Broken', 'acme_code:Acme')"
     hooks = "".join(HOOK.format(kind, component) for kind in KINDS)
     install("acme-broken", acme=hooks, acme_code=source)
-    expect_the_rest_to_work()
-    run("demo --lang en --jobs 1")
+    expect_the_rest_to_work(cli)
+    cli("demo --lang en --jobs 1")
     for flag in "--tagger", "--features", "--format":
-        assert "of acme-broken is broken" in run(f"{TRAIN} {flag} acme", 1)
+        assert "of acme-broken is broken" in cli(f"{TRAIN} {flag} acme", 1).output
 
 
-def test_a_format_that_fails_on_any_file_stops_no_other(install):
+def test_a_format_that_fails_on_any_file_stops_no_other(install, cli):
     code = """
 from nerfw.plugin.formats import Format
 
@@ -86,34 +78,34 @@ class Acme(Format):
 """
     hook = HOOK.format("format", "Component('acme', 'Broken', 'acme_code:Acme')")
     install("acme-broken", acme=hook, acme_code=code)
-    expect_the_rest_to_work()
+    expect_the_rest_to_work(cli)
 
 
 @pytest.mark.parametrize("module", ["absent", "absent.inner"])
-def test_a_missing_requirement_is_named_with_its_extra(install, module):
+def test_a_missing_requirement_is_named_with_its_extra(install, module, cli):
     component = f"Component('acme', 'Heavy', 'acme:Acme', requires=('{module}',), extra='heavy')"
     install("acme-heavy", acme=HOOK.format("tagger", component))
-    assert f"needs {module}" in expect_the_rest_to_work()
-    assert "acme-heavy, run: pip install '.[heavy]'" in run(f"{TRAIN} --tagger acme", 1)
+    assert f"needs {module}" in expect_the_rest_to_work(cli)
+    assert "acme-heavy, run: pip install '.[heavy]'" in cli(f"{TRAIN} --tagger acme", 1).output
 
 
 @pytest.mark.parametrize(("kind", "flag"), [("feature", "--features"), ("format", "--format")])
-def test_a_clash_names_both_owners_and_stops_nothing_else(install, kind, flag):
+def test_a_clash_names_both_owners_and_stops_nothing_else(install, kind, flag, cli):
     hook = HOOK.format(kind, "Component('twin', 'A twin', 'nerfw.plugin.formats:Format')")
     install("acme-one", acme_one=hook)
     install("acme-two", acme_two=hook)
-    message = run(f"{TRAIN} {flag} twin", 1)
+    message = cli(f"{TRAIN} {flag} twin", 1).output
     assert "acme-one" in message and "acme-two" in message and f"{kind} 'twin'" in message
-    expect_the_rest_to_work()
+    expect_the_rest_to_work(cli)
 
 
-def test_no_plugin_replaces_a_bundled_component(install):
+def test_no_plugin_replaces_a_bundled_component(install, cli):
     install("acme-crf", acme=HOOK.format("tagger", "Component('crf', 'Mine', object)"))
-    message = run(TRAIN, 1)
+    message = cli(TRAIN, 1).output
     assert "acme-crf" in message and "clinical-nerfw" in message
 
 
-def test_a_model_names_every_package_that_is_missing(install):
+def test_a_model_names_every_package_that_is_missing(install, cli):
     sites = [
         install(
             f"acme-{name}",
@@ -121,11 +113,11 @@ def test_a_model_names_every_package_that_is_missing(install):
         )
         for name in ("first", "second")
     ]
-    run(f"{TRAIN} --features word,first,second")
-    run("tag model --text aspirin")
+    cli(f"{TRAIN} --features word,first,second")
+    cli("tag model --text aspirin")
     for site in sites:
         shutil.rmtree(site)
     nerfw.default_registry.cache_clear()
-    message = run("tag model --text aspirin", 1)
+    message = cli("tag model --text aspirin", 1).output
     assert "feature 'first' from acme-first" in message
     assert "feature 'second' from acme-second" in message

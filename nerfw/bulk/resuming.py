@@ -30,7 +30,7 @@ def journal_for(
         return
     if any(writer.path.resolve().is_relative_to(path.resolve()) for path in inputs):
         raise InputError("The output would become input. Choose another folder.", writer.path)
-    written = type(writer.format).__name__, writer.format.options
+    written = type(writer.format).__name__, writer.format.options, writer.format.skip_unwritable
     run = {
         "model": fingerprint,
         "input": _content_digest(inputs),

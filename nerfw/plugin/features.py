@@ -43,7 +43,8 @@ class Features:
     def from_matrix(cls, matrix: Any) -> "Features":
         """From a dense matrix of amounts, with a feature per column."""
         keys = salted(np.arange(matrix.shape[1], dtype=np.uint64), 0)
-        return cls(*_nonzero(np.ascontiguousarray(matrix), keys, np.count_nonzero(matrix != 0)))
+        count = int(np.count_nonzero(matrix != 0))
+        return cls(*_nonzero(np.ascontiguousarray(matrix), keys, count))
 
     def rows(self, chosen: Ints) -> "Features":
         """These rows, in this order."""

@@ -1,20 +1,18 @@
 """Embeddings and clusters beside their reference programs. Both sides get the same cores."""
 
 import os
-import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
 
 import click
 import numpy as np
+from measuring import NERFW, measure
 
 import nerfw
 from nerfw.pipeline import Pipeline
 from nerfw.representations.fitting import corpus_of
 
-NERFW = Path(sys.executable).with_name("nerfw")
 BARE_GENSIM = """
 import sys
 from gensim import models
@@ -38,28 +36,16 @@ class Bench:
             file.writelines(" ".join(spellings[ids]) for ids in self.text.chunks())
         print(f"{self.text.counts.sum():,} tokens, {(self.text.counts >= 5).sum():,} words kept")
 
-    def run(self, *command, stdin=os.devnull, stdout=os.devnull):
-        """Seconds, and the peak memory in MB."""
-        with (self.folder / stdin).open("rb") as source, (self.folder / stdout).open("wb") as sink:
-            start = perf_counter()
-            process = subprocess.Popen(
-                list(map(str, command)),
-                cwd=self.folder,
-                stdin=source,
-                stdout=sink,
-                stderr=subprocess.DEVNULL,
-            )
-            _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise click.ClickException(f"This failed: {process.args}")
-        return perf_counter() - start, usage.ru_maxrss / 1024
-
     def nerfw(self, *arguments, copies=1):
         common = [*arguments, "--lang", self.language, "--jobs", self.jobs]
         with self.tokens.open(encoding="utf-8") as file:
             (self.folder / "small.txt").write_text(file.read(20_000), encoding="utf-8")
-        self.run(NERFW, *common, "small.txt")  # The first run ever compiles the kernels.
-        return self.run(NERFW, *common, *self.texts * copies)
+        measure(NERFW, *common, "small.txt")  # The first run ever compiles the kernels.
+        return measure(NERFW, *common, *self.texts * copies)
+
+    def f1(self, train, test, **choices):
+        model = nerfw.train(nerfw.read(train), self.language, jobs=self.jobs, **choices)
+        return nerfw.evaluate(model, nerfw.read(test)).f1
 
     def information(self, paths):
         """Bits of mutual information between the clusters of adjacent tokens."""
@@ -83,6 +69,7 @@ class Bench:
 @click.pass_context
 def main(context, texts, language, jobs, keep):
     folder = keep or Path(context.with_resource(TemporaryDirectory()))
+    os.chdir(folder)
     context.obj = Bench(texts, language, jobs, folder)
 
 
@@ -97,7 +84,7 @@ def brown(bench, reference):
     """1,000 clusters: time and mutual information."""
     ours, _ = bench.nerfw("cluster", "-o", "nerfw.paths")
     options = f"--c 1000 --min-occur 5 --threads {bench.jobs} --output_dir reference".split()
-    theirs, _ = bench.run(reference, "--text", bench.tokens, *options)
+    theirs, _ = measure(reference, "--text", bench.tokens, *options)
     report("brown", ours, theirs)
     own, other = (bench.information(bench.folder / f) for f in ("nerfw.paths", "reference/paths"))
     print(f"Mutual information: nerfw {own:.4f} bits, reference {other:.4f}, {own / other:.2%}")
@@ -125,13 +112,23 @@ def glove(bench, reference, train, dev):
     theirs = 0
     for command, source, sink in steps:
         program, *options = command.split()
-        theirs += bench.run(reference / program, *options, stdin=source, stdout=sink)[0]
+        theirs += measure(reference / program, *options, stdin=source, stdout=sink)[0]
     report("glove", ours, theirs)
     for name in ("nerfw", "reference") if train else ():
-        # With no other features, all that the model knows comes from the vectors.
-        choices = {"embeddings": bench.folder / f"{name}.txt", "features": "rawemb"}
-        model = nerfw.train(nerfw.read(train), bench.language, jobs=bench.jobs, **choices)
-        print(f"F1 with the vectors of {name}: {nerfw.evaluate(model, nerfw.read(dev)).f1:.1%}")
+        for features in (None, "rawemb"):
+            f1 = bench.f1(train, dev, embeddings=Path(f"{name}.txt"), features=features)
+            print(f"F1 with the vectors of {name} and {features or 'default'} features: {f1:.1%}")
+
+
+@main.command()
+@click.option("--train", required=True, type=existing)
+@click.option("--test", required=True, type=existing)
+@click.option("--cache", type=existing)
+@click.pass_obj
+def accuracy(bench, train, test, cache):
+    """The default recipe's F1 without and with --unlabelled."""
+    plain, helped = (bench.f1(train, test, unlabelled=u, cache=cache) for u in ((), bench.texts))
+    print(f"F1 {plain:.1%}, and {helped:.1%} with the text: {100 * (helped - plain):+.1f} points")
 
 
 @main.command()
@@ -142,11 +139,11 @@ def gensim(bench):
     for name in ("Word2Vec", "FastText"):
         ours, _ = bench.nerfw("embed", "--method", name.lower(), "-o", "nerfw.txt")
         arguments = name, bench.tokens, "gensim.txt", bench.jobs, buckets
-        report(name, ours, bench.run(sys.executable, "-c", BARE_GENSIM, *arguments)[0])
+        report(name, ours, measure(sys.executable, "-c", BARE_GENSIM, *arguments)[0])
 
 
 @main.command()
-@click.option("--method", "methods", multiple=True, default=["brown", "glove", "word2vec"])
+@click.option("--method", "methods", multiple=True, default=["svd", "brown", "glove", "word2vec"])
 @click.pass_obj
 def memory(bench, methods):
     """Peak memory on the text, and on ten copies of it with the same vocabulary."""

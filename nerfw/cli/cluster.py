@@ -23,7 +23,9 @@ def command(output: Path, settings: list[str], **arguments: Any) -> None:
 
     Set the method's options as in a recipe: --set clusters.lowercase=false.
     """
+    from nerfw.files.writing import protect
     from nerfw.recipes import parse_settings
     from nerfw.representations import cluster
 
+    protect(arguments["texts"], output)
     cluster(settings=parse_settings(settings), **arguments).save(output)

@@ -24,7 +24,9 @@ def command(output: Path, lemmatizer: str | None, settings: list[str], **argumen
 
     Set the method's options as in a recipe: --set embeddings.window=3.
     """
+    from nerfw.files.writing import protect
     from nerfw.recipes import parse_settings
     from nerfw.representations import embed
 
+    protect(arguments["texts"], output)
     embed(settings={"lemmatizer": lemmatizer, **parse_settings(settings)}, **arguments).save(output)

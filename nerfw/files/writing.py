@@ -103,12 +103,8 @@ class Writer:
             log.warning("Entities left out, as this format cannot hold them: %d.", left_out)
 
     def _check_target(self, inputs: list[Path]) -> None:
-        path, target = self.path, self.path.resolve()
-        for each in filter(Path.exists, inputs):
-            inside = target.is_relative_to(each.resolve()) and (self._is_folder or path.exists())
-            holds = each.resolve().is_relative_to(target)
-            if inside or holds or (path.is_file() and path.samefile(each)):
-                raise InputError("The output would change the input. Choose another path.", path)
+        path = self.path
+        protect(inputs, path, is_folder=self._is_folder)
         if not self._is_folder:
             if path.is_dir():
                 raise InputError("This is a folder. Name a file, or a format with --to.", path)
@@ -143,6 +139,16 @@ class Writer:
                 folder.rmdir()
             raise
         (folder / UNFINISHED).unlink()
+
+
+def protect(inputs: Iterable[Path], output: Path, *, is_folder: bool = False) -> None:
+    """Refuse an output that would replace any of the inputs."""
+    target = output.resolve()
+    for each in filter(Path.exists, inputs):
+        inside = target.is_relative_to(each.resolve()) and (is_folder or output.exists())
+        holds = each.resolve().is_relative_to(target)
+        if inside or holds or (output.is_file() and output.samefile(each)):
+            raise InputError("The output would change the input. Choose another path.", output)
 
 
 def _is_free(folder: Path) -> bool:

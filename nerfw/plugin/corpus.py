@@ -4,6 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from gzip import GzipFile
+from os import PathLike
+from pathlib import Path
 from tempfile import TemporaryFile
 from typing import ClassVar
 from unicodedata import normalize
@@ -13,6 +16,7 @@ import numpy as np
 
 from nerfw.errors import InputError
 from nerfw.plugin.arrays import Ints
+from nerfw.plugin.atomic import atomic_file
 from nerfw.plugin.batch import Batch, Layer
 from nerfw.plugin.keys import KeyIndex, keys_of
 from nerfw.plugin.part import OptionsT, Part
@@ -122,7 +126,7 @@ class Vocabulary:
         words = [normalize("NFC", each).replace(_NO_BREAK, " ") for each in spellings]
         firsts = KeyIndex(keys_of(words)).firsts
         if repeats := len(words) - len(firsts):
-            log.warning("%d words stand twice in the file. The first of each is used.", repeats)
+            log.warning("Repeated words in the file: %d. The first of each is used.", repeats)
         return [words[first] for first in firsts.tolist()], firsts
 
 
@@ -142,3 +146,16 @@ class Representation(Part[OptionsT], ABC):
     @abstractmethod
     def fit(self, corpus: Corpus | None) -> None:
         """Learn from the corpus, which is `None` unless `needs_text`."""
+
+    @abstractmethod
+    def lines(self) -> Iterator[bytes]:
+        """What was learned, in the text format that other tools read."""
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write `lines`, gzipped if the name ends in .gz."""
+        with atomic_file(Path(path)) as file:
+            if Path(path).suffix.lower() != ".gz":
+                file.writelines(self.lines())
+                return
+            with GzipFile("", "wb", 3, file, mtime=0) as compressed:
+                compressed.writelines(self.lines())

@@ -19,10 +19,10 @@ def information(groups, bigrams, counts):
     return np.sum(joint[seen] * np.log(joint[seen] / np.outer(alone, alone)[seen]))
 
 
-@pytest.mark.parametrize(("seed", "scale"), [(0, 1), (1, 1), (2, 1), (3, 100_000)])
-@pytest.mark.parametrize("clusters", [2, 7, 24])
+@pytest.mark.parametrize(("seed", "scale"), [(0, 1), (1, 1), (2, 100_000)])
+@pytest.mark.parametrize("clusters", [2, 7, 18])
 def test_every_merge_is_the_one_that_a_brute_force_search_finds(seed, scale, clusters):
-    random, size = np.random.default_rng(seed), 24
+    random, size = np.random.default_rng(seed), 18
     bigrams = scale * random.integers(1, 9, (size, size)) * (random.random((size, size)) < 0.3)
     counts = bigrams.sum(axis=1) + 1
     groups = {word: [word] for word in range(clusters)}

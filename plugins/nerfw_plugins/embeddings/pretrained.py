@@ -16,7 +16,8 @@ from nerfw_plugins.embeddings.subwords import SubwordSource, from_gensim
 Rows = Iterator[tuple[str, Floats]]
 
 _HEADER = re.compile(r"(\d{1,12})[ \t]+([1-9]\d{0,5})\s*")
-_DECIMAL = re.compile(r"[-+]?\d*\.\d+(e[-+]?\d+)?", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?(?:\d+|\d*\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_BINARY = re.compile("[\x00-\x08\ufffd]")
 _LONGEST_WORD = 10_000
 
 
@@ -25,7 +26,8 @@ class Pretrained(SubwordSource[PretrainedOptions]):
 
     def fit(self, corpus: Corpus | None) -> None:
         source = Source(self.options.path)
-        if source.suffix != ".bin":
+        # Text is text under any name: as binary it could be read, wrongly, without an error.
+        if source.suffix != ".bin" or not _BINARY.search(source.head):
             rows = _text_rows(source)
         elif header := _HEADER.fullmatch(source.head_lines[0]):
             rows = _binary_rows(source, int(header[1]), int(header[2]))
@@ -52,7 +54,7 @@ class Pretrained(SubwordSource[PretrainedOptions]):
         except (AssertionError, EOFError, MemoryError, RuntimeError, ValueError, struct.error):
             raise source.error(
                 "This is neither word2vec binary nor a whole, unsupervised fastText model. "
-                "Copy it again or, if it is text, end its name in .txt."
+                "Copy it again."
             ) from None
         if self.options.subwords and vectors.bucket:
             self.subwords = from_gensim(vectors, lowercase=False)
@@ -68,9 +70,9 @@ def _text_rows(source: Source) -> Rows:
     count = 0
     for number, line in lines if header else chain([first], lines):
         fields = _fields(line)
-        # A word may hold spaces, but a decimal number after one belongs to the vector.
+        # A word may hold spaces, but a number after one may as well belong to the vector.
         word = fields[:-dim]
-        if not word or (len(word) > 1 and _DECIMAL.fullmatch(word[-1])):
+        if not word or (len(word) > 1 and _NUMBER.fullmatch(word[-1])):
             problem = f"Expected a word and {dim} numbers, but found {len(fields)} fields."
             raise source.error(f"{problem} Correct or remove the line.", number)
         try:
@@ -107,7 +109,4 @@ def _binary_rows(source: Source, count: int, dim: int) -> Rows:
                 np.frombuffer(numbers, "<f4"),
             )
         if file.read(_LONGEST_WORD).strip():
-            raise source.error(
-                f"There is more here than the header's {count} binary vectors. If the file is "
-                "text, end its name in .txt."
-            )
+            raise source.error(f"More than the header's {count} vectors follow. Correct it.")

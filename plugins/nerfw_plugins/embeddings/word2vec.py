@@ -79,7 +79,7 @@ class _Sentences:
         self.text, self.words = text, Vocabulary(text.words).spellings()
 
     def lines(self) -> Iterator[str]:
-        """Some sentences at a time, one a line. None is over the 10,000 tokens that gensim reads."""
+        """A sentence a line, several at a time. None passes gensim's limit of 10,000 tokens."""
         spellings = np.array([*self.words, "\n"], object)
         return (" ".join(spellings[ids[ids != RARE]].tolist()) for ids in self.text.chunks())
 

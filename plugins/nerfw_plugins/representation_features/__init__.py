@@ -48,7 +48,7 @@ def nerfw_features() -> list[Component]:
         ),
         Component(
             "unitemb",
-            "A word's vector, centred and of length 1, so that any source's suits one scale.",
+            "A word's vector, at length 1, so that one scale suits every source.",
             f"{__name__}.vectors:UnitEmb",
             UnitOptions,
         ),

@@ -10,14 +10,16 @@ from nerfw.plugin.embeddings import unit_rows
 from nerfw.plugin.features import Features
 from nerfw.plugin.keys import salted
 from nerfw_plugins.representation_features import KMeansOptions
-from nerfw_plugins.representation_features.vectors import FREQUENT_WORDS, VectorFeatures
+from nerfw_plugins.representation_features.vectors import VectorFeatures
 
 _ROUNDS = 10
+_MOST_WORDS = 30_000
+"""The first words of a table, its most frequent, are enough to place the centres."""
 
 
 class KMeans(VectorFeatures[KMeansOptions]):
     def fit(self, batch: Batch) -> None:
-        points = unit_rows(self.table(batch)[:FREQUENT_WORDS])
+        points = unit_rows(self.table(batch)[:_MOST_WORDS])
         random = np.random.default_rng(self.context.seed)
         self.learned = np.vstack([centres_of(points, size, random) for size in self.options.sizes])
 

@@ -4,15 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nerfw.plugin.arrays import Floats, kernel
+from nerfw.plugin.arrays import Floats
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.embeddings import unit_rows
 from nerfw.plugin.features import Features, Place, ValueFeatures
 from nerfw.plugin.part import Context, OptionsT, State
 from nerfw_plugins.representation_features import RawOptions, UnitOptions, WindowOptions
-
-FREQUENT_WORDS = 30_000
-"""The first words of a table, its most frequent, are enough to show how its vectors lie."""
 
 
 class VectorFeatures(ValueFeatures[OptionsT]):
@@ -52,27 +49,8 @@ class UnitEmb(VectorFeatures[UnitOptions]):
         sides = [tuple(range(-window, 0)), tuple(range(1, window + 1))]
         return sides if self.options.bag and window else super().places
 
-    def fit(self, batch: Batch) -> None:
-        self.learned = unit_rows(self.table(batch)[:FREQUENT_WORDS]).mean(axis=0)
-
     def of_values(self, values: Sequence[str]) -> Features:
-        matrix = self.vectors.lookup(values)
-        _centre(matrix, self.learned, self.options.scale)
-        return Features.from_matrix(matrix)
-
-
-@kernel
-def _centre(matrix: Floats, mean: Floats, scale: float) -> None:
-    """Zero rows, those of unknown words, stay zero."""
-    for row in matrix:
-        before, after = np.float32(0), np.float32(1e-12)
-        for column in range(len(row)):
-            before += row[column] * row[column]
-        length = np.sqrt(before)
-        for column in range(len(row)):
-            row[column] -= length * mean[column]
-            after += row[column] * row[column]
-        row *= np.float32(scale) / np.sqrt(after)
+        return Features.from_matrix(unit_rows(self.vectors.lookup(values)) * self.options.scale)
 
 
 class BinEmb(VectorFeatures[WindowOptions]):

@@ -12,7 +12,7 @@ from nerfw.experiments.study import DEFAULT_CORPUS, Study
 from nerfw.pipeline import Pipeline
 from nerfw.plugin.cache import digest_of
 from nerfw.progress import log
-from nerfw.recipes import merge
+from nerfw.recipes import Table, merge
 from nerfw.registry import Registry
 
 
@@ -96,7 +96,7 @@ class Plan:
                 raise ConfigError(f"In the row {row.name!r}: {error}") from None
         return self.setups[key]
 
-    def _checked(self, layer: dict[str, object], seed: int) -> Setup:
+    def _checked(self, layer: Table, seed: int) -> Setup:
         corpus = str(layer.get("unlabelled", DEFAULT_CORPUS))
         corpora = self.study.data.unlabelled
         texts = [] if layer.get("unlabelled") is False else corpora.get(corpus, [])
@@ -111,6 +111,9 @@ class Plan:
         pipeline = Pipeline(config, registry=self._registry, jobs=1)
         if pipeline.needs_text and not texts:
             raise missing
+        if "combiner" not in pipeline.parts and "use" not in layer.get("embeddings", {}):
+            # Otherwise training would warn that default embeddings go unused.
+            pipeline.config = config.model_copy(update={"embeddings": None})
         return self._identifier.setup(pipeline, texts if pipeline.needs_text else [], corpus)
 
     def _shown(self, what: str, name: str | None) -> str | None:

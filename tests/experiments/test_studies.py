@@ -98,7 +98,7 @@ def test_wu2015_has_the_papers_rows(demo, tmp_path):
     assert all(len(trial.cells) == 5 for trials in plan.searches.values() for trial in trials)
     assert len({key for setup in setups.values() for key in setup.fittings}) == 3
     baseline, both = setups["Baseline"], setups["+ brown + binemb (ranking)"].config
-    assert not baseline.fittings
+    assert not baseline.fittings and not baseline.config.embeddings
     added = both.features[len(baseline.config.features) :]
     assert [each.use for each in added] == ["brown", "brown-pairs", "binemb"]
     assert added[-1].options["window"] == 1

@@ -3,9 +3,9 @@
 import argparse
 import random
 from pathlib import Path
-from timeit import repeat
 
 import numpy as np
+from measuring import best_seconds
 from scipy import stats
 from seqeval.metrics import classification_report
 from seqeval.scheme import IOB2
@@ -50,7 +50,7 @@ def scipy_comparison(first, second):
 
 
 def race(task, peer, ours, theirs):
-    own, other = (min(repeat(work, number=1, repeat=2)) for work in (ours, theirs))
+    own, other = best_seconds(ours), best_seconds(theirs)
     print(f"{task}: nerfw {own:.3f} s, {peer} {other:.3f} s, {other / own:.1f}x")
 
 

@@ -6,7 +6,6 @@ python benchmarks/formats.py --corpus BRAT_FOLDER --bioc FILE.xml
 import csv
 import json
 import tempfile
-import time
 from collections import deque
 from pathlib import Path
 
@@ -14,19 +13,11 @@ import bioc.biocxml
 import click
 import pyarrow as pa
 import pyarrow.parquet as pq
+from measuring import best_seconds
 from msgspec.structs import replace
 
 import nerfw
 from nerfw.data import in_groups
-
-
-def seconds(work, *arguments):
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        work(*arguments)
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def read(path, annotations=False):
@@ -102,11 +93,11 @@ def main(corpus, xml, copies):
         save_notes(documents, folder)
         for suffix in ("jsonl", "csv", "parquet"):
             notes, out = folder / f"in.{suffix}", folder / f"out.{suffix}"
-            report(f"read {suffix}", seconds(read, notes), seconds(usual_read, notes))
-            own = seconds(nerfw.write, documents, out)
-            report(f"write {suffix}", own, seconds(usual_write, documents, out))
+            report(f"read {suffix}", best_seconds(read, notes), best_seconds(usual_read, notes))
+            own = best_seconds(nerfw.write, documents, out)
+            report(f"write {suffix}", own, best_seconds(usual_write, documents, out))
     if xml:
-        report("read bioc", seconds(read, xml, True), seconds(usual_read, xml))
+        report("read bioc", best_seconds(read, xml, True), best_seconds(usual_read, xml))
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from time import process_time
 
 import numpy as np
 import simplemma
+from measuring import timed
 
 import nerfw
 from nerfw.pipeline import Pipeline
@@ -41,11 +42,6 @@ def bare_stanza(language):
     )
 
 
-def timed(work, *arguments):
-    start = process_time()
-    return work(*arguments), process_time() - start
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("treebank", help="a CoNLL-U file")
@@ -65,8 +61,8 @@ def main():
         ours, bare = pipeline(language, name, "stanza"), make_bare(language)
         ours.batch([warm_up], layers)  # Loading the models is not timed.
         bare([["a"]])
-        found, seconds = timed(ours.part("lemmatizer").annotate, gold, layers)
-        _, bare_seconds = timed(bare, sentences)
+        found, seconds = timed(ours.part("lemmatizer").annotate, gold, layers, clock=process_time)
+        _, bare_seconds = timed(bare, sentences, clock=process_time)
         print(f"{name}: {len(words) / seconds:,.0f} tokens/s, {bare_seconds / seconds:.2f}x bare")
         for layer in layers:
             right = np.equal(found[layer].strings(), gold.layer(layer).strings())

@@ -1,9 +1,10 @@
-"""Times a whole command, and finds its peak memory."""
+"""Times a call, or a whole command with its peak memory."""
 
 import os
 import subprocess
 import sys
 from pathlib import Path
+from time import perf_counter
 from typing import NamedTuple
 
 NERFW = Path(sys.executable).with_name("nerfw")
@@ -27,3 +28,13 @@ def measure(*command, stdin=os.devnull, stdout=os.devnull):
     if done.returncode:
         sys.exit(done.stderr)
     return Cost(*map(float, done.stdout.split()))
+
+
+def timed(work, *arguments, clock=perf_counter, **keywords):
+    """The result of a call, and its seconds."""
+    start = clock()
+    return work(*arguments, **keywords), clock() - start
+
+
+def best_seconds(work, *arguments):
+    return min(timed(work, *arguments)[1] for _ in range(3))

@@ -12,6 +12,7 @@ from time import perf_counter, process_time
 import click
 import numpy as np
 import torch
+from measuring import timed
 from torch import nn
 from torch.nn.utils.rnn import (
     pack_padded_sequence,
@@ -138,13 +139,6 @@ class PlainTagger(Tagger):
         return self.scheme.decode(batch, scores[tags], [Transitions(np.zeros((count, count)))])
 
 
-def timed(work, *arguments, **keywords):
-    """On one thread, CPU time is the time on an idle core."""
-    clock = process_time if torch.get_num_threads() == 1 else perf_counter
-    start = clock()
-    return work(*arguments, **keywords), clock() - start
-
-
 @click.command(help=__doc__)
 @click.option("--train", required=True)
 @click.option("--dev", required=True)
@@ -160,6 +154,7 @@ def timed(work, *arguments, **keywords):
 def main(train, dev, test, lang, unlabelled, cache, systems, seeds, jobs, speed, settings):
     logging.basicConfig(level=logging.WARNING if speed else logging.INFO, format="%(message)s")
     torch.set_num_threads(jobs)
+    clock = process_time if jobs == 1 else perf_counter  # CPU time is that of an idle core.
     default_registry().register("tagger", Component("plain", "", PlainTagger, BiLSTMOptions))
     train, dev, test = map(nerfw.read, (train, dev, test))
     settings = parse_settings(settings)
@@ -181,12 +176,12 @@ def main(train, dev, test, lang, unlabelled, cache, systems, seeds, jobs, speed,
                 model.pipeline.scheme.fit(batch)
                 for deriver in model.pipeline.features:
                     deriver.fit(batch)
-                _, training = timed(model.pipeline.tagger.fit, batch, dev_batch)
-                _, tagging = timed(list, model.tag_many(test))
+                _, training = timed(model.pipeline.tagger.fit, batch, dev_batch, clock=clock)
+                _, tagging = timed(list, model.tag_many(test), clock=clock)
                 result["training tokens/s"] = round(len(batch) / training)
                 result["tagging tokens/s"] = round(len(test_batch) / tagging)
             else:
-                model, seconds = timed(nerfw.train, train, dev=dev, **given)
+                model, seconds = timed(nerfw.train, train, clock=clock, dev=dev, **given)
                 result["training s"] = round(seconds)
                 for name, gold in ("dev", dev), ("test", test):
                     result[f"{name} F1"] = round(100 * nerfw.evaluate(model, gold).f1, 2)

@@ -1,6 +1,7 @@
 """A study that can be listed, run and resumed."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -102,9 +103,11 @@ class Experiment:
             write(plan.corpus.select(plan.corpus.scored), runs.path / "gold.jsonl")
             main, *details = results.tables()
             analysis = self._analysis(plan, runner, results, cache)
+            if analysis:
+                main = replace(main, note=f"{main.note} The errors below are of {plan.analyzed}.")
             report = runs.path / "report.html"
             write_report(report, self.study.title, [main, *results.charts(), *details, *analysis])
-            log.info("The report, with the errors of %r, is %s", plan.analyzed, report)
+            log.info("The report is %s", report)
         return results
 
     def _analysis(

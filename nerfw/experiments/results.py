@@ -62,12 +62,6 @@ class Results(Tabular):
         }
         by_mode = {mode: list(self.scores(mode).values()) for mode in self.summary.modes}
         breakdowns: dict[str, Columns] = {"F1 by type": by_type, "F1 by mode": by_mode}
-        search = Table(
-            "Search",
-            {"row": TEXT, "for": TEXT, "candidate": TEXT, "F1": PERCENT, "chosen": TEXT},
-            [(t.row, t.split, t.candidate, t.f1, "yes" * t.chosen) for t in self.summary.trials],
-            "F1 is on the dev data or the inner folds, never on the data that it chooses for.",
-        )
         failures = Table("Failures", {"cell": TEXT, "reason": TEXT}, list(self.failures.items()))
         return [
             self.table(),
@@ -76,7 +70,7 @@ class Results(Tabular):
                 for title, columns in breakdowns.items()
                 if len(columns) > 1
             ),
-            *(table for table in (search, failures) if table.rows),
+            *(table for table in (self._search(), failures) if table.rows),
         ]
 
     def charts(self) -> Iterator[Chart]:
@@ -96,6 +90,19 @@ class Results(Tabular):
 
     def to_dict(self) -> dict[str, Any]:
         return {"title": self.summary.title, **self._main.to_dict(), "failures": self.failures}
+
+    def _search(self) -> Table:
+        trials = self.summary.trials
+        nested = len({trial.split for trial in trials}) > 1
+        return Table(
+            "Search",
+            {"row": TEXT, "candidate": TEXT, "F1": PERCENT, "chosen": TEXT},
+            [
+                (t.row + f", for {t.split}" * nested, t.candidate, t.f1, "yes" * t.chosen)
+                for t in trials
+            ],
+            "F1 is on the dev data or on inner folds of the training data.",
+        )
 
     @cached_property
     def _main(self) -> Comparison:

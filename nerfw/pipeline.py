@@ -20,8 +20,6 @@ from nerfw.plugin.taggers import Tagger
 from nerfw.plugin.tokenizers import Tokenizer
 from nerfw.registry import Entry, Registry, default_registry
 
-Unlabelled = Sequence[PathName | Document]
-
 VECTOR_SLOTS = {"word": "embeddings", "lemma": "lemma_embeddings"}
 
 
@@ -130,25 +128,8 @@ class Pipeline:
         self.check()
         return any(self.part(slot).needs_text for slot in self.representations())
 
-    def fit_representations(self, unlabelled: Unlabelled, **reading: Any) -> None:
-        """Fit the embeddings and clusters that the parts have asked for.
-
-        `reading` has the options of `nerfw.stream` for the paths among `unlabelled`.
-        """
-        from nerfw.representations.fitting import corpus_of, fit_cached
-
-        corpora = {layer: corpus_of(self, unlabelled, layer, **reading) for layer in VECTOR_SLOTS}
-        layers = self.representations()
-        # Files come first, so that a size that does not suit shows before any training.
-        for slot in sorted(layers, key=lambda slot: self.part(slot).needs_text):
-            if self.part(slot).needs_text and not unlabelled:
-                title = self.entry(slot).title
-                raise ConfigError(f"The {title} learns from text. Give some with --unlabelled.")
-            fit_cached(self, slot, corpora[layers[slot]])
-            if "combiner" in self.parts:
-                self.vectors.check()
-
     def representations(self) -> dict[str, str]:
+        """The slots of the embeddings and clusters that were asked for, each with its layer."""
         layers = {"clusters": "word"} | {slot: layer for layer, slot in VECTOR_SLOTS.items()}
         return {slot: layer for slot, layer in layers.items() if slot in self.parts}
 

@@ -8,14 +8,14 @@ from nerfw.config import Config
 from nerfw.data import Document, PathName
 from nerfw.errors import ConfigError, InputError
 from nerfw.model import Model, load
-from nerfw.pipeline import Pipeline, Unlabelled
+from nerfw.pipeline import Pipeline
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.features import FeatureDeriver
 from nerfw.plugin.schemes import Scheme
 from nerfw.progress import log
 from nerfw.recipes import configure
 from nerfw.registry import Registry
-from nerfw.representations.fitting import texts_of
+from nerfw.representations.fitting import Unlabelled, fit_representations, texts_of
 from nerfw.teaching import blend, taught_documents
 
 
@@ -56,9 +56,9 @@ def train(
     if pipeline.has_vectors and "combiner" not in pipeline.parts:
         log.warning("No feature of this recipe uses embeddings, so the model has none.")
 
-    gold = _annotated(documents, "training")
+    gold = annotated_documents(documents, "training")
     batch = pipeline.batch(gold)
-    dev_batch = None if dev is None else pipeline.batch(_annotated(dev, "dev"))
+    dev_batch = None if dev is None else pipeline.batch(annotated_documents(dev, "dev"))
     labels = sorted({entity.label for document in gold for entity in document.entities})
     log.info(
         "Training data: documents %s, tokens %s, entities %s, labels %s.",
@@ -70,7 +70,7 @@ def train(
         texts = texts_of(pipeline, unlabelled, **(reading or {}))
         taught = taught_documents(teacher, pipeline, labels, texts, teach_tokens)
         batch, teacher = pipeline.batch(blend(gold, taught)), None  # Its memory is free again.
-    pipeline.fit_representations(unlabelled, **(reading or {}))
+    fit_representations(pipeline, unlabelled, **(reading or {}))
     for part in pipeline.parts.values():
         if isinstance(part, Scheme | FeatureDeriver):
             part.fit(batch)
@@ -80,7 +80,7 @@ def train(
     return Model(pipeline, labels)
 
 
-def _annotated(documents: Iterable[Document], role: str) -> list[Document]:
+def annotated_documents(documents: Iterable[Document], role: str) -> list[Document]:
     if isinstance(documents, str | PathLike):
         raise TypeError(f"The {role} data must be documents: pass nerfw.read(path).")
     everything = list(documents)

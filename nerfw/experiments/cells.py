@@ -1,25 +1,24 @@
 """A cell is one training. Its key is a hash of all that its predictions depend on."""
 
-import inspect
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from time import perf_counter
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from nerfw.config import Config
 from nerfw.data import Document, Entity
 from nerfw.experiments.corpus import Split
+from nerfw.identity import Identifier
 from nerfw.pipeline import Pipeline
-from nerfw.plugin.annotators import Annotator
 from nerfw.plugin.cache import digest_of
 from nerfw.progress import log
-from nerfw.registry import Entry, Registry
-from nerfw.representations.fitting import corpus_of, digest_of_path, fit_cached
+from nerfw.registry import Registry
+from nerfw.representations.fitting import corpus_of, fit_cached
 from nerfw.training import train
 
 _LIBRARIES = ("clinical-nerfw", "numpy", "numba", "scipy", "gensim")
@@ -64,71 +63,35 @@ class Run(NamedTuple):
     messages: list[tuple[int, str]]
 
 
-class Identifier:
-    """Describes pipelines by content, and reads each file once."""
-
-    def __init__(self) -> None:
-        self._file, self._code = cache(digest_of_path), cache(_digest_of_code)
-        self._versions = {name: version(name) for name in _LIBRARIES}
-
-    def setup(self, pipeline: Pipeline, unlabelled: Sequence[Path], corpus: str) -> Setup:
-        config = pipeline.config
-        language = digest_of(config.language.model_dump())
-        parts = {slot: self._part(pipeline, slot) for slot in pipeline.parts}
-        texts = list(map(self._file, unlabelled))
-        fittings = {}
-        for slot, layer in pipeline.representations().items():
-            part, title = pipeline.part(slot), pipeline.entry(slot).title
-            depends_on = [parts[slot]]
-            if part.needs_text:
-                title += f" on {layer}s of the {corpus} text"
-                lemmatizer = parts["lemmatizer"] if layer == "lemma" else None
-                depends_on += [texts, part.seed, language, parts["tokenizer"], lemmatizer]
-            fittings[digest_of(depends_on)] = Fitting(title, config, slot, layer, unlabelled)
-        identity = {
-            "language": language,
-            "seed": config.seed,
-            "parts": parts,
-            "unlabelled": texts,
-            "versions": self._versions,
-        }
-        return Setup(config, unlabelled, identity, fittings)
-
-    def _part(self, pipeline: Pipeline, slot: str) -> Any:
-        entry, part = pipeline.entry(slot), pipeline.part(slot)
-        options = {
-            name: self._file(value) if isinstance(value, Path) else value
-            for name, value in part.options.model_dump().items()
-        }
-        return {
-            "name": entry.component.name,
-            "options": options,
-            "state_version": entry.component.state_version,
-            "version": self._version(entry),
-            "code": self._code(entry.load()),
-            # An annotator is never fitted, so its state names the models that it brings.
-            "state": digest_of(part.state()) if isinstance(part, Annotator) else None,
-        }
-
-    def _version(self, entry: Entry) -> str | None:
-        if entry.origin and entry.distribution not in self._versions:
-            return entry.origin.version
-        return self._versions.get(entry.distribution)
+def identify(
+    identifier: Identifier, pipeline: Pipeline, unlabelled: Sequence[Path], corpus: str
+) -> Setup:
+    config = pipeline.config
+    language = digest_of(config.language.model_dump())
+    parts = {slot: identifier.part(pipeline, slot) for slot in pipeline.parts}
+    texts = list(map(identifier.file, unlabelled))
+    fittings = {}
+    for slot, layer in pipeline.representations().items():
+        part, title = pipeline.part(slot), pipeline.entry(slot).title
+        depends_on = [parts[slot]]
+        if part.needs_text:
+            title += f" on {layer}s of the {corpus} text"
+            lemmatizer = parts["lemmatizer"] if layer == "lemma" else None
+            depends_on += [texts, part.seed, language, parts["tokenizer"], lemmatizer]
+        fittings[digest_of(depends_on)] = Fitting(title, config, slot, layer, unlabelled)
+    identity = {
+        "language": language,
+        "seed": config.seed,
+        "parts": parts,
+        "unlabelled": texts,
+        "versions": _versions(),
+    }
+    return Setup(config, unlabelled, identity, fittings)
 
 
-def _digest_of_code(target: Any) -> str:
-    """A plugin that is being written changes more often than its version does.
-
-    A notebook has no module to read, but Python keeps the source of its functions.
-    """
-    members = [inspect.unwrap(each) for each in vars(target).values() if callable(each)]
-    functions = list(filter(inspect.isfunction, members))
-    wrapped = [cell.cell_contents for each in functions for cell in each.__closure__ or ()]
-    sources = []
-    for holder in inspect.getmodule(target), *functions, *filter(inspect.isfunction, wrapped):
-        with suppress(OSError, TypeError):
-            sources.append(inspect.getsource(cast(Any, holder)))
-    return digest_of(sources)
+@cache
+def _versions() -> dict[str, str]:
+    return {name: version(name) for name in _LIBRARIES}
 
 
 @dataclass(frozen=True)

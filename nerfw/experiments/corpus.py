@@ -15,6 +15,7 @@ from nerfw.files import read
 from nerfw.plugin.cache import digest_of
 from nerfw.progress import log
 from nerfw.registry import Registry
+from nerfw.training import annotated_documents
 
 
 class Split(NamedTuple):
@@ -115,12 +116,7 @@ def _read(data: Data, role: str, registry: Registry) -> list[Document]:
     documents = list(source) if isinstance(source, Iterable) else [source]
     if not all(isinstance(document, Document) for document in documents):
         raise ConfigError(f"data.{role} must be one path or, in Python, a list of documents.")
-    annotated = [document for document in documents if document.annotated]
-    if not any(document.entities for document in annotated):
-        raise InputError(f"The {role} data has no entities. Give annotated documents.")
-    if left_out := len(documents) - len(annotated):
-        log.warning("Left out %d %s documents that have no annotations.", left_out, role)
-    return annotated
+    return annotated_documents(documents, role)
 
 
 def _relabelled(

@@ -21,6 +21,7 @@ from nerfw.files import write
 from nerfw.pipeline import Pipeline
 from nerfw.progress import log
 from nerfw.registry import Registry, default_registry
+from nerfw.representations.fitting import fit_representations
 
 _TABLE_FILES = {"table.md": "markdown", "table.csv": "csv", "table.tex": "latex"}
 
@@ -124,7 +125,7 @@ class Experiment:
         pipeline.check()
         vectors = pipeline.vectors if "combiner" in pipeline.parts else None
         if vectors:
-            pipeline.fit_representations(setup.unlabelled)
+            fit_representations(pipeline, setup.unlabelled)
         gold, predicted = zip(*runner.pairs(cells), strict=True)
         # In cross-validation, no one set of documents was the training data.
         seen = plan.corpus.select(split.train) if len(cells) == 1 else None

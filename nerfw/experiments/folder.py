@@ -13,8 +13,8 @@ from nerfw.errors import InputError
 from nerfw.evaluation.scores import Scores
 from nerfw.experiments.cells import Cell, Run
 from nerfw.files import read, write
+from nerfw.identity import digest_of_path
 from nerfw.plugin.atomic import atomic_file
-from nerfw.representations.fitting import digest_of_path
 
 FORMAT, FORMAT_VERSION = "nerfw-study", 1
 SUMMARY, _RECORD, _PREDICTIONS = "study.json", "run.json", "predictions.jsonl"

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from nerfw.errors import ConfigError, NerfwError, unknown_name
 from nerfw.evaluation.scores import find_scorer
-from nerfw.experiments.cells import Cell, Identifier, Setup
+from nerfw.experiments.cells import Cell, Setup, identify
 from nerfw.experiments.corpus import Corpus, Split
 from nerfw.experiments.rows import Point, Row, configure_row, expand_rows
 from nerfw.experiments.study import DEFAULT_CORPUS, Study
+from nerfw.identity import Identifier
 from nerfw.pipeline import Pipeline
 from nerfw.plugin.cache import digest_of
 from nerfw.progress import log
@@ -114,7 +115,7 @@ class Plan:
         if "combiner" not in pipeline.parts and "use" not in layer.get("embeddings", {}):
             # Otherwise training would warn that default embeddings go unused.
             pipeline.config = config.model_copy(update={"embeddings": None})
-        return self._identifier.setup(pipeline, texts if pipeline.needs_text else [], corpus)
+        return identify(self._identifier, pipeline, texts if pipeline.needs_text else [], corpus)
 
     def _shown(self, what: str, name: str | None) -> str | None:
         if name is not None and name not in self._all_rows:

@@ -8,12 +8,13 @@ from typing import Any
 from nerfw.data import PathName
 from nerfw.errors import ConfigError, InputError, unknown_name
 from nerfw.model import load
-from nerfw.pipeline import VECTOR_SLOTS, Pipeline, Unlabelled
+from nerfw.pipeline import VECTOR_SLOTS, Pipeline
 from nerfw.plugin.clusters import Clusterer
 from nerfw.plugin.embeddings import EmbeddingSource
 from nerfw.plugin.language import Language
 from nerfw.recipes import configure
 from nerfw.registry import Registry
+from nerfw.representations.fitting import Unlabelled, fit_representations
 
 
 def embed(
@@ -78,5 +79,5 @@ def _fit(
     pipeline = Pipeline(config, registry=registry, jobs=jobs, cache=cache)
     part = pipeline.part(slot)
     sources = [texts] if isinstance(texts, str | PathLike) else list(texts)
-    pipeline.fit_representations(sources, **(reading or {}))
+    fit_representations(pipeline, sources, **(reading or {}))
     return part

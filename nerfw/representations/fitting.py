@@ -1,23 +1,40 @@
 """Makes a corpus of unlabelled text, and fits a part to it unless the cache has the result."""
 
-import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
-from hashlib import file_digest
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from nerfw.data import Document, PathName, in_groups
-from nerfw.errors import InputError
-from nerfw.files import input_files, stream
-from nerfw.pipeline import Pipeline, Unlabelled
+from nerfw.errors import ConfigError
+from nerfw.files import stream
+from nerfw.identity import digest_of_path
+from nerfw.pipeline import VECTOR_SLOTS, Pipeline
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.cache import cached, digest_of
 from nerfw.plugin.corpus import Corpus
 from nerfw.plugin.part import State
-from nerfw.plugin.sources import Source
 from nerfw.progress import log
+
+Unlabelled = Sequence[PathName | Document]
+
+
+def fit_representations(pipeline: Pipeline, unlabelled: Unlabelled, **reading: Any) -> None:
+    """Fit the embeddings and clusters that the parts have asked for.
+
+    `reading` has the options of `nerfw.stream` for the paths among `unlabelled`.
+    """
+    corpora = {layer: corpus_of(pipeline, unlabelled, layer, **reading) for layer in VECTOR_SLOTS}
+    layers = pipeline.representations()
+    # Files come first, so that a size that does not suit shows before any training.
+    for slot in sorted(layers, key=lambda slot: pipeline.part(slot).needs_text):
+        if pipeline.part(slot).needs_text and not unlabelled:
+            title = pipeline.entry(slot).title
+            raise ConfigError(f"The {title} learns from text. Give some with --unlabelled.")
+        fit_cached(pipeline, slot, corpora[layers[slot]])
+        if "combiner" in pipeline.parts:
+            pipeline.vectors.check()
 
 
 def texts_of(pipeline: Pipeline, unlabelled: Unlabelled, **reading: Any) -> Iterator[Document]:
@@ -60,18 +77,6 @@ def fit_cached(pipeline: Pipeline, slot: str, corpus: Corpus) -> None:
         return state
 
     part.restore(cached(pipeline.cache, pipeline.choice(slot).use, key, fit))
-
-
-def digest_of_path(path: Path) -> str:
-    """A hash of what a file or a folder holds, wherever it lies."""
-    if Source(path).is_pipe:
-        raise InputError("A pipe cannot be cached. Save it as a file, or leave out --cache.", path)
-    contents = []
-    for file in input_files(path):
-        with file.open("rb") as opened:
-            content = file_digest(opened, "sha256").digest()
-        contents.append([os.fsencode(file.relative_to(path)), Source(file).suffix, content])
-    return digest_of(contents)
 
 
 def _digest_of_text(source: PathName | Document) -> str:

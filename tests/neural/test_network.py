@@ -11,6 +11,7 @@ from torch.nn.utils.rnn import pack_sequence, pad_sequence, unpack_sequence
 import nerfw
 from nerfw.pipeline import Pipeline
 from nerfw.plugin.chains import BIO, BIOES, Chain
+from nerfw.representations.fitting import fit_representations
 from nerfw_plugins.taggers.neural.crf import ChainCRFs
 from nerfw_plugins.taggers.neural.inference import TrainedNetwork
 from nerfw_plugins.taggers.neural.inputs import Encoder
@@ -85,7 +86,7 @@ def test_tagging_gives_the_scores_of_torch(corpus, vectors, features):
     config = nerfw.configure("en", tagger="bilstm-crf", features=features, embeddings=vectors)
     pipeline = Pipeline(config)
     batch = pipeline.batch(corpus[0])
-    pipeline.fit_representations([])
+    fit_representations(pipeline, [])
     encoder = Encoder(pipeline, 40)
     encoder.fit(batch)
     inputs = encoder.encode(batch)

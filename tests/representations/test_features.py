@@ -7,6 +7,7 @@ from nerfw.data import GivenTokens
 from nerfw.errors import ConfigError
 from nerfw.pipeline import Pipeline
 from nerfw.plugin.batch import JOINER
+from nerfw.representations.fitting import fit_representations
 from nerfw_plugins.embeddings.trained import Trained
 from nerfw_plugins.representation_features.prototypes import normalised_pmi
 
@@ -23,7 +24,7 @@ def file(tmp_path):
 def fitted(unlabelled=(), **recipe):
     pipeline = Pipeline(nerfw.configure("en", recipe={"lemmatizer": "column", **recipe}), jobs=1)
     pipeline.check()
-    pipeline.fit_representations(unlabelled)
+    fit_representations(pipeline, unlabelled)
     return pipeline
 
 

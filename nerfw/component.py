@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from nerfw.errors import ConfigError, unknown_name
+
+Window = Annotated[int, Field(ge=0, le=20)]
 
 
 class Options(BaseModel):
@@ -32,6 +34,13 @@ class SchemeOptions(Options):
     """Added to a path's score per fragment: the likeliest path alone misses too many entities."""
     min_probability: float = Field(0.25, ge=0, le=1)
     """The marginal that an entity on that path needs. For two fragments, its square."""
+
+
+class WindowOptions(Options):
+    """For a deriver of `ValueFeatures`. A subclass may give `window` another default."""
+
+    window: Window = 2
+    """How many tokens on each side see the feature."""
 
 
 def _explain(problem: Mapping[str, Any], options: type[Options]) -> str:

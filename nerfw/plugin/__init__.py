@@ -4,7 +4,7 @@ This module is light, for a plugin's hook file. Implementations import their bas
 its submodules, one per kind of component.
 """
 
-from nerfw.component import Component, Options, SchemeOptions
+from nerfw.component import Component, Options, SchemeOptions, Window, WindowOptions
 from nerfw.data import Document, Entity, Fragment, GivenTokens, Slip, join_fragments
 from nerfw.errors import ConfigError, InputError, ModelError, NerfwError, PluginError, unknown_name
 from nerfw.hooks import hookimpl
@@ -24,6 +24,8 @@ __all__ = [
     "PluginError",
     "SchemeOptions",
     "Slip",
+    "Window",
+    "WindowOptions",
     "hookimpl",
     "join_fragments",
     "log",

@@ -5,25 +5,17 @@ from typing import Annotated, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from nerfw.plugin import Component, Options, hookimpl
+from nerfw.plugin import Component, Options, Window, WindowOptions, hookimpl
 
-Window = Annotated[int, Field(ge=0, le=20)]
 Lengths = Annotated[list[Annotated[int, Field(ge=1, le=12)]], Field(min_length=1)]
 
 
-class WindowOptions(Options):
-    window: Window = 2
-    """How many tokens on each side see the feature."""
-
-
-class OwnOptions(Options):
+class OwnOptions(WindowOptions):
     window: Window = 0
-    """How many tokens on each side see the feature."""
 
 
-class AffixOptions(Options):
+class AffixOptions(WindowOptions):
     window: Window = 1
-    """How many tokens on each side see the feature."""
     lengths: Lengths = Field([1, 2, 3, 4, 5])
     """Of the prefixes and suffixes, in characters."""
     scale: PositiveFloat = 0.5

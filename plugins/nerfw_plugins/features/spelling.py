@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from nerfw.plugin import WindowOptions
 from nerfw.plugin.arrays import CodePoints, Ints, Keys, bounds_of, kernel
 from nerfw.plugin.features import Features, ValueFeatures
 from nerfw.plugin.keys import code_points, mix, pack, slice_key
-from nerfw_plugins.features import AffixOptions, CharacterOptions, WindowOptions
+from nerfw_plugins.features import AffixOptions, CharacterOptions
 
 _LONGEST_SHAPE_RUN = 4
 _LONGEST_WORD = 100

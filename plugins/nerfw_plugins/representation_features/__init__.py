@@ -2,12 +2,7 @@
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from nerfw.plugin import Component, Options, hookimpl
-
-
-class WindowOptions(Options):
-    window: int = Field(2, ge=0, le=10)
-    """How many tokens on each side lend their features."""
+from nerfw.plugin import Component, WindowOptions, hookimpl
 
 
 class RawOptions(WindowOptions):

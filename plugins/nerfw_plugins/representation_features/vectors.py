@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from nerfw.plugin import WindowOptions
 from nerfw.plugin.arrays import Floats
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.embeddings import unit_rows
 from nerfw.plugin.features import Features, Place, ValueFeatures
 from nerfw.plugin.part import Context, OptionsT, State
-from nerfw_plugins.representation_features import RawOptions, UnitOptions, WindowOptions
+from nerfw_plugins.representation_features import RawOptions, UnitOptions
 
 
 class VectorFeatures(ValueFeatures[OptionsT]):

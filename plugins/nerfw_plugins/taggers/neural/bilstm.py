@@ -5,11 +5,10 @@ from functools import partial
 
 from nerfw.plugin import Entity
 from nerfw.plugin.batch import Batch
-from nerfw.plugin.chains import Transitions
 from nerfw.plugin.part import Context, State
 from nerfw.plugin.taggers import Tagger
 from nerfw_plugins.taggers.neural.dev import hold_back, strict_f1
-from nerfw_plugins.taggers.neural.inference import TrainedNetwork
+from nerfw_plugins.taggers.neural.inference import TrainedNetwork, transitions_of
 from nerfw_plugins.taggers.neural.inputs import Encoder, Inputs
 from nerfw_plugins.taggers.neural.options import BiLSTMOptions
 
@@ -60,11 +59,7 @@ class BiLSTMTagger(Tagger[BiLSTMOptions]):
 
     def _tag(self, network: TrainedNetwork, batch: Batch, inputs: Inputs) -> list[list[Entity]]:
         scores = network.scores(inputs, self.context.jobs)
-        names = "transitions", "start_transitions", "end_transitions"
-        transitions = [
-            Transitions(*(network.weights[f"crf.chains.{number}.{name}"] for name in names))
-            for number in range(len(self._scheme.chains))
-        ]
+        transitions = transitions_of(network.weights, len(self._scheme.chains))
         return self._scheme.decode(batch, scores, transitions)
 
 

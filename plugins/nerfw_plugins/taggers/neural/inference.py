@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from nerfw.plugin.arrays import Floats, Ints
+from nerfw.plugin.chains import Transitions
 from nerfw.plugin.part import State
 from nerfw_plugins.taggers.neural.inputs import Inputs
 from nerfw_plugins.taggers.neural.lstm import LSTM, Linear
@@ -52,6 +53,15 @@ class TrainedNetwork:
         _in_groups(spell, inputs.character_bounds, jobs)
         _in_groups(read, inputs.sentence_bounds, jobs)
         return scores
+
+
+def transitions_of(weights: State, chains: int) -> list[Transitions]:
+    """From the saved weights of a network's `ChainCRFs`."""
+    names = "transitions", "start_transitions", "end_transitions"
+    return [
+        Transitions(*(weights[f"crf.chains.{number}.{name}"].astype(np.float32) for name in names))
+        for number in range(chains)
+    ]
 
 
 def _bilstm(weights: State, name: str) -> list[LSTM]:

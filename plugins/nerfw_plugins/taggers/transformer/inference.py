@@ -8,8 +8,9 @@ import torch
 
 from nerfw.plugin.arrays import Ints
 from nerfw.plugin.batch import Batch
-from nerfw.plugin.chains import Chain, Transitions
+from nerfw.plugin.chains import Chain
 from nerfw.plugin.part import State
+from nerfw_plugins.taggers.neural.inference import transitions_of
 from nerfw_plugins.taggers.neural.sequences import by_length, items_of
 from nerfw_plugins.taggers.neural.training import own_settings
 from nerfw_plugins.taggers.transformer.encoders import rebuild
@@ -27,13 +28,7 @@ class TrainedNetwork:
         self._splitter = Splitter(state)
         with own_settings(_CPU, 1):
             self._network = _restored(state, chains, int8)
-        self._transitions = [
-            Transitions(
-                *(state[f"crf.chains.{number}.{name}"].astype(np.float32) for name in names)
-            )
-            for names in [("transitions", "start_transitions", "end_transitions")]
-            for number in range(len(chains))
-        ]
+        self._transitions = transitions_of(state, len(chains))
 
     def score(self, batch: Batch, jobs: int) -> Scored:
         """Each token's score for each tag. Only windows of one length are read together."""

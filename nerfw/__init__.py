@@ -9,17 +9,17 @@ if TYPE_CHECKING:
     from nerfw.data import Document as Document
     from nerfw.data import Entity as Entity
     from nerfw.errors import NerfwError as NerfwError
+    from nerfw.evaluation.analysis import analyze as analyze
+    from nerfw.evaluation.checks import check as check
+    from nerfw.evaluation.scores import evaluate as evaluate
+    from nerfw.evaluation.scores import score as score
+    from nerfw.evaluation.statistics import compare as compare
     from nerfw.experiments.experiment import Experiment as Experiment
     from nerfw.experiments.results import Results as Results
     from nerfw.experiments.splits import split as split
     from nerfw.files import read as read
     from nerfw.files import stream as stream
     from nerfw.files import write as write
-    from nerfw.evaluation.analysis import analyze as analyze
-    from nerfw.evaluation.checks import check as check
-    from nerfw.evaluation.scores import evaluate as evaluate
-    from nerfw.evaluation.scores import score as score
-    from nerfw.evaluation.statistics import compare as compare
     from nerfw.model import Model as Model
     from nerfw.model import load as load
     from nerfw.recipes import configure as configure

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from nerfw.data import Document, PathName
+from nerfw.evaluation.calibration import Calibration
 from nerfw.evaluation.charts import Chart, calibration_chart, word_chart
-from nerfw.evaluation.errors import Calibration, Error, cause_table, example_table, find_errors
+from nerfw.evaluation.errors import Error, cause_table, example_table, find_errors
 from nerfw.evaluation.pairing import Pair, annotated_only, pair_up, predict
 from nerfw.evaluation.scores import STRICT, Scores, find_scorer, match, score_pairs
 from nerfw.evaluation.tables import Table, Tabular

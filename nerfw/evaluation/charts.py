@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from html import escape
 from math import ceil, floor
 
-from nerfw.evaluation.errors import Calibration
+from nerfw.evaluation.calibration import Calibration
 from nerfw.evaluation.statistics import Comparison
 from nerfw.evaluation.tables import printable
 

@@ -11,8 +11,9 @@ import nerfw
 from nerfw import Document, Entity
 from nerfw.errors import ConfigError
 from nerfw.evaluation.analysis import analyze_predictions
+from nerfw.evaluation.calibration import Calibration
 from nerfw.evaluation.charts import bar_chart, interval_chart
-from nerfw.evaluation.errors import Calibration, cause_table, example_table
+from nerfw.evaluation.errors import cause_table, example_table
 from nerfw.evaluation.report import write_report
 from nerfw.pipeline import Pipeline
 from nerfw.plugin import Options

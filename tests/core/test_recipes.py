@@ -80,3 +80,9 @@ def test_a_malformed_recipe_gives_its_file_and_line(tmp_path):
     (tmp_path / "recipe.toml").write_text("seed = 1\ntagger = crf")
     with pytest.raises(NerfwError, match=r"recipe.toml.*line 2"):
         configure("en", recipe=tmp_path / "recipe.toml")
+
+
+@pytest.mark.parametrize("tagger", ["crf", "bilstm-crf", "transformer"])
+def test_a_taggers_recipe_is_the_same_as_choosing_the_tagger(tagger):
+    by_recipe = configure("en", recipe=tagger, unlabelled=True)
+    assert by_recipe == configure("en", tagger=tagger, unlabelled=True)

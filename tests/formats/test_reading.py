@@ -34,6 +34,10 @@ def test_standard_input_is_recognised(name, cli):
     assert json.loads(result.stdout)["text"] == "Fiebre y úlcera"
 
 
+def test_json_whose_notes_hold_a_tag_is_json(read):
+    assert len(read("a.jsonl", '{"text": "Group O blood"}\n' * 40)) == 40
+
+
 def test_a_named_pipe(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     threading.Thread(
@@ -47,6 +51,10 @@ def test_a_named_pipe(tmp_path):
     [
         "Vitamin B-12",
         "Blood group O\nHas a mild cough today.",
+        "Blood type O\nRh is positive",
+        "Hepatitis B\nVitamin E",
+        "B-Hb 134\nS-Na 140\n" * 20,
+        "I left arm\nI right leg",
         "Pain: 0\nNausea: 0\nVomits: 0\n",
         "Sodium\t140\nPotassium\t4\n",
         "HIV\tNEG\nHBV\tNEG\n\nThe patient is well and goes home.",

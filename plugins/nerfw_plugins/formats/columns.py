@@ -21,6 +21,7 @@ _NAMES = {
 }
 _LINES_SAMPLED = 1000
 _ROWS_BEYOND_CHANCE = 30
+_MOST_COLUMNS_OF_FEW_ROWS = 4
 
 
 class Layout:
@@ -37,6 +38,7 @@ class Layout:
         self._is_regular = len(self._usual) >= len(rows) / 2
         self._is_whole = len(self._usual) == len(rows)
         self._has_tabs = any("\t" in line for line in lines)
+        self._is_narrow = self._has_tabs or width <= _MOST_COLUMNS_OF_FEW_ROWS
         self.names = _standard(named or header) or _guess(list(zip(*self._usual, strict=True)))
         self.tag = self.names.index("tag") if "tag" in self.names else None
         self._tags = [] if self.tag is None else [row[self.tag] for row in self._usual]
@@ -51,16 +53,24 @@ class Layout:
             return False
         tags, many = set(self._tags), len(self._tags) >= _ROWS_BEYOND_CHANCE
         if "O" in tags or self.prefixed:
-            # A short note can end in a word that looks like a tag.
-            plain = self.split is _split_plain
-            enough = self._has_tabs or (len(self._tags) > 1 and (self.prefixed or plain))
-            return enough and (_are_tags(self._tags) or (self._has_tabs and self._is_whole))
+            if self._has_tabs:
+                return _are_tags(self._tags) or self._is_whole
+            return _are_tags(self._tags) and self._is_beyond_chance(tags, many)
         # Without such tags, only the labels tell it from a list of findings with their values.
         labels = tags - {"0"}
         capitals = self._is_whole and all(map(_is_capital_word, labels))
         if "0" not in tags:
             return capitals and self._has_tabs
-        return _are_tags(self._tags) and (many or (capitals and bool(labels)))
+        return _are_tags(self._tags) and (many or (capitals and bool(labels) and self._is_narrow))
+
+    def _is_beyond_chance(self, tags: set[str], many: bool) -> bool:
+        """Notes have words that look like tags too: `type O`, `Vitamin E`, `B-Hb 134`."""
+        if "O" not in tags and not (self.tag and any(len(tag) > 1 for tag in tags)):
+            return False
+        only_tags = all(is_tag(tag) or _is_capital_word(tag) for tag in tags)
+        short = only_tags and self._is_whole and self._is_narrow
+        marked = self.prefixed or self.split is _split_plain
+        return marked and (many or (short and len(self._tags) > 1))
 
 
 def is_comment(line: str) -> bool:

@@ -8,6 +8,7 @@ from nerfw.plugin.formats import Format, Match, Records
 from nerfw.plugin.sources import Source
 from nerfw_plugins.formats import ConllOptions, tags
 from nerfw_plugins.formats.columns import DOCUMENT_START, Layout
+from nerfw_plugins.formats.json_records import is_json
 from nerfw_plugins.formats.token_rows import LAYERS, drafts
 from nerfw_plugins.formats.tokens import Tokens
 
@@ -23,6 +24,8 @@ class Conll(Format[ConllOptions]):
     def recognise(cls, source: Source) -> Match:
         if source.suffix in _OWN_SUFFIXES:
             return Match.LIKELY
+        if is_json(source):
+            return Match.NONE
         layout = Layout(source.head_lines[:100])
         fits = layout.is_conll() and len(layout.names) != _CONLLU_COLUMNS
         return Match.CERTAIN if fits else Match.NONE

@@ -136,3 +136,15 @@ def test_a_late_column_is_never_dropped_silently(tmp_path):
 def test_untagged_notes_are_not_written_as_an_empty_table(tmp_path, name):
     with pytest.raises(InputError, match="not annotated"):
         nerfw.write([Document("a", "x", annotated=False)], tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["entities.csv", "entities.parquet"])
+def test_a_table_of_entities_is_not_taken_for_notes(tmp_path, corpus, name):
+    nerfw.write(corpus[1], tmp_path / name)
+    with pytest.raises(nerfw.NerfwError, match="a row per entity"):
+        nerfw.read(tmp_path / name)
+
+
+def test_a_column_that_is_not_there_is_named(read):
+    with pytest.raises(nerfw.NerfwError, match=r"no column or field 'body'.*id, text"):
+        read("a.csv", "id,text\n1,Has gout.\n", text_column="body")

@@ -6,6 +6,7 @@ from typing import Any
 
 from nerfw.plugin import Document, InputError
 from nerfw_plugins.formats import RecordOptions
+from nerfw_plugins.formats.entity_rows import COLUMNS
 
 _TEXT_NAMES = ("text", "notetext", "note", "notes", "body", "content", "report", "texto", "nota")
 _ID_NAMES = ("id", "documentid", "noteid", "docid", "reportid")
@@ -29,10 +30,15 @@ class Fields:
     def __init__(self, names: Collection[str], options: RecordOptions) -> None:
         texts = _named(names, options.text_column, _TEXT_NAMES)
         ids = _named(names, options.id_column, _ID_NAMES)
+        if tuple(names)[: len(COLUMNS)] == COLUMNS and not options.text_column:
+            raise InputError(
+                "This table has a row per entity, and lacks the notes. "
+                "To score or convert predictions, tag to a .jsonl file."
+            )
         if len(texts) != 1:
-            raise _unclear("text", names)
+            raise _unclear("text", names, options.text_column)
         if len(ids) > 1 or (options.id_column and not ids):
-            raise _unclear("id", names)
+            raise _unclear("id", names, options.id_column)
         self.text = texts[0]
         self.id = ids[0] if ids else None
 
@@ -58,8 +64,10 @@ class Fields:
         return Document(document_id, text or "", (), record, None, False)
 
 
-def _unclear(what: str, names: Collection[str]) -> InputError:
+def _unclear(what: str, names: Collection[str], wanted: str | None) -> InputError:
     problem = f"Cannot tell which column or field holds the {what}."
+    if wanted:
+        problem = f"Found no column or field {wanted!r}."
     # Without a header, the first row is a note, and messages must not quote it.
     if not names or not all(map(_is_name, names)):
         return InputError(f"{problem} Give it the name {what!r}, or pass --{what}-column.")

@@ -165,10 +165,18 @@ def _regular_file(path: Path, standard: IO[str]) -> tuple[int, int] | None:
 def _documents(
     paths: Sequence[Path], reading: Mapping[str, Any], registry: Registry | None, tally: _Tally
 ) -> Iterator[Document]:
+    # Several inputs are named as if their common folder were read, so that no two ids clash.
+    parents = [os.path.normpath(path.absolute() / "..") for path in paths]
+    root = Path(os.path.commonpath(parents)) if len(paths) > 1 else None
     for path in paths:
         try:
             yield from stream(
-                path, annotations=False, on_error=tally.fail, registry=registry, **reading
+                path,
+                annotations=False,
+                on_error=tally.fail,
+                registry=registry,
+                root=root,
+                **reading,
             )
         except InputError as error:
             if len(paths) == 1:

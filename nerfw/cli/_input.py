@@ -9,7 +9,7 @@ import click
 Command = Callable[..., Any]
 
 # Arguments of the Python API that no text on a command line can stand for.
-_RESERVED = {"path", "documents", "registry", "on_error", "inputs", "annotations", "pieces"}
+_RESERVED = {"path", "documents", "registry", "on_error", "inputs", "annotations", "pieces", "root"}
 _SWITCHES = {"tolerate_slips", "skip_unwritable"}
 
 

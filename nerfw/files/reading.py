@@ -35,6 +35,7 @@ def stream(
     on_error: Callable[[InputError], None] | None = None,
     meta_table: PathName | None = None,
     meta_pattern: str | None = None,
+    root: Path | None = None,
     **format_options: Any,
 ) -> Iterator[Document]:
     """Read documents one by one from a file, a folder, or `-` for standard input.
@@ -42,11 +43,12 @@ def stream(
     `annotations=False` ignores the file's entities. `pieces` lets plain text of any size come in
     pieces. `tolerate_slips` accepts any share of annotations that miss their text. `on_error` gets
     each bad record, and the rest go on. `meta_table` and `meta_pattern` fill `Document.meta`.
+    Documents with no id of their own are named by their path from `root`.
     """
     path, registry = Path(path), registry or default_registry()
     table = Path(meta_table) if meta_table else None
     _check_encoding(encoding)
-    whole = Source(path, encoding, None, annotations)
+    whole = Source(path, encoding, None, annotations, root)
     for needed in filter(None, [None if whole.is_pipe else path, table]):
         if not needed.exists():
             raise InputError("There is no such file or folder.", needed)
@@ -54,7 +56,7 @@ def stream(
     def files() -> Iterator[Source]:
         for file in input_files(path):
             if not (table and file.name == table.name and file.samefile(table)):
-                yield Source(file, encoding, path, annotations)
+                yield Source(file, encoding, path, annotations, root)
 
     in_folder = not whole.is_pipe and path.is_dir()
     if format is None:

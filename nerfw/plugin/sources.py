@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import sys
 import zlib
 from collections.abc import Iterator
@@ -44,6 +45,8 @@ class Source:
     """The folder that the user named, if this is one of its files."""
     annotations: bool = True
     """False if the user wants only the texts."""
+    root: Path | None = None
+    """The folder that ids start from, where it is not `folder`."""
 
     def __str__(self) -> str:
         return "standard input" if self.path == STANDARD_STREAM else str(self.path)
@@ -55,12 +58,12 @@ class Source:
     @cached_property
     def name(self) -> str:
         """The id of a document that is the whole file."""
-        inside = self.path.relative_to(self.folder).as_posix() if self.folder else self.path.name
-        return "stdin" if self.path == STANDARD_STREAM else split_name(inside)[0]
+        inside = os.path.relpath(self.path, self.root or self.folder or self.path.parent)
+        return "stdin" if self.path == STANDARD_STREAM else split_name(Path(inside).as_posix())[0]
 
     def numbered(self, number: int) -> str:
         """The id of a document that has none of its own."""
-        return f"{self.name}:{number}" if self.folder else str(number)
+        return f"{self.name}:{number}" if self.root or self.folder else str(number)
 
     def error(self, problem: str, line: int | None = None) -> InputError:
         return InputError(problem, str(self), line)

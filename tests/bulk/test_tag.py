@@ -163,3 +163,13 @@ def test_memory_is_flat_when_every_note_has_a_new_word(model, tmp_path, start):
         return int(job.communicate()[0].partition(b"VmHWM:")[2].split()[0])
 
     assert peak(400_000) < 1.1 * peak(200_000)
+
+
+def test_several_inputs_get_ids_that_differ(model, tmp_path, cli):
+    files = [write_notes(tmp_path / f"{name}.jsonl", [SENTENCE]) for name in ("may", "june")]
+    folders = [tmp_path / "ward1", tmp_path / "ward2"]
+    for folder in folders:
+        folder.mkdir()
+        (folder / "1.txt").write_text(SENTENCE)
+    tagged = records(cli(["tag", model, *files, *folders]).stdout)
+    assert [each["id"] for each in tagged] == ["may:1", "june:1", "ward1/1", "ward2/1"]

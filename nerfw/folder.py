@@ -1,6 +1,7 @@
 """The model folder: a manifest, and a folder of JSON and safetensors for each part."""
 
 import hashlib
+import os
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
@@ -43,7 +44,10 @@ class Manifest(Header):
 
 
 def check_target(folder: Path) -> None:
-    """Refuse a place where saving would destroy anything but a model."""
+    """Refuse a place where saving would fail, or destroy anything but a model."""
+    place = next(each for each in folder.resolve().parents or [folder] if each.exists())
+    if not (place.is_dir() and os.access(place, os.W_OK)):
+        raise ModelError(f"Cannot save {folder}: {place} is not a folder that you can write in.")
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
     try:

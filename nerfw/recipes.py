@@ -37,6 +37,8 @@ def configure(
 ) -> Config:
     """Resolve and check every choice and option. `unlabelled` says that such text will be given."""
     registry = registry or default_registry()
+    if tagger is None and isinstance(recipe, str) and recipe in registry.names("tagger"):
+        recipe, tagger = None, recipe  # Its features are defaults, which embeddings can add to.
     flags = {
         "language": language,
         "tagger": tagger,

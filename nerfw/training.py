@@ -55,6 +55,9 @@ def train(
         )
     if pipeline.has_vectors and "combiner" not in pipeline.parts:
         log.warning("No feature of this recipe uses embeddings, so the model has none.")
+    for slot in ("lemmatizer", "combiner"):
+        if choices.get(slot) and slot not in pipeline.parts:
+            log.warning("No feature of this recipe uses the %s, so it has no effect.", slot)
 
     gold = annotated_documents(documents, "training")
     batch = pipeline.batch(gold)

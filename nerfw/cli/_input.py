@@ -70,3 +70,13 @@ output_options = _gathered(
     _pairs_flag("--to-option", "writing_pairs", "An option of the output's format."),
 )
 """Gives the command `writing`, the keyword arguments for `nerfw.write`."""
+
+unlabelled_options = _gathered(
+    "unlabelled_options",
+    _pairs_flag(
+        "--unlabelled-option",
+        "unlabelled_pairs",
+        "How to read that text, such as text_column=body or format=csv.",
+    ),
+)
+"""The other input options describe the annotated data."""

@@ -19,6 +19,7 @@ from nerfw.cli import _input, _options
     type=_options.path,
     help="A file or folder of text for word representations, and for a teacher. Repeatable.",
 )
+@_input.unlabelled_options
 @click.option(
     "--teacher", metavar="MODEL", type=_options.path, help="Also train on its labels of that text."
 )
@@ -43,12 +44,8 @@ def command(
     data: Path,
     output: Path,
     dev: Path | None,
-    unlabelled: tuple[Path, ...],
-    teacher: Path | None,
-    teach_tokens: int,
+    unlabelled_options: dict[str, Any],
     settings: tuple[str, ...],
-    cache: Path | None,
-    jobs: int | None,
     reading: dict[str, Any],
     **choices: Any,
 ) -> None:
@@ -58,21 +55,15 @@ def command(
     from nerfw.progress import log
     from nerfw.recipes import parse_settings
 
-    config = nerfw.configure(
-        settings=parse_settings(settings), unlabelled=bool(unlabelled), **choices
-    )
     check_target(output)
-    documents = nerfw.read(data, **reading)
+    documents = nerfw.stream(data, **reading)
     held_out = None if dev is None else nerfw.read(dev, **reading)
     model = nerfw.train(
         documents,
         dev=held_out,
-        unlabelled=unlabelled,
-        teacher=teacher,
-        teach_tokens=teach_tokens,
-        config=config,
-        jobs=jobs,
-        cache=cache,
+        reading={key: reading[key] for key in reading.keys() & {"encoding"}} | unlabelled_options,
+        settings=parse_settings(settings),
+        **choices,
     )
     model.save(output)
     log.info("Saved the model in %s.", output)

@@ -8,7 +8,7 @@ import numpy as np
 
 from nerfw.component import SchemeOptions
 from nerfw.data import Entity
-from nerfw.errors import ModelError, PluginError
+from nerfw.errors import InputError, ModelError, PluginError
 from nerfw.plugin.arrays import Floats, Ints, bounds_of
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.chains import Blocks, Chain, Transitions
@@ -69,6 +69,8 @@ class Scheme(Part[SchemeOptionsT], ABC):
         }
         if told := [f"{count:,} {cause}" for cause, count in losses.items() if count]:
             log.warning("Of the entities: %s. `nerfw check` has details.", ", ".join(told))
+        if not len(held):
+            raise InputError("No entity is left to learn from. `nerfw check` shows why.")
 
     def decode(
         self, batch: Batch, scores: Floats, transitions: Sequence[Transitions]

@@ -37,8 +37,6 @@ def configure(
 ) -> Config:
     """Resolve and check every choice and option. `unlabelled` says that such text will be given."""
     registry = registry or default_registry()
-    if tagger is None and isinstance(recipe, str) and recipe in registry.names("tagger"):
-        recipe, tagger = None, recipe  # Its features are defaults, which embeddings can add to.
     flags = {
         "language": language,
         "tagger": tagger,
@@ -91,7 +89,7 @@ def _defaults(language: Language, asked: Table, unlabelled: bool, registry: Regi
     defaults = merge(read_recipe("default", registry), spell_layer(language.recipe, registry))
     tagger = merge(defaults, asked)["tagger"].get("use")
     if tagger in registry.names("recipe"):
-        defaults = merge(defaults, read_recipe(tagger, registry))
+        defaults = merge(defaults, read_recipe(toml_file("recipe", tagger, registry), registry))
     both = merge(defaults, asked)
     offered = spell_layer(both.get("unlabelled", {}), registry) if unlabelled else {}
     named = {key for key in ("embeddings", "clusters") if "use" in asked.get(key, {})}
@@ -129,6 +127,8 @@ def _language(source: Any, registry: Registry) -> Language:
 def read_recipe(source: PathName | Mapping[str, Any], registry: Registry) -> Table:
     if isinstance(source, Mapping):
         return spell_layer(source, registry)
+    if source in registry.names("tagger"):
+        return {"tagger": {"use": source}}  # Its features stay defaults, which embeddings add to.
     path = toml_file("recipe", source, registry)
     table = read_toml(path)
     try:

@@ -111,6 +111,8 @@ class Source:
                 text.encode()
         except UnicodeError:
             raise self._wrong_encoding(line) from None
+        if text[1:8:2] == "\0\0\0\0" and text[0] != "\0":  # UTF-16 can pass for UTF-8.
+            raise self._wrong_encoding(line)
         return text
 
     def text(self, limit: int = MAX_DOCUMENT) -> str:

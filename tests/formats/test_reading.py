@@ -143,3 +143,10 @@ def test_convert(save, tmp_path, cli):
     assert cli(["convert", str(source), *flags, *more]).stdout == "gout\t_\n\n"
     result = cli(["convert", str(source), *flags, "-o", str(source)], 1)
     assert "would change the input" in result.stderr
+
+
+def test_utf_16_without_a_bom_is_not_read_as_utf_8(read):
+    content = "Has gout.".encode("utf-16-le")
+    with pytest.raises(nerfw.NerfwError, match="--encoding"):
+        read("a.txt", content)
+    assert read("a.txt", content, encoding="utf-16-le")[0].text == "Has gout."

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.metadata import version
+from itertools import count
+from math import isnan
 from pathlib import Path
 
 from nerfw import folder
@@ -37,11 +39,7 @@ class Model:
         """Tag a stream in order, a batch at a time. A string's id is its number, from 1."""
         if isinstance(texts, str):
             raise TypeError("tag_many takes several texts. For one, use tag.")
-        documents = (
-            Document(str(number), text) if isinstance(text, str) else text
-            for number, text in enumerate(texts, 1)
-        )
-        for group in in_groups(documents):
+        for group in in_groups(map(_as_document, count(1), texts)):
             found = self.pipeline.tagger.tag(self.pipeline.batch(group))
             if len(found) != len(group):
                 raise PluginError("The tagger must give one list of entities for each document.")
@@ -72,6 +70,16 @@ class Model:
             },
         )
         return folder.pack(manifest, {slot: part.state() for slot, part in parts.items()})
+
+
+def _as_document(number: int, text: object) -> Document:
+    if isinstance(text, Document):
+        return text
+    if isinstance(text, str):
+        return Document(str(number), text)
+    if text is None or (isinstance(text, float) and isnan(text)):  # A data frame's empty cell.
+        return Document(str(number), "")
+    raise TypeError(f"Text {number} is a {type(text).__name__}, not a string or a Document.")
 
 
 def load(

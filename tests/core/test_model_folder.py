@@ -117,3 +117,10 @@ def test_unannotated_documents_are_not_trained_on(model, tmp_path, caplog):
     raw = nerfw.Document("raw", TRAIN[0].text, annotated=False)
     assert list(nerfw.train([*TRAIN, raw], "es").tag_many(TEST)) == list(model.tag_many(TEST))
     assert "no annotations" in caplog.text
+
+
+def test_empty_cells_of_a_data_frame_keep_their_places(model):
+    tagged = model.tag_many(["tos", None, float("nan"), "fiebre"])
+    assert [each.text for each in tagged] == ["tos", "", "", "fiebre"]
+    with pytest.raises(TypeError, match="Text 1 is a list"):
+        model.tag(["tos"])

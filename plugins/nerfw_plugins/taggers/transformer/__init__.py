@@ -23,7 +23,7 @@ class TransformerOptions(TrainingOptions):
     """Tag in 8-bit integers on a CPU that has instructions for them."""
     batch_size: int = Field(24, ge=1)
     """Sentences in one update, before those without entities are thinned out."""
-    learning_rate: float = Field(2e-4, gt=0)
+    learning_rate: float = Field(1e-4, gt=0)
     """Adam's rate in the first epoch."""
     warmup: int = Field(20, ge=0)
     """The rate rises from zero over this many updates."""

@@ -42,6 +42,10 @@ class Network(nn.Module):
             scores: Tensor = self.output(self.dropout(states.float()))
         return scores[mask] * _OUTPUT_GAIN
 
+    def expect(self, counts: Ints) -> None:
+        """Start from each tag's frequency, or the encoder would forget much in learning those."""
+        self.output.bias.data.copy_(torch.as_tensor(np.log(counts + 1) / _OUTPUT_GAIN))
+
     def freeze(self, share: float) -> None:
         """Keep the pieces' vectors as they are, and this share of the layers."""
         self.encoder.get_input_embeddings().requires_grad_(False)

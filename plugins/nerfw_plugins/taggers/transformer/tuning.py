@@ -22,11 +22,13 @@ def fine_tune(
     """Give the state of a `TrainedNetwork`."""
     encoder, splitting = encoders.open_pretrained(options, context.language)
     network = Network(encoder, context.scheme.chains, options.dropout)
+    gold, tag_bounds = context.scheme.encode(batch), context.scheme.tag_bounds
+    network.expect(np.bincount((gold + tag_bounds[:-1, None]).ravel(), minlength=tag_bounds[-1]))
     network.freeze(options.frozen)
     start = _halved(network.state_dict())
     fixed = {"config": encoders.describe(encoder), **splitting, **start}
 
-    splitter, gold = Splitter(splitting), context.scheme.encode(batch)
+    splitter = Splitter(splitting)
     pieces = splitter.pieces(batch)
     annotated = np.logical_or.reduceat(gold.any(axis=0), batch.sentence_bounds[:-1])
     chances = np.where(annotated, 1, options.empty_sentences)

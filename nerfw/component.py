@@ -45,8 +45,12 @@ class WindowOptions(Options):
 
 def _explain(problem: Mapping[str, Any], options: type[Options]) -> str:
     name = ".".join(map(str, problem["loc"]))
-    if problem["type"] == "extra_forbidden" and len(problem["loc"]) == 1:
-        return unknown_name("option", name, options.model_fields)
+    if problem["type"] == "extra_forbidden":
+        table: Any = options
+        for key in problem["loc"][:-1]:
+            table = table.model_fields[key].annotation if key in _fields(table) else None
+        if _fields(table):
+            return unknown_name("option", problem["loc"][-1], _fields(table))
     if problem["type"] == "missing":
         return f"The option {name!r} is required."
     reason = problem["msg"].removeprefix("Value error, ").rstrip(".")
@@ -69,3 +73,7 @@ class Component:
 
     def load(self) -> Any:
         return resolve_name(self.target) if isinstance(self.target, str) else self.target
+
+
+def _fields(table: Any) -> Mapping[str, Any]:
+    return getattr(table, "model_fields", {})

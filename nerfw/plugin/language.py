@@ -2,12 +2,21 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from nerfw.component import Component, Options
 from nerfw.errors import ConfigError
+
+
+def _dotted(abbreviation: str) -> str:
+    if "." not in abbreviation:
+        raise ValueError("Write an abbreviation with its dots")
+    return abbreviation
+
+
+Abbreviation = Annotated[str, AfterValidator(_dotted)]
 
 
 class TokenRules(Options):
@@ -27,9 +36,9 @@ class SentenceRules(Options):
     """Marks that may follow an ender inside the same sentence."""
     continuers: str = ",-/(&+"
     """A line that ends in one of these goes on in the next line."""
-    abbreviations: list[str] = Field(default_factory=list)
+    abbreviations: list[Abbreviation] = Field(default_factory=list)
     """With their dots, in any case. These never end a sentence."""
-    abbreviations_before_numbers: list[str] = Field(default_factory=list)
+    abbreviations_before_numbers: list[Abbreviation] = Field(default_factory=list)
     """These end a sentence unless a number follows."""
 
 

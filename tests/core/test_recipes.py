@@ -86,3 +86,16 @@ def test_a_malformed_recipe_gives_its_file_and_line(tmp_path):
 def test_a_taggers_recipe_is_the_same_as_choosing_the_tagger(tagger):
     by_recipe = configure("en", recipe=tagger, unlabelled=True)
     assert by_recipe == configure("en", tagger=tagger, unlabelled=True)
+
+
+@pytest.mark.parametrize(
+    ("line", "fix"),
+    [
+        ('abreviations = ["Dr."]', "Did you mean 'abbreviations'"),
+        ('abbreviations = ["Dr"]', "dots"),
+    ],
+)
+def test_a_mistake_in_a_pack_gets_its_fix(tmp_path, line, fix):
+    (tmp_path / "de.toml").write_text(f'name = "German"\n[sentences]\n{line}')
+    with pytest.raises(NerfwError, match=fix):
+        configure(tmp_path / "de.toml")

@@ -57,6 +57,8 @@ def command(
 
     check_target(output)
     documents = nerfw.stream(data, **reading)
+    if any(data.glob("train*")) and (test := next(data.glob("test*"), None)):
+        log.warning("This also trains on %s. To keep it for testing, name the training part.", test)
     held_out = None if dev is None else nerfw.read(dev, **reading)
     model = nerfw.train(
         documents,

@@ -36,3 +36,8 @@ def test_no_model_comes_of_entities_that_are_all_left_out():
     across = Document("1", "Has pain. Severe too.", [Entity("Problem", ((4, 16),))])
     with pytest.raises(nerfw.NerfwError, match="No entity is left"):
         nerfw.train([across], "en")
+
+
+def test_a_folder_with_its_test_part_is_told(train, cli):
+    cli("split train.jsonl -o parts")
+    assert "also trains on parts/test.jsonl" in cli("train parts --lang en -o m").stderr

@@ -46,8 +46,6 @@ def configure(
         "combiner": combiner,
         "seed": seed,
     }
-    if recipe in registry.names("tagger") and recipe in registry.names("recipe"):
-        recipe = {"tagger": recipe}  # Its keys are that tagger's defaults, not the user's choices.
     settings = settings or {}
     for_features = {key: value for key, value in settings.items() if key.startswith("features.")}
     layers = [

@@ -50,30 +50,34 @@ class Window(NamedTuple):
 def new_window(slots: int, words: int) -> Window:
     small = np.arange(1 << 18)
     return Window(
-        np.zeros(slots, np.int64),
-        *np.zeros((3, slots)),
-        np.zeros((2, slots, slots), np.int64),
-        *np.zeros((3, slots, slots)),
-        np.full(slots, np.inf),
-        np.arange(words),
-        np.zeros(words, np.int64),
-        small * np.log(np.maximum(small, 1)),
+        names=np.zeros(slots, np.int64),
+        sizes=np.zeros(slots),
+        degrees=np.zeros(slots),
+        own_costs=np.zeros(slots),
+        bigrams=np.zeros((2, slots, slots), np.int64),
+        gains=np.zeros((slots, slots)),
+        inner_gains=np.zeros((slots, slots)),
+        log_sizes=np.zeros((slots, slots)),
+        bounds=np.full(slots, np.inf),
+        parents=np.arange(words),
+        slots=np.zeros(words, np.int64),
+        table=small * np.log(np.maximum(small, 1)),
     )
 
 
 @kernel
 def add_word(window: Window, word: int, count: int, after: Neighbours, before: Neighbours) -> None:
     """Give a word a free slot, and count its bigrams with the words that came before it."""
-    slot = np.argmin(window.sizes)
+    slot = int(np.argmin(window.sizes))
     window.names[slot], window.slots[word], window.sizes[slot] = word, slot, count
     totals = np.zeros((2, len(window.sizes)), np.int64)
     for side, (bounds, others, counts) in enumerate((after, before)):
         for entry in range(bounds[word], bounds[word + 1]):
-            other = np.int64(others[entry])
-            if other <= word - side:  # A word next to itself counts on one side only.
-                while window.parents[other] != other:
-                    other = window.parents[other]
-                totals[side, window.slots[other]] += counts[entry]
+            name = np.int64(others[entry])
+            if name <= word - side:  # A word next to itself counts on one side only.
+                while window.parents[name] != name:
+                    name = window.parents[name]
+                totals[side, window.slots[name]] += counts[entry]
     for other in range(len(window.sizes)):
         if totals[0, other]:
             _count(window, slot, other, totals[0, other])
@@ -108,7 +112,7 @@ def merge_cheapest(window: Window) -> tuple[int, int]:
 def _cheapest_pair(window: Window) -> tuple[int, int]:
     partners = np.full(len(window.sizes), -1)
     for changed in np.flatnonzero(window.bounds == -np.inf):
-        partners[changed] = _best_partner(window, changed)
+        partners[changed] = _best_partner(window, int(changed))
     while True:
         slot = int(np.argmin(window.bounds))
         if partners[slot] >= 0:

@@ -83,7 +83,8 @@ def _principal(matrix: Floats, weighted: Floats, power: float) -> Floats:
     variances, axes = np.linalg.eigh(matrix.T.astype(float) @ weighted)
     real = variances > variances[-1] * 1e-10  # A tiny text has fewer axes than were asked for.
     scales = np.power(variances, power, where=real, out=np.zeros_like(variances))
-    return matrix @ (axes * scales)[:, ::-1].astype(np.float32)
+    rotation: Floats = (axes * scales)[:, ::-1].astype(np.float32)
+    return matrix @ rotation
 
 
 def _associations(text: Text, window: int) -> Any:

@@ -104,6 +104,13 @@ def read_files(folder: Path) -> Files:
     return {name: (folder / name).read_bytes() for name in names}
 
 
+def is_model(folder: Path) -> bool:
+    try:
+        return bool(read_manifest(folder))
+    except (ModelError, OSError):
+        return False
+
+
 def read_manifest(folder: Path) -> Manifest:
     if not (folder / MANIFEST).is_file():
         raise ModelError(f"{folder} is not a model: it has no {MANIFEST}. `nerfw train` makes one.")

@@ -74,6 +74,10 @@ def train(
         taught = taught_documents(teacher, pipeline, labels, texts, teach_tokens)
         batch, teacher = pipeline.batch(blend(gold, taught)), None  # Its memory is free again.
     fit_representations(pipeline, unlabelled, **(reading or {}))
+    if "combiner" in pipeline.parts:
+        layer = batch.layer(pipeline.vectors.layer)
+        share = pipeline.vectors.known(layer.values)[layer.ids].mean()
+        log.info("The embeddings know %.0f%% of the training tokens.", 100 * share)
     for part in pipeline.parts.values():
         if isinstance(part, Scheme | FeatureDeriver):
             part.fit(batch)

@@ -22,7 +22,7 @@ _SAMPLES_PER_SUFFIX = 20
 
 
 def input_files(path: Path, _above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """The path itself, or all files below a folder, in order, without hidden ones."""
+    """The path itself, or all files below a folder, in order, without hidden ones and models."""
     if not path.is_dir():
         yield path
         return
@@ -35,7 +35,10 @@ def input_files(path: Path, _above: tuple[Path, ...] = ()) -> Iterator[Path]:
         if name.startswith((".", "__MACOSX")):
             continue
         if is_folder:
-            yield from input_files(path / name, (*_above, path.resolve()))
+            from nerfw.folder import is_model  # It imports NumPy, which reading seldom needs.
+
+            if not is_model(path / name):
+                yield from input_files(path / name, (*_above, path.resolve()))
         else:
             yield path / name
 
@@ -82,6 +85,8 @@ def format_of_output(path: Path, formats: Formats) -> str:
     suffix = split_name(path.name)[1]
     names = _best_for_suffix(suffix, formats)
     is_native = _NATIVE in formats and suffix in formats[_NATIVE].suffixes
+    if suffix and not (names or is_native):
+        log.warning("No format has the suffix %s, so this will be %s. See --to.", suffix, _NATIVE)
     return names[0] if len(names) == 1 and not is_native else _NATIVE
 
 

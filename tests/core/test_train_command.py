@@ -41,3 +41,14 @@ def test_no_model_comes_of_entities_that_are_all_left_out():
 def test_a_folder_with_its_test_part_is_told(train, cli):
     cli("split train.jsonl -o parts")
     assert "also trains on parts/test.jsonl" in cli("train parts --lang en -o m").stderr
+
+
+def test_a_model_inside_the_corpus_is_no_part_of_it(train, cli):
+    cli("convert train.jsonl -o corpus --to brat")
+    cli("train corpus --lang en -o corpus/model")
+    assert len(nerfw.read("corpus")) == 20
+
+
+def test_vectors_of_another_language_show_in_their_coverage(train, tmp_path):
+    (tmp_path / "sv.vec").write_text("2 2\nfeber 1 0\nhosta 0 1\n")
+    assert "know 0% of" in train("-o m --embeddings sv.vec")

@@ -169,3 +169,10 @@ def test_formats_that_cannot_be_written(tmp_path):
         nerfw.write([GOUT], tmp_path / "a.txt")
     with pytest.raises(ConfigError, match="-o"):
         nerfw.write([GOUT], None, format="brat")
+
+
+def test_a_suffix_of_no_format_is_told(tmp_path, caplog):
+    nerfw.write([], tmp_path / "a.jsonl.gz")
+    assert not caplog.text
+    nerfw.write([], tmp_path / "a.xlsx")
+    assert "suffix .xlsx" in caplog.text

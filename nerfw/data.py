@@ -50,7 +50,6 @@ class Entity(Struct, frozen=True, eq=False, gc=False):
 
 
 _compared = attrgetter("label", "fragments", "score", "attributes")
-_entity_text = attrgetter("text")
 
 
 class GivenTokens(Struct, frozen=True):
@@ -90,10 +89,17 @@ class Document(Struct, frozen=True):
     slips: Sequence[Slip] = ()
 
     def __post_init__(self) -> None:
-        # An entity that has its text was already checked, by a reader or the decoder.
-        if not all(map(_entity_text, self.entities)):
-            force_setattr(self, "entities", [self._placed(entity) for entity in self.entities])
-        force_setattr(self, "entities", tuple(self.entities))
+        text = self.text
+        # A tagger's millions of entities pass the quick test: one fragment that has its text.
+        entities = [
+            each
+            if len(spans := each.fragments) == 1
+            and 0 <= (start := spans[0][0]) < (end := spans[0][1]) <= len(text)
+            and text[start:end] == each.text
+            else self._placed(each)
+            for each in self.entities
+        ]
+        force_setattr(self, "entities", tuple(entities))
 
     def with_entities(self, entities: Sequence[Entity]) -> "Document":
         return Document(self.id, self.text, entities, self.meta, self.tokens)
@@ -111,7 +117,13 @@ class Document(Struct, frozen=True):
                 f"lies outside the text's {len(self.text)} characters. Correct its offsets."
             )
         fragments = join_fragments(self.text, spans)
-        return replace(entity, fragments=fragments, text=covered_text(self.text, fragments))
+        covered = covered_text(self.text, fragments)
+        if entity.text and "".join(entity.text.split()) != "".join(covered.split()):
+            raise InputError(
+                f"In document {self.id!r}, the {entity.label} entity at {list(spans)} does not "
+                "cover its stated text. Correct its offsets."
+            )
+        return replace(entity, fragments=fragments, text=covered)
 
 
 def covered_text(text: str, fragments: Iterable[Fragment]) -> str:

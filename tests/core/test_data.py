@@ -20,3 +20,9 @@ def test_equality_ignores_the_text():
 def test_impossible_offsets_are_refused(fragments):
     with pytest.raises(NerfwError, match="Correct its offsets"):
         Document("n", "gout", [Entity("A", fragments)])
+
+
+@pytest.mark.parametrize("fragments", [((1, 5),), ((4, 9),), ((-4, 8),)])
+def test_offsets_must_cover_the_text_that_an_entity_states(fragments):
+    with pytest.raises(NerfwError, match="Correct its offsets"):
+        Document("n", "Has gout", [Entity("A", fragments, text="gout")])

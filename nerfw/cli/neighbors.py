@@ -24,7 +24,9 @@ def command(vectors: Path, words: list[str], count: int, plot: Path | None, as_j
     source = load_vectors(vectors)
     found = {word: source.neighbors(word, count) for word in words}
     if as_json:
-        click.echo(json.dumps({word: dict(near) for word, near in found.items()}))
+        click.echo(
+            json.dumps({word: dict(near) for word, near in found.items()}, ensure_ascii=False)
+        )
     else:
         columns = {"neighbor": TEXT, "cosine": ".3f"}
         tables = [str(Table(word, columns, near)) for word, near in found.items() if near]

@@ -48,7 +48,7 @@ class Window(NamedTuple):
 
 
 def new_window(slots: int, words: int) -> Window:
-    small = np.arange(1 << 18)
+    small = np.arange(1 << 18, dtype=np.float64)
     return Window(
         names=np.zeros(slots, np.int64),
         sizes=np.zeros(slots),

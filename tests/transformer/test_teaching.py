@@ -8,6 +8,7 @@ from nerfw.cli import main
 from nerfw.errors import ConfigError, InputError
 from nerfw.pipeline import Pipeline
 from nerfw.teaching import blend, taught_documents
+from nerfw_plugins.taggers.neural.dev import hold_back
 
 
 @pytest.fixture(scope="module")
@@ -75,6 +76,13 @@ def test_memory_does_not_grow_with_the_text(teacher, text):
 def test_gold_is_repeated_beside_much_taught_text(taught, repeats):
     gold, other = nerfw.Document("gold", "text"), nerfw.Document("taught", "text")
     assert blend([gold], [other] * taught) == [gold] * repeats + [other] * taught
+
+
+def test_repeated_gold_is_held_back_whole(corpus):
+    batch = Pipeline(nerfw.configure("en")).batch(corpus[0] * 2, [])
+    kept, held = ({*side.document_ids % len(corpus[0])} for side in hold_back(batch, 0.1, 0))
+    assert held
+    assert not kept & held
 
 
 def test_only_the_training_datas_labels_are_taught(teacher, text):

@@ -13,7 +13,9 @@ from nerfw.plugin.batch import Batch, Layer
 def hold_back(train: Batch, share: float, seed: int) -> tuple[Batch, Batch]:
     """Split off some documents as dev data or, where there are too few, some sentences."""
     homes = _sentences_of_entities(train)
-    documents = train.document_ids[train.sentence_bounds[:-1]]
+    # Teaching repeats documents, and their copies must stay together.
+    texts = Layer.of(document.id + document.text for document in train.documents).ids
+    documents = texts[train.document_ids[train.sentence_bounds[:-1]]]
     for name, units in ("documents", documents), ("sentences", np.arange(len(documents))):
         annotated = np.unique(units[np.concatenate(homes)])
         if len(annotated) * share >= 1:

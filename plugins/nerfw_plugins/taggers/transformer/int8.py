@@ -32,7 +32,7 @@ class _Linear(nn.Module):
         rows, scales = _quantise(values.flatten(0, -2).contiguous().numpy())
         sums = torch._int_mm(torch.from_numpy(rows), self._weights).numpy()
         scaled = _scale(sums, scales, self._scales, self._bias)
-        return torch.from_numpy(scaled).unflatten(0, values.shape[:-1])
+        return torch.from_numpy(scaled).view(*values.shape[:-1], -1)
 
 
 @kernel

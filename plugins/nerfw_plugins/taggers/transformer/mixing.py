@@ -20,7 +20,8 @@ _LEAST, _MOST = 0.1, 1.0
 
 class Scored(NamedTuple):
     scores: Floats
-    transitions: Sequence[Transitions]
+    transitions: Sequence[Any]
+    """Each chain's `Transitions`."""
 
 
 def mix(members: Sequence[Scored], weights: Sequence[float]) -> Scored:

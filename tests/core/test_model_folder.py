@@ -124,3 +124,16 @@ def test_empty_cells_of_a_data_frame_keep_their_places(model):
     assert [each.text for each in tagged] == ["tos", "", "", "fiebre"]
     with pytest.raises(TypeError, match="Text 1 is a list"):
         model.tag(["tos"])
+
+
+@pytest.mark.parametrize("tagger", ["crf", "bilstm-crf"])
+def test_a_model_of_format_1_still_tags_as_it_did(tagger):
+    """Never regenerate these. A change that fails here needs a migration."""
+    saved = Path(__file__).with_name("format-1")
+    expected = nerfw.read(saved / f"{tagger}.jsonl")
+    found = nerfw.load(saved / tagger).tag_many(expected)
+    then, now = (
+        {(each.id, entity.key): entity.score for each in documents for entity in each.entities}
+        for documents in (expected, found)
+    )
+    assert len(then) > 10 and now == pytest.approx(then, abs=0.005)

@@ -83,7 +83,6 @@ def _excerpt(error: Error, entities: Sequence[Entity]) -> Document:
                 if a < end and start < b
             ),
             entity.score,
-            text=entity.text,
         )
         for entity in entities
     ]

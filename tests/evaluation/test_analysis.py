@@ -189,3 +189,12 @@ def test_text_stays_text_in_the_report(pipeline, tmp_path):
 def test_a_report_never_replaces_data(analysis, tmp_path):
     with pytest.raises(ConfigError, match=r"ends in \.html"):
         analysis.save(tmp_path / "gold.jsonl")
+
+
+def test_a_report_cuts_an_entity_that_is_longer_than_its_excerpt(tmp_path):
+    inner, outer = nerfw.Entity("A", ((0, 4),)), nerfw.Entity("B", ((0, 299),))
+    gold = nerfw.Document("a", "word " * 60, [inner, outer])
+    pipeline = Pipeline(nerfw.configure("en"))
+    analysis = analyze_predictions([gold], [gold.with_entities([outer])], pipeline=pipeline)
+    analysis.save(tmp_path / "report.html")
+    assert " …" in (tmp_path / "report.html").read_text("utf-8")

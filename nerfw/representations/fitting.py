@@ -9,7 +9,7 @@ from typing import Any
 from nerfw.data import Document, PathName, in_groups
 from nerfw.errors import ConfigError
 from nerfw.files import stream
-from nerfw.identity import digest_of_path
+from nerfw.identity import Identifier, digest_of_path
 from nerfw.pipeline import VECTOR_SLOTS, Pipeline
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.cache import cached, digest_of
@@ -54,10 +54,14 @@ def corpus_of(pipeline: Pipeline, unlabelled: Unlabelled, layer: str, **reading:
 
     @cache
     def digest() -> str:
-        slots = ["tokenizer", *(["lemmatizer"] if layer == "lemma" else [])]
+        slots = ["tokenizer"]
+        if layer == "lemma":
+            pipeline.part("lemmatizer").check([layer])  # That finds the models that it would use.
+            slots.append("lemmatizer")
+        parts = [Identifier().part(pipeline, slot) for slot in slots]
         rules = pipeline.language.model_dump(include={"code", "tokens", "sentences"})
         texts = list(map(_digest_of_text, unlabelled))
-        return digest_of([texts, reading, rules, [_description(pipeline, each) for each in slots]])
+        return digest_of([texts, reading, rules, parts])
 
     return Corpus(batches, layer, digest)
 
@@ -67,7 +71,7 @@ def fit_cached(pipeline: Pipeline, slot: str, corpus: Corpus) -> None:
 
     def key() -> Any:
         learning = [corpus.digest(), part.seed] if part.needs_text else []
-        return [_description(pipeline, slot), *learning]
+        return [Identifier().part(pipeline, slot), *learning]
 
     def fit() -> State:
         if part.needs_text:
@@ -83,12 +87,3 @@ def _digest_of_text(source: PathName | Document) -> str:
     if isinstance(source, Document):
         return digest_of([source.text.encode(errors="surrogatepass"), source.tokens])
     return digest_of_path(Path(source))
-
-
-def _description(pipeline: Pipeline, slot: str) -> Any:
-    component = pipeline.entry(slot).component
-    options = {
-        name: digest_of_path(value) if isinstance(value, Path) else value
-        for name, value in pipeline.part(slot).options.model_dump().items()
-    }
-    return [component.name, component.state_version, options]

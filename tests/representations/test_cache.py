@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 
 import nerfw
-from nerfw.cli import main
+from nerfw.plugin import Component
 from nerfw.plugin.cache import cached
+from nerfw.plugin.embeddings import EmbeddingSource
 from nerfw.plugin.tokenizers import Tokenizer
 
 
@@ -71,7 +71,7 @@ def test_those_who_want_one_state_make_it_once_and_damage_is_repaired(tmp_path):
     assert (get(), get(), len(made)) == (36, 36, 2)
 
 
-def test_the_commands_take_reading_options_and_settings(tmp_path, monkeypatch):
+def test_the_commands_take_reading_options_and_settings(tmp_path, monkeypatch, cli):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "notes.csv").write_text("a,b\n" + "x y,Ödem i fot\n" * 5, "cp1252")
     common = "notes.csv --lang sv --encoding cp1252 --text-column b"
@@ -79,8 +79,23 @@ def test_the_commands_take_reading_options_and_settings(tmp_path, monkeypatch):
         f"embed {common} --method glove --dim 3 --set embeddings.lowercase=false -o v.txt",
         f"cluster {common} --clusters 2 --min-count 1 -o paths",
     ):
-        result = CliRunner().invoke(main, command)
-        assert result.exit_code == 0, result.output
-        assert "change the input" in CliRunner().invoke(main, f"{command} -o notes.csv").stderr
+        cli(command)
+        assert "change the input" in cli(f"{command} -o notes.csv", 1).stderr
     assert (tmp_path / "v.txt").read_text("utf-8").startswith("3 3\nÖdem ")
     assert "\tödem\t5\n" in (tmp_path / "paths").read_text("utf-8")
+
+
+def test_an_edited_plugin_is_trained_again(notes, tmp_path):
+    class Before(EmbeddingSource):
+        def fit(self, corpus):
+            self.keep(["gout"], [[1.0]])
+
+    class After(EmbeddingSource):
+        def fit(self, corpus):
+            self.keep(["gout"], [[2.0]])
+
+    registry = nerfw.Registry.discover()
+    for source, value in (Before, 1), (After, 2):
+        registry.register("embedding", Component("own", "", source))
+        vectors = nerfw.embed(notes, "en", method="own", cache=tmp_path, registry=registry)
+        assert vectors.matrix[0, 0] == value

@@ -1,11 +1,9 @@
 """Writes documents to a file, a folder or standard output."""
 
-import gzip
 import shutil
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -15,7 +13,7 @@ from msgspec.structs import replace
 from nerfw.data import Document, GivenTokens, PathName, in_groups
 from nerfw.errors import ConfigError, InputError
 from nerfw.files.finding import UNFINISHED, format_classes, format_of_output
-from nerfw.plugin.atomic import atomic_file
+from nerfw.plugin.atomic import write_file
 from nerfw.plugin.formats import FolderFormat, Format, Piece
 from nerfw.plugin.sources import STANDARD_STREAM
 from nerfw.progress import log, progress
@@ -73,7 +71,6 @@ class Writer:
         if type(self.format).render is Format.render:
             raise ConfigError(f"The {entry.title} can be read but not written. Choose with --to.")
         self._is_folder = isinstance(self.format, FolderFormat)
-        self._compressed = self.path.suffix.lower() == ".gz"
         if self.path != STANDARD_STREAM:
             self._check_target([Path(each) for each in inputs])
         elif self._is_folder:
@@ -83,7 +80,7 @@ class Writer:
     def appendable(self) -> bool:
         """Whether the output is nothing but the data of its pieces in a row."""
         plain = type(self.format).assemble is Format.assemble
-        return plain and not self._is_folder and not self._compressed
+        return plain and not self._is_folder and self.path.suffix.lower() != ".gz"
 
     def save(self, pieces: Iterable[Piece]) -> None:
         """Write the output. It looks finished only once it is."""
@@ -112,17 +109,11 @@ class Writer:
             raise InputError("This exists already. Name a new or empty folder.", path)
 
     def _save_file(self, chunks: Iterable[bytes]) -> None:
-        with ExitStack() as stack:
-            to_file = self.path != STANDARD_STREAM
-            file: Any = (
-                stack.enter_context(atomic_file(self.path)) if to_file else sys.stdout.buffer
-            )
-            if self._compressed:
-                # With no name and no time in its header, the same output has the same bytes.
-                file = stack.enter_context(gzip.GzipFile("", "wb", 3, file, mtime=0))
-            file.writelines(chunks)
-            if not to_file:
-                file.flush()
+        if self.path == STANDARD_STREAM:
+            sys.stdout.buffer.writelines(chunks)
+            sys.stdout.buffer.flush()
+        else:
+            write_file(self.path, chunks)
 
     def _save_folder(self, rendered: Iterable[bytes]) -> None:
         self._check_target([])

@@ -1,8 +1,9 @@
 """Writing that leaves either the whole result or what was there before."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from gzip import GzipFile
 from pathlib import Path
 from secrets import token_hex
 from typing import BinaryIO
@@ -35,6 +36,17 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_file(path: Path, chunks: Iterable[bytes]) -> None:
+    """Write atomically, with gzip if the name ends in .gz."""
+    with atomic_file(path) as file:
+        if path.suffix.lower() == ".gz":
+            # With no name and no time in its header, the same output has the same bytes.
+            with GzipFile("", "wb", 3, file, mtime=0) as compressed:
+                compressed.writelines(chunks)
+        else:
+            file.writelines(chunks)
 
 
 def _open_nameless(folder: Path) -> BinaryIO | None:

@@ -4,8 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from gzip import GzipFile
-from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import ClassVar
@@ -14,9 +12,10 @@ from weakref import finalize
 
 import numpy as np
 
+from nerfw.data import PathName
 from nerfw.errors import InputError
 from nerfw.plugin.arrays import Ints
-from nerfw.plugin.atomic import atomic_file
+from nerfw.plugin.atomic import write_file
 from nerfw.plugin.batch import Batch, Layer
 from nerfw.plugin.keys import KeyIndex, keys_of
 from nerfw.plugin.part import OptionsT, Part
@@ -151,11 +150,6 @@ class Representation(Part[OptionsT], ABC):
     def lines(self) -> Iterator[bytes]:
         """What was learned, in the text format that other tools read."""
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: PathName) -> None:
         """Write `lines`, gzipped if the name ends in .gz."""
-        with atomic_file(Path(path)) as file:
-            if Path(path).suffix.lower() != ".gz":
-                file.writelines(self.lines())
-                return
-            with GzipFile("", "wb", 3, file, mtime=0) as compressed:
-                compressed.writelines(self.lines())
+        write_file(Path(path), self.lines())

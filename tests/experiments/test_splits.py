@@ -1,10 +1,8 @@
 import pytest
-from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import nerfw
-from nerfw.cli import main
 from nerfw.experiments.splits import deal
 
 
@@ -38,13 +36,13 @@ def test_copies_of_a_text_stay_together():
     assert [len({note.text for note in part}) for part in nerfw.split(notes).values()] == [8, 1, 1]
 
 
-def test_the_command_groups_by_a_part_of_the_id_and_overwrites_nothing(tmp_path):
+def test_the_command_groups_by_a_part_of_the_id_and_overwrites_nothing(tmp_path, cli):
     notes = [nerfw.Document(f"p{n // 3}_{n}", f"note {n}") for n in range(30)]
     nerfw.write(notes, tmp_path / "notes.jsonl")
     arguments = ["split", f"{tmp_path}/notes.jsonl", "-o", f"{tmp_path}/out", "--dev", "0"]
     arguments += ["--test", "0.2", "--group-pattern", "(.+)_"]
-    assert CliRunner().invoke(main, arguments).exit_code == 0
+    cli(arguments)
     test = nerfw.read(tmp_path / "out" / "test.jsonl")
     assert (len(test), len({note.id.split("_")[0] for note in test})) == (6, 2)
     assert not (tmp_path / "out" / "dev.jsonl").exists()
-    assert "exists" in CliRunner().invoke(main, arguments).output
+    assert "exists" in cli(arguments, 1).output

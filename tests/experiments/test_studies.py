@@ -1,10 +1,8 @@
 import json
 
 import pytest
-from click.testing import CliRunner
 
 import nerfw
-from nerfw.cli import main
 from nerfw.demo import read_demo
 from nerfw.experiments.plan import Plan
 
@@ -125,11 +123,9 @@ def test_weegar2019_has_the_papers_rows(demo, tmp_path):
         assert not setup.config.features
 
 
-def test_the_command_lists_runs_and_reprints_a_real_study(demo, tmp_path):
+def test_the_command_lists_runs_and_reprints_a_real_study(demo, tmp_path, cli):
     def run(*arguments):
-        result = CliRunner().invoke(main, ["experiment", *map(str, arguments)])
-        assert result.exit_code == 0, result.output
-        return result.stdout
+        return cli(["experiment", *map(str, arguments)]).stdout
 
     file, runs = tmp_path / "study.toml", tmp_path / "runs"
     file.write_text(

@@ -4,12 +4,10 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 from gensim.models import FastText, KeyedVectors
 from gensim.models.fasttext import save_facebook_model
 
 import nerfw
-from nerfw.cli import main
 from nerfw.errors import InputError
 
 WORDS = ["fever", "Fever", "hjärta", "2", "<b>&"]
@@ -89,14 +87,13 @@ def test_a_malformed_file_is_explained(name, content, message, tmp_path):
         nerfw.load_vectors(tmp_path / name)
 
 
-def test_neighbors_lists_and_plots(table, tmp_path):
+def test_neighbors_lists_and_plots(table, tmp_path, cli):
     file, plot = str(tmp_path / "v.txt"), str(tmp_path / "plot.svg")
     table.save_word2vec_format(file)
-    result = CliRunner().invoke(main, ["neighbors", file, "fever", "--json", "--plot", plot])
+    result = cli(["neighbors", file, "fever", "--json", "--plot", plot])
     found = json.loads(result.stdout)["fever"]
     assert list(found) == [word for word, _ in table.most_similar("fever")]
     assert found == pytest.approx(dict(table.most_similar("fever")), abs=1e-6)
     assert set(WORDS) <= set(ElementTree.parse(plot).getroot().itertext())
-    result = CliRunner().invoke(main, ["neighbors", file, "cough"])
-    assert result.exit_code == 1
+    result = cli(["neighbors", file, "cough"], 1)
     assert "no vector for: cough" in result.stderr

@@ -5,7 +5,6 @@ import torch
 import transformers
 
 import nerfw
-from nerfw.demo import read_demo
 
 SIZES = {
     "hidden_size": 32,
@@ -15,11 +14,6 @@ SIZES = {
     "max_position_embeddings": 34,
 }
 QUICK = {"learning_rate": 0.01, "max_epochs": 1, "min_updates": 1, "warmup": 2, "device": "cpu"}
-
-
-@pytest.fixture(scope="session")
-def corpus():
-    return read_demo("en")
 
 
 @pytest.fixture(scope="session")

@@ -1,10 +1,8 @@
 import tracemalloc
 
 import pytest
-from click.testing import CliRunner
 
 import nerfw
-from nerfw.cli import main
 from nerfw.errors import ConfigError, InputError
 from nerfw.pipeline import Pipeline
 from nerfw.teaching import blend, taught_documents
@@ -27,7 +25,7 @@ def teach(teacher, texts, tokens, labels=None, seed=0):
     return taught_documents(teacher, student, labels or teacher.labels, documents, tokens)
 
 
-def test_a_student_closes_most_of_the_gap(teacher, corpus, text, tmp_path, monkeypatch):
+def test_a_student_closes_most_of_the_gap(teacher, corpus, text, tmp_path, monkeypatch, cli):
     monkeypatch.chdir(tmp_path)
     few, test = corpus[0][::10], corpus[1]
     nerfw.write(few, "few.jsonl")
@@ -35,8 +33,7 @@ def test_a_student_closes_most_of_the_gap(teacher, corpus, text, tmp_path, monke
     (tmp_path / "notes.txt").write_text(text, encoding="utf-8")
     line = "train few.jsonl --lang en -o student --teacher teacher --unlabelled notes.txt --jobs 1"
     features = ",".join(choice.use for choice in teacher.config.features)
-    result = CliRunner().invoke(main, [*line.split(), "--features", features])
-    assert result.exit_code == 0, result.output
+    cli([*line.split(), "--features", features])
     plain, taught, best = (
         nerfw.evaluate(model, test).f1
         for model in (nerfw.train(few, "en", jobs=1), nerfw.load("student"), teacher)

@@ -4,12 +4,10 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from click.testing import CliRunner
 from safetensors.torch import load_file
 from transformers import AutoModel, AutoTokenizer
 
 import nerfw
-from nerfw.cli import main
 from nerfw.errors import ConfigError
 from nerfw.testing import check_component
 from nerfw_plugins.taggers.neural import training
@@ -138,12 +136,12 @@ def test_fast_is_the_default_and_accurate_adds_to_it(unlabelled):
     assert accurate.model_copy(update={"tagger": default.tagger}) == default
 
 
-def test_a_downloaded_encoder_is_found_by_name(train_tiny, encoders, tmp_path, monkeypatch):
+def test_a_downloaded_encoder_is_found_by_name(train_tiny, encoders, tmp_path, monkeypatch, cli):
     # Transformers reads a folder OWNER/NAME as it does that name on the Hub.
     monkeypatch.setattr(f"{ENCODERS}.user_cache_path", lambda _: tmp_path / "cache")
     monkeypatch.chdir(tmp_path)
     shutil.copytree(encoders / "bert", "owner/tiny")
-    result = CliRunner().invoke(main, ["download", "encoder", "--set", "name=owner/tiny"])
+    result = cli(["download", "encoder", "--set", "name=owner/tiny"])
     assert result.stdout.strip() == str(tmp_path / "cache/encoders/owner--tiny")
     shutil.rmtree("owner")
     assert train_tiny({"encoder": "owner/tiny"}).labels

@@ -68,7 +68,7 @@ def command(
             name, path = DEFAULT_CORPUS, text
         corpora.setdefault(name, []).append(path)
     data = taken("train", "dev", "test") | {"unlabelled": corpora, "format_options": reading}
-    keys = taken("language", "seed", "baseline") | {"data": data}
+    keys: dict[str, Any] = taken("language", "seed", "baseline") | {"data": data}
     if only:
         keys["only"] = list(only)
     view = taken("metric", "mode")

@@ -90,7 +90,7 @@ class Document(Struct, frozen=True):
 
     def __post_init__(self) -> None:
         text = self.text
-        # A tagger's millions of entities pass the quick test: one fragment that has its text.
+        # Most entities pass the quick test: one fragment that has its text.
         entities = [
             each
             if len(spans := each.fragments) == 1
@@ -103,6 +103,14 @@ class Document(Struct, frozen=True):
 
     def with_entities(self, entities: Sequence[Entity]) -> "Document":
         return Document(self.id, self.text, entities, self.meta, self.tokens)
+
+    def with_found(self, entities: Sequence[Entity]) -> "Document":
+        """The same for a tagger's millions of entities. If all have their text, it is trusted."""
+        if not all(map(attrgetter("text"), entities)):
+            return self.with_entities(entities)
+        document = self.with_entities(())
+        force_setattr(document, "entities", tuple(entities))
+        return document
 
     def _repr_html_(self) -> str:
         from nerfw.plugin.highlight import STYLE, to_html

@@ -43,7 +43,7 @@ class Model:
             found = self.pipeline.tagger.tag(self.pipeline.batch(group))
             if len(found) != len(group):
                 raise PluginError("The tagger must give one list of entities for each document.")
-            yield from map(Document.with_entities, group, found)
+            yield from map(Document.with_found, group, found)
 
     def save(self, path: PathName) -> None:
         """Write a model folder. It replaces an earlier model there, and nothing else."""

@@ -46,8 +46,9 @@ def write_notes(folder, tokens, target):
 
 def report(what, ours, peers):
     click.echo(
-        f"  {what}: nerfw {ours.seconds:.2f} s, {ours.megabytes:.0f} MB; peer {peers.seconds:.2f} s,"
-        f" {peers.megabytes:.0f} MB; {peers.seconds / ours.seconds:.1f}x"
+        f"  {what}: nerfw {ours.seconds:.2f} s, {ours.megabytes:.0f} MB;"
+        f" peer {peers.seconds:.2f} s, {peers.megabytes:.0f} MB;"
+        f" {peers.seconds / ours.seconds:.1f}x"
     )
 
 

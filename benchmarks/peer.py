@@ -3,7 +3,7 @@
     python benchmarks/peer.py train TRAIN.jsonl MODEL [--vectors FILE --as rawemb|binemb]
     python benchmarks/peer.py tag MODEL NOTES.jsonl OUT.jsonl [the same options]
 
-It gives no scores. Where entities overlap it trains on the longest, and it skips discontinuous ones.
+It gives no scores. Where entities overlap it trains on the longest. It skips discontinuous ones.
 """
 
 import argparse

@@ -6,7 +6,8 @@ Words and entities are compared as lower-cased tokens.
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby, zip_longest
+from functools import cache, cached_property
+from itertools import pairwise, zip_longest
 
 from nerfw.data import Document
 from nerfw.evaluation.tables import COUNT, PERCENT, TEXT, Table
@@ -34,17 +35,31 @@ class Tagging:
 
     def __init__(self, batch: Batch, documents: Sequence[Document] | None = None) -> None:
         self.batch = batch = batch if documents is None else replace(batch, documents=documents)
-        self.words = batch.layer("lower").strings()
-        self.labels: list[Labels] = [frozenset()] * len(batch)
-        """The types of all the entities over each token."""
-        self.phrases: list[tuple[Phrase, str]] = []
-        """Each entity's words and type."""
+        lower = batch.layer("lower")
         entities = (entity for document in batch.documents for entity in document.entities)
-        for entity, (_, pieces) in zip(entities, align(batch, []).spans.tolist(), strict=True):
-            tokens = [token for start, end, _ in pieces for token in range(start, end)]
-            self.phrases.append((tuple(self.words[token] for token in tokens), entity.label))
+        self._covered = [
+            ([token for start, end, _ in pieces for token in range(start, end)], entity.label)
+            for entity, (_, pieces) in zip(entities, align(batch, []).spans.tolist(), strict=True)
+        ]
+        self.phrases: list[tuple[Phrase, str]] = [
+            (tuple([lower.values[lower.ids[token]] for token in tokens]), label)
+            for tokens, label in self._covered
+        ]
+        """Each entity's words and type."""
+
+    @cached_property
+    def words(self) -> list[str]:
+        return self.batch.layer("lower").strings()
+
+    @cached_property
+    def labels(self) -> list[Labels]:
+        """The types of all the entities over each token. Equal sets are one object."""
+        labels: list[Labels] = [frozenset()] * len(self.batch)
+        added = cache(lambda some, label: some | {label})
+        for tokens, label in self._covered:
             for token in tokens:
-                self.labels[token] |= {entity.label}
+                labels[token] = added(labels[token], label)
+        return labels
 
     def outside(self, phrases: Collection[Phrase]) -> set[Phrase]:
         """Those that occur within a sentence, with no token in any entity."""
@@ -56,12 +71,15 @@ class Tagging:
                 node = trie.setdefault((node, word), len(trie) + 1)
             ends[node] = phrase
         reached: set[int] = set()
-        tokens = zip(self.batch.sentence_ids.tolist(), self.labels, self.words, strict=True)
-        for (_, labels), run in groupby(tokens, lambda token: token[:2]):
-            nodes: list[int] = []
-            for *_, word in () if labels else run:
-                nodes = [trie[node, word] for node in (*nodes, 0) if (node, word) in trie]
-                reached.update(nodes)
+        for first, last in pairwise(self.batch.sentence_bounds.tolist()):
+            nodes = [0]
+            for word, labels in zip(self.words[first:last], self.labels[first:last], strict=True):
+                longer = [0]
+                for node in () if labels else nodes:
+                    if child := trie.get((node, word)):
+                        longer.append(child)
+                        reached.add(child)
+                nodes = longer
         return {ends[node] for node in reached & ends.keys()}
 
 
@@ -69,7 +87,7 @@ def token_table(
     gold: Tagging, predicted: Tagging, train: Tagging | None, vectors: Vectors | None
 ) -> Table:
     results = defaultdict(set)
-    for word, wanted, given in zip(gold.words, gold.labels, predicted.labels, strict=True):
+    for word, wanted, given in set(zip(gold.words, gold.labels, predicted.labels, strict=True)):
         results[word].add(wanted == given)
     kinds: dict[str, Collection[object]] = {}
     if vectors:

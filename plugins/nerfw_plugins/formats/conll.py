@@ -54,9 +54,9 @@ class Conll(Format[ConllOptions]):
             yield f"# newdoc id = {' '.join(document.id.split())}"
         elif self.options.marker == "docstart":
             yield DOCUMENT_START + "\tO" * (len(table) - 1) + "\n"
+        rows = list(map("\t".join, zip(*table, strict=True)))
         for sentence in tokens.sentences():
-            yield from ("\t".join(column[token] for column in table) for token in sentence)
-            yield ""
+            yield "\n".join(rows[sentence.start : sentence.stop]) + "\n"
 
     def _flat(self, document: Document) -> list[Entity]:
         """The entities that tags can hold. Of those that overlap, the longest stays."""

@@ -3,7 +3,8 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import compress, count, pairwise, repeat
+from operator import not_
 
 from nerfw.plugin import Document, Entity, GivenTokens
 
@@ -23,13 +24,17 @@ class Tokens:
         self.ends: list[int] = []
         self.origins: list[int] = []
         """Which of the document's own tokens each one is part of."""
-        for number, (start, end) in enumerate(zip(given.starts, given.ends, strict=True)):
-            inner = cuts[bisect_right(cuts, start) : bisect_left(cuts, end)]
-            for low, high in pairwise([start, *inner, end]):
-                part = text[low:high]
-                whole = spaces and part.strip() == part and not _BREAKS.search(part)
-                words = (word.span() for word in WORD.finditer(text, low, high))
-                for first, last in [(low, high)] if whole else words:
+        starts, ends = given.starts, given.ends
+        # Nearly all tokens are one word that no entity cuts. Runs of those are copied.
+        odd = {n for cut in cuts for n in range(bisect_right(ends, cut), bisect_left(starts, cut))}
+        plain = map(WORD.fullmatch, repeat(text), starts, ends)
+        odd.update(compress(count(), map(not_, plain)))
+        for before, number in pairwise([-1, *sorted(odd), len(starts)]):
+            self.starts += starts[before + 1 : number]
+            self.ends += ends[before + 1 : number]
+            self.origins += range(before + 1, number)
+            if number in odd:
+                for first, last in _parts(text, starts[number], ends[number], cuts, spaces):
                     self.starts.append(first)
                     self.ends.append(last)
                     self.origins.append(number)
@@ -43,6 +48,18 @@ class Tokens:
 
     def sentences(self) -> Iterator[range]:
         return (range(first, last) for first, last in pairwise(self.bounds))
+
+
+def _parts(text: str, start: int, end: int, cuts: list[int], spaces: bool) -> list[tuple[int, int]]:
+    parts = []
+    inner = cuts[bisect_right(cuts, start) : bisect_left(cuts, end)]
+    for low, high in pairwise([start, *inner, end]):
+        part = text[low:high]
+        if spaces and part.strip() == part and not _BREAKS.search(part):
+            parts.append((low, high))
+        else:
+            parts += [word.span() for word in WORD.finditer(text, low, high)]
+    return parts
 
 
 def _words(text: str) -> GivenTokens:

@@ -171,7 +171,7 @@ def _stack(matrices: list[sparse.csr_array], first_features: Ints, targets: Ints
 def _refresh(
     rows: Rows, begin: int, end: int, pattern: Pattern, weights: Floats, table: Floats
 ) -> None:
-    """Score rows apart from the table, since whole vectors would spill into another thread's."""
+    """Score rows apart from the table, as whole vectors would spill into another thread's."""
     targets = rows.targets
     widest = 0
     for row in range(begin, end):

@@ -50,12 +50,19 @@ def with_room(size: int) -> Floats:
 
 
 @kernel
-def add_scaled(
-    source: Floats, start: Index, target: Floats, position: Index, count: Index, amount: float
-) -> None:
-    for done in range(0, count, LANES):
-        gained = first(load(source, start + done) * amount, count - done, 0.0)
-        store(target, position + done, load(target, position + done) + gained)
+def _alike(features: Ints, entry: Index, last: Index, pattern: Pattern) -> int:
+    """How many entries from here on have successive features with the same run, as vectors do."""
+    (starts, columns), feature = pattern, np.int64(features[entry])
+    count, lowest = starts[feature + 1] - starts[feature], columns[starts[feature]]
+    for step in range(1, last - entry):
+        if features[np.uint64(entry + step)] != feature + step:
+            return step
+        start, stop = starts[np.uint64(feature + step)], starts[np.uint64(feature + step + 1)]
+        if stop - start != count or columns[start] != lowest:
+            return step
+        if columns[np.uint64(stop - 1)] - lowest != count - 1:
+            return step
+    return int(last - entry)
 
 
 @kernel
@@ -65,18 +72,27 @@ def score_rows(
     """Add `rows[begin:end] @ weights` to the scores, which start at the target `origin`."""
     (bounds, features, amounts, targets), (starts, columns) = rows, pattern
     for row in range(begin, end):
-        target = targets[row] - origin
-        for entry in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
-            feature, amount = features[entry], amounts[entry]
+        target, entry, last = targets[row] - origin, np.int64(bounds[row]), bounds[row + 1]
+        while entry < last:
+            feature, amount, alike = features[np.uint64(entry)], amounts[np.uint64(entry)], 1
             if feature < 0:
+                entry += 1
                 continue
             start, stop = np.int64(starts[feature]), np.int64(starts[feature + 1])
             count = stop - start
             if count >= LANES // 2 and columns[stop - 1] - columns[start] == count - 1:
-                add_scaled(weights, start, scores, target + columns[start], count, amount)
+                alike, position = _alike(features, entry, last, pattern), target + columns[start]
+                for done in range(0, count, LANES):
+                    total = load(scores, position + done)
+                    for step in range(alike):
+                        gained = load(weights, start + step * count + done)
+                        gained = gained * amounts[np.uint64(entry + step)]
+                        total = total + first(gained, count - done, 0.0)
+                    store(scores, position + done, total)
             else:
                 for at in range(np.uint64(start), np.uint64(stop)):
                     scores[np.uint64(target + columns[at])] += amount * weights[at]
+            entry += alike
 
 
 @kernel
@@ -86,16 +102,24 @@ def blame_rows(
     """The transpose of `score_rows`: add `rows[begin:end].T @ blame` to the gradient."""
     (bounds, features, amounts, targets), (starts, columns) = rows, pattern
     for row in range(begin, end):
-        target = targets[row] - origin
-        for entry in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
-            feature, amount = features[entry], amounts[entry]
+        target, entry, last = targets[row] - origin, np.int64(bounds[row]), bounds[row + 1]
+        while entry < last:
+            feature, amount, alike = features[np.uint64(entry)], amounts[np.uint64(entry)], 1
             start, stop = np.int64(starts[feature]), np.int64(starts[feature + 1])
             count = stop - start
             if count >= LANES // 2 and columns[stop - 1] - columns[start] == count - 1:
-                add_scaled(blame, target + columns[start], gradient, start, count, amount)
+                alike = _alike(features, entry, last, pattern)
+                # In this order, a load seldom waits for a store that overlaps it.
+                for done in range(0, count, LANES):
+                    own = first(load(blame, target + columns[start] + done), count - done, 0.0)
+                    for step in range(alike):
+                        position = start + step * count + done
+                        gained = first(own * amounts[np.uint64(entry + step)], count - done, 0.0)
+                        store(gradient, position, load(gradient, position) + gained)
             else:
                 for at in range(np.uint64(start), np.uint64(stop)):
                     gradient[at] += amount * blame[np.uint64(target + columns[at])]
+            entry += alike
 
 
 @kernel

@@ -74,7 +74,7 @@ def test_fasttext_files_give_gensims_vectors_for_unknown_words(min_n, max_n, tmp
         ("v.txt", b"a 1 2\n\xe5 1 2\n", "line 2: .*UTF-8"),
         ("v.txt", b"3 2\na 1 2\n", "line 1: The header promises 3 vectors, but 1 follow"),
         ("v.txt", b"", "no vectors"),
-        ("v.txt.gz", gzip.compress(b"a 1 2\n" * 99)[:-9], "whole gzip"),
+        ("v.txt.gz", gzip.compress(b"a 1 2\n" * 99, mtime=0)[:-9], "whole gzip"),
         ("v.bin", b"2 1\na \0\0\0\0b \0", "Vector 2 of 2 is cut off"),
         ("v.bin", b"1 1\na \0\0\xc0\x7f", "NaN"),
         ("v.bin", b"1 1\na \0\0\0\0b \0\0\0\0", "More than"),

@@ -37,6 +37,8 @@ class Format(Generic[OptionsT]):
 
     suffixes: ClassVar[tuple[str, ...]] = ()
     """The files that are read in a folder. The first suffix also picks this format for output."""
+    reads_own_output: ClassVar[bool] = True
+    """False where it reads one thing, such as notes, and writes another, such as entities."""
 
     def __init__(self, options: OptionsT, skip_unwritable: bool = False) -> None:
         self.options = options

@@ -22,6 +22,7 @@ def check_format(
     expect(writes or reads, "It implements neither `read` nor `render`.")
     if not writes:
         return
+    reads &= format_class.reads_own_output
 
     def round_trip(groups: Sequence[Sequence[Document]]) -> Any:
         with TemporaryDirectory() as folder:

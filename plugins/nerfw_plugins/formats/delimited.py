@@ -27,6 +27,7 @@ _score = lru_cache(maxsize=1 << 14)(json_text)
 
 class Csv(Format[DelimitedOptions]):
     suffixes = (".csv",)
+    reads_own_output = False
     separator: ClassVar[str] = ","
 
     @classmethod

@@ -20,6 +20,7 @@ _ROW_GROUP_BYTES = 16 << 20
 
 class Parquet(Format[TableOptions]):
     suffixes = (".parquet", ".pq")
+    reads_own_output = False
 
     @classmethod
     def recognise(cls, source: Source) -> Match:

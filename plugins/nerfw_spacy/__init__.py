@@ -21,8 +21,9 @@ class Recognizer:
         self.name, self.path, self.set_ents, self.jobs = name, path, set_ents, jobs
 
     @cached_property
-    def model(self) -> "nerfw.Model":
+    def loaded(self) -> "nerfw.Model":
         # Loaded on first use: `spacy.load` builds a component before it gives it its own folder.
+        # It also probes for an attribute called `model`, so this must have another name.
         return nerfw.load(self.path, jobs=self.jobs)
 
     def __call__(self, doc: Doc) -> Doc:
@@ -30,7 +31,7 @@ class Recognizer:
 
     def pipe(self, docs: Iterable[Doc], *, batch_size: int = 1000) -> Iterator[Doc]:
         for batch in minibatch(docs, batch_size):  # type: ignore[no-untyped-call]
-            for doc, tagged in zip(batch, self.model.tag_many(map(_document, batch)), strict=True):
+            for doc, tagged in zip(batch, self.loaded.tag_many(map(_document, batch)), strict=True):
                 self._annotate(doc, tagged)
                 yield doc
 
@@ -52,16 +53,16 @@ class Recognizer:
             doc.ents = [*earlier, *filter_spans(free)]
 
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
-        self.model.save(Path(path, _FOLDER))
+        self.loaded.save(Path(path, _FOLDER))
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
         self.path = Path(path, _FOLDER).resolve()
-        self.model = nerfw.load(self.path, jobs=self.jobs)
+        self.loaded = nerfw.load(self.path, jobs=self.jobs)
         return self
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker that spaCy starts afresh loads the model for itself."""
-        return {key: value for key, value in vars(self).items() if key != "model"}
+        return {key: value for key, value in vars(self).items() if key != "loaded"}
 
 
 def _document(doc: Doc) -> "nerfw.Document":

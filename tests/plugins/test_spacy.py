@@ -61,7 +61,7 @@ def test_every_entity_arrives_alone_and_in_batches(nlp, model):
 
 
 def test_pipe_tags_a_batch_at_a_time(nlp, monkeypatch):
-    sizes, tagger = [], nlp.get_pipe("nerfw").model.pipeline.tagger
+    sizes, tagger = [], nlp.get_pipe("nerfw").loaded.pipeline.tagger
     tag = tagger.tag
     monkeypatch.setattr(
         tagger, "tag", lambda batch: sizes.append(len(batch.documents)) or tag(batch)
@@ -104,7 +104,7 @@ def test_any_offsets_are_covered_by_the_fewest_tokens(nlp, monkeypatch):
         edges = sorted(sorted(rng.choices(places, k=2)) for _ in range(5))
         return [[Entity("X", ((first, last + 1),)) for first, last in edges]]
 
-    monkeypatch.setattr(nlp.get_pipe("nerfw").model.pipeline.tagger, "tag", tag)
+    monkeypatch.setattr(nlp.get_pipe("nerfw").loaded.pipeline.tagger, "tag", tag)
     for _ in range(200):
         doc = nlp("a" + "".join(rng.choices("ab1.-/😷  \n\u00a0", k=30)))
         assert len(doc.spans["nerfw"]) == 5 and doc.ents

@@ -94,7 +94,6 @@ JOBS = {
         lambda: nerfw.Experiment("study.toml").run("out", **ONE),
     ),
 }
-SLOW = {"train", "train-unlabelled", "embed", "cluster", "experiment"}
 ONCE = ["plugins", "new-plugin trial --kind feature", "demo --jobs 1"]
 
 
@@ -138,9 +137,8 @@ def row(name, work):
             if size == "small":
                 empty_out()
                 call()  # This imports and compiles.
-            if size != "tenfold" or name not in SLOW:
-                empty_out()
-                calls.append(f"{timed(call)[1]:.2f}")
+            empty_out()
+            calls.append(f"{timed(call)[1]:.2f}")
             empty_out()
             costs.append(measure(NERFW, *command.split()))
     seconds, megabytes = zip(*costs, strict=True)

@@ -9,7 +9,6 @@ from nerfw.data import Document, PathName
 from nerfw.errors import ConfigError, InputError
 from nerfw.model import Model, load
 from nerfw.pipeline import Pipeline
-from nerfw.plugin.batch import Batch
 from nerfw.plugin.features import FeatureDeriver
 from nerfw.plugin.schemes import Scheme
 from nerfw.progress import log
@@ -62,10 +61,10 @@ def train(
     gold = annotated_documents(documents, "training")
     batch = pipeline.batch(gold)
     dev_batch = None if dev is None else pipeline.batch(annotated_documents(dev, "dev"))
-    labels = sorted({entity.label for document in gold for entity in document.entities})
+    labels = batch.labels
     log.info(
         "Training data: documents %s, tokens %s, entities %s, labels %s.",
-        *(f"{n:,}" for n in (len(gold), len(batch), _entity_count(batch), len(labels))),
+        *(f"{n:,}" for n in (len(gold), len(batch), batch.entity_count, len(labels))),
     )
     if teacher:
         if not isinstance(teacher, Model):
@@ -102,7 +101,3 @@ def annotated_documents(documents: Iterable[Document], role: str) -> list[Docume
             *(len(skipped), role, skipped[0]),
         )
     return gold
-
-
-def _entity_count(batch: Batch) -> int:
-    return sum(len(document.entities) for document in batch.documents)

@@ -100,6 +100,15 @@ class Batch:
         """Where each document would start if the texts stood in a row."""
         return bounds_of([len(document.text) for document in self.documents])
 
+    @property
+    def labels(self) -> list[str]:
+        """The distinct labels of the documents' entities, sorted."""
+        return sorted({entity.label for document in self.documents for entity in document.entities})
+
+    @property
+    def entity_count(self) -> int:
+        return sum(len(document.entities) for document in self.documents)
+
     def neighbours(self, offset: int) -> Ints:
         """For each token, the one `offset` away in its sentence, or -1."""
         others = np.arange(offset, len(self) + offset)

@@ -43,8 +43,7 @@ class Scheme(Part[SchemeOptionsT], ABC):
         return bounds_of([len(chain.tags) for chain in self.chains])
 
     def fit(self, batch: Batch) -> None:
-        found = {entity.label for document in batch.documents for entity in document.entities}
-        self.labels = sorted(found)
+        self.labels = batch.labels
         self.plan(self._gold(batch), batch)
 
     def encode(self, batch: Batch) -> Ints:

@@ -31,7 +31,7 @@ class Crf(Tagger[CrfOptions]):
 
         problem = Problem(self._layout, train, self._scheme.encode(train), self._scheme.tag_bounds)
         engine = import_module(f"{__package__}.{self.options.engine}")
-        settings = self.options.settings(sum(len(each.entities) for each in train.documents))
+        settings = self.options.settings(train.entity_count)
         learned = engine.train(problem, settings, self.context.jobs)
         weights, rest = np.split(learned, [len(problem.columns)])
         bias, between = problem.split(rest.copy())

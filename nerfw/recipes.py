@@ -97,6 +97,8 @@ def _defaults(language: Language, asked: Table, unlabelled: bool, registry: Regi
         for key, table in both.get("given", {}).items():
             if key in named or key in defaults:
                 extra = spell_layer(table, registry)
+                if extra.get("tagger", {}).get("use", tagger) != tagger:
+                    del extra["tagger"]  # A recipe that extends this one has another.
                 extra["features"] = [*defaults.get("features", []), *extra.get("features", [])]
                 defaults = merge(defaults, extra)
     return defaults

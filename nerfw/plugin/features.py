@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -76,6 +76,9 @@ class FeatureDeriver(Part[OptionsT]):
 
 class ValueFeatures(FeatureDeriver[OptionsT], ABC):
     """Features that depend on one value of a layer alone, and so are derived once per value."""
+
+    from_vectors: ClassVar[bool] = False
+    """Whether they only restate the word vectors, which a network can read for itself."""
 
     @property
     def layer(self) -> str:

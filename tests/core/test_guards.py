@@ -32,7 +32,7 @@ def test_scores_must_cover_every_token_and_tag(model, shape):
     pipeline = model.pipeline
     batch = pipeline.batch([Document("a", "No pain")])
     with pytest.raises(PluginError, match="shape"):
-        pipeline.scheme.decode(batch, np.zeros(shape), pipeline.tagger.transitions)
+        pipeline.scheme.decode(batch, np.zeros(shape), pipeline.tagger.score(batch).transitions)
 
 
 def test_a_tagger_cannot_drop_a_document(model, monkeypatch):

@@ -10,10 +10,11 @@ import nerfw
 from nerfw.demo import read_demo
 from nerfw.plugin import Component, Options
 from nerfw.plugin.features import WordFeatures
-from nerfw_plugins.taggers.crf import scorer
+from nerfw_plugins.taggers.crf import cache
 
 TRAIN, TEST = read_demo("en")
 CONVERGED = {"tagger.iterations": 1000, "tagger.tolerance": 1e-9, "tagger.c2": 0.5}
+CONVERGED["tagger.temperature"] = 1
 
 
 class Signed(WordFeatures[Options]):
@@ -94,7 +95,7 @@ def test_the_last_word_of_a_very_long_sentence_is_tagged(model):
 
 def test_a_full_cache_changes_nothing(model, monkeypatch):
     expected = list(model.tag_many(TEST))
-    monkeypatch.setattr(scorer, "_MOST_SCORES", 100)
+    monkeypatch.setattr(cache, "_MOST_SCORES", 100)
     tagger = model.pipeline.tagger
     tagger.restore(tagger.state())
     assert list(map(model.tag, TEST)) == expected
@@ -116,3 +117,28 @@ def test_the_hash_seed_does_not_change_the_model(tmp_path):
             [sys.executable, "-c", code, *arguments], cwd=tmp_path, env=environment, check=True
         )
     assert nerfw.load(tmp_path / "1").fingerprint == nerfw.load(tmp_path / "2").fingerprint
+
+
+def test_the_temperature_divides_every_weight():
+    one, two = (
+        weights(nerfw.train(TRAIN, "en", settings={"tagger.temperature": t})) for t in (1, 2)
+    )
+    assert two == pytest.approx({key: weight / 2 for key, weight in one.items()})
+
+
+def test_dev_data_sets_the_temperature():
+    """A third of the dev entities have the other label, so no score should be near 1."""
+
+    def notes(labels):
+        return [
+            nerfw.Document(str(n), f"Has {word} now.", [nerfw.Entity(label, ((4, 8),))])
+            for n, (word, label) in enumerate(labels * 200)
+        ]
+
+    train = notes([("gout", "Problem"), ("zinc", "Drug")])
+    dev = notes([("gout", "Problem"), ("gout", "Problem"), ("gout", "Drug")])
+    guessed, fitted = (
+        nerfw.train(train, "en", dev=given).tag("Has gout now.").entities[0].score
+        for given in (None, dev)
+    )
+    assert 0.5 < fitted < 0.92 < 0.98 < guessed

@@ -11,8 +11,8 @@ import nerfw
 from nerfw.errors import ConfigError
 from nerfw.testing import check_component
 from nerfw_plugins.taggers.neural import training
+from nerfw_plugins.taggers.scores import fit_weights, mix
 from nerfw_plugins.taggers.transformer.inference import TrainedNetwork
-from nerfw_plugins.taggers.transformer.mixing import fit_weights, mix
 
 ENCODERS = "nerfw_plugins.taggers.transformer.encoders"
 
@@ -133,7 +133,7 @@ def test_fast_is_the_default_and_accurate_adds_to_it(unlabelled):
     )
     assert fast == default
     assert accurate.tagger.use == "transformer"
-    assert accurate.model_copy(update={"tagger": default.tagger}) == default
+    assert (accurate.features, accurate.embeddings) == (default.features, default.embeddings)
 
 
 def test_a_downloaded_encoder_is_found_by_name(train_tiny, encoders, tmp_path, monkeypatch, cli):
@@ -178,3 +178,11 @@ def test_an_unfit_encoder_is_refused(damage, train_tiny, encoders, tmp_path):
     damage(shutil.copytree(encoders / "bert", tmp_path / "encoder"))
     with pytest.raises(ConfigError, match="must hold an encoder's"):
         train_tiny({"encoder": str(tmp_path / "encoder")})
+
+
+def test_the_bilstm_carries_an_encoder_that_has_learnt_nothing(train_tiny, corpus, tmp_path):
+    trained = train_tiny({"bilstm": True}, dev=corpus[1])
+    trained.save(tmp_path / "model")
+    found = list(nerfw.load(tmp_path / "model").tag_many(corpus[1]))
+    assert found == list(trained.tag_many(corpus[1]))
+    assert nerfw.score(corpus[1], found).f1 > nerfw.evaluate(train_tiny(), corpus[1]).f1 + 0.3

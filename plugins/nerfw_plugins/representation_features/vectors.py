@@ -14,6 +14,7 @@ from nerfw_plugins.representation_features import RawOptions, UnitOptions
 
 
 class VectorFeatures(ValueFeatures[OptionsT]):
+    from_vectors = True
     learned: Floats
     """All that `fit` finds."""
 

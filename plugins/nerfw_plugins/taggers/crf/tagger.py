@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from importlib import import_module
 from threading import Lock
+from typing import Any
 
 import numpy as np
 
@@ -12,9 +13,15 @@ from nerfw.plugin.batch import Batch
 from nerfw.plugin.part import Context, State
 from nerfw.plugin.schemes import Transitions
 from nerfw.plugin.taggers import Tagger
-from nerfw_plugins.taggers.crf import CrfOptions
+from nerfw_plugins.taggers.crf import CrfOptions, hidden_training
+from nerfw_plugins.taggers.crf.hidden import HiddenLayer, Reader
 from nerfw_plugins.taggers.crf.layout import Layout
 from nerfw_plugins.taggers.crf.scorer import Scorer
+from nerfw_plugins.taggers.scores import Scored, fit_weights
+from nerfw_plugins.taggers.states import prefixed, under
+
+_HIDDEN = "hidden."
+_ENOUGH_DEV_ENTITIES = 500  # With fewer, the temperature is better guessed than fitted.
 
 
 class Crf(Tagger[CrfOptions]):
@@ -22,40 +29,46 @@ class Crf(Tagger[CrfOptions]):
         super().__init__(options, context)
         if not context.features:
             raise ConfigError("The crf tagger needs features. Name some with --features.")
+        if options.hidden and not context.has_vectors:
+            raise ConfigError(
+                "The hidden layer reads word vectors. Give --embeddings, or --set tagger.hidden=0."
+            )
         self._scheme, self._layout = context.scheme, Layout(context.features)
-        self._tagging = Lock()  # The scorer's cache and scores serve one thread at a time.
+        self._reader = Reader(context) if options.hidden else None
+        self._tagging = Lock()  # The caches and the scores serve one thread at a time.
+
+    @property
+    def needs(self) -> Sequence[str]:
+        return [self._reader.layer] if self._reader else []
 
     def fit(self, train: Batch, dev: Batch | None) -> None:
-        # Imported here, so that tagging starts without SciPy.
-        from nerfw_plugins.taggers.crf.problem import Problem
-
-        problem = Problem(self._layout, train, self._scheme.encode(train), self._scheme.tag_bounds)
-        engine = import_module(f"{__package__}.{self.options.engine}")
-        settings = self.options.settings(train.entity_count)
-        learned = engine.train(problem, settings, self.context.jobs)
-        weights, rest = np.split(learned, [len(problem.columns)])
-        bias, between = problem.split(rest.copy())
-        counts = np.diff(bounds_of(weights != 0)[problem.bounds])
-        self.restore(
-            {
-                "keys": problem.keys[counts > 0],
-                "bounds": bounds_of(counts[counts > 0]),
-                "columns": problem.columns[weights != 0].astype(np.int32),
-                "weights": weights[weights != 0],
-                "bias": bias + problem.handicaps,
-                "views": self._views(),
-                **{f"transitions.{chain}": scores for chain, scores in enumerate(between)},
-            }
-        )
+        gold = self._scheme.encode(train)
+        state, share = self._fit_features(train, gold), 1.0
+        if self._reader:
+            # Trained apart, neither leans on the other, and their mean is better than both.
+            layer = hidden_training.train(
+                self._reader, train, gold, self.options.hidden, self.context
+            )
+            state["bias"] += layer.pop("tag_bias")
+            for name in self._transition_names:
+                state[name] += layer.pop(name)
+            state, share = state | prefixed(_HIDDEN, layer), 0.5
+        if self.options.temperature:
+            sureness = 1 / self.options.temperature
+        elif dev is None or dev.entity_count < _ENOUGH_DEV_ENTITIES:
+            sureness = self.options.guessed_sureness(train.entity_count)
+        else:
+            self.restore(self._scaled(state, share))
+            [sureness] = fit_weights([self.score(dev)], self._scheme, dev)
+        self.restore(self._scaled(state, share * sureness))
 
     def tag(self, batch: Batch) -> Sequence[Sequence[Entity]]:
         with self._tagging:
-            return self._scheme.decode(batch, self._scorer.scores(batch), self.transitions)
+            return self._scheme.decode(batch, self._scores(batch), self._transitions)
 
-    def scores(self, batch: Batch) -> Floats:
-        """Each token's score for each tag."""
+    def score(self, batch: Batch) -> Scored:
         with self._tagging:
-            return self._scorer.scores(batch)[: len(batch), : self._scheme.tag_bounds[-1]].copy()
+            return Scored(self._scores(batch)[: len(batch)].copy(), self._transitions)
 
     def state(self) -> State:
         return self._state
@@ -65,8 +78,43 @@ class Crf(Tagger[CrfOptions]):
         if not (fits and np.array_equal(state["views"], self._views())):
             raise ModelError("The model's weights don't fit its features and scheme. Retrain it.")
         self._state, self._scorer = state, Scorer(self._layout, state)
-        chains = range(len(self._scheme.chains))
-        self.transitions = [Transitions(state[f"transitions.{chain}"]) for chain in chains]
+        self._transitions = [Transitions(state[name]) for name in self._transition_names]
+        self._hidden = self._reader and HiddenLayer(self._reader, under(_HIDDEN, state))
+
+    def _fit_features(self, train: Batch, gold: Ints) -> dict[str, Any]:
+        # Imported here, so that tagging starts without SciPy.
+        from nerfw_plugins.taggers.crf.problem import Problem
+
+        problem = Problem(self._layout, train, gold, self._scheme.tag_bounds)
+        engine = import_module(f"{__package__}.{self.options.engine}")
+        settings = self.options.settings(train.entity_count)
+        learned = engine.train(problem, settings, self.context.jobs)
+        weights, rest = np.split(learned, [len(problem.columns)])
+        bias, between = problem.split(rest.copy())
+        counts = np.diff(bounds_of(weights != 0)[problem.bounds])
+        return {
+            "keys": problem.keys[counts > 0],
+            "bounds": bounds_of(counts[counts > 0]),
+            "columns": problem.columns[weights != 0].astype(np.int32),
+            "weights": weights[weights != 0],
+            "bias": bias + problem.handicaps,
+            "views": self._views(),
+            **dict(zip(self._transition_names, between, strict=True)),
+        }
+
+    def _scaled(self, state: State, factor: float) -> State:
+        names = {"weights", "bias", _HIDDEN + "output", *self._transition_names}
+        return {name: each * factor if name in names else each for name, each in state.items()}
+
+    def _scores(self, batch: Batch) -> Floats:
+        scores = self._scorer.scores(batch)
+        if self._hidden:
+            self._hidden.add_to(scores, batch)
+        return scores
+
+    @property
+    def _transition_names(self) -> list[str]:
+        return [f"transitions.{chain}" for chain in range(len(self._scheme.chains))]
 
     def _views(self) -> Ints:
         return self._layout.views(int(self._scheme.tag_bounds[-1]))

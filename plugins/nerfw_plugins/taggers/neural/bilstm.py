@@ -2,22 +2,33 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 from nerfw.plugin import Entity
 from nerfw.plugin.batch import Batch
+from nerfw.plugin.features import FeatureDeriver
 from nerfw.plugin.part import Context, State
 from nerfw.plugin.taggers import Tagger
 from nerfw_plugins.taggers.neural.dev import hold_back, strict_f1
 from nerfw_plugins.taggers.neural.inference import TrainedNetwork, transitions_of
 from nerfw_plugins.taggers.neural.inputs import Encoder, Inputs
 from nerfw_plugins.taggers.neural.options import BiLSTMOptions
+from nerfw_plugins.taggers.scores import Scored, fit_weights
+from nerfw_plugins.taggers.states import prefixed, under
 
 
 class BiLSTMTagger(Tagger[BiLSTMOptions]):
-    def __init__(self, options: BiLSTMOptions, context: Context) -> None:
+    def __init__(
+        self,
+        options: BiLSTMOptions,
+        context: Context,
+        features: Sequence[FeatureDeriver[Any]] | None = None,
+    ) -> None:
+        """`features` are those of the recipe that it reads, if not all."""
         super().__init__(options, context)
         self._scheme = context.scheme
-        self._encoder = Encoder(context, options.max_characters)
+        features = context.features if features is None else features
+        self._encoder = Encoder(context, features, options.max_characters)
 
     @property
     def needs(self) -> Sequence[str]:
@@ -32,36 +43,41 @@ class BiLSTMTagger(Tagger[BiLSTMOptions]):
         self._encoder.fit(train)
         inputs, dev_inputs = self._encoder.encode(train), self._encoder.encode(dev)
         gold, chains = self._scheme.encode(train), self._scheme.chains
+
+        def dev_f1(weights: State) -> float:
+            scored = self._score(TrainedNetwork(weights), dev_inputs)
+            return strict_f1(dev, self._scheme.decode(dev, *scored))
+
         task = training.Task(
             build=partial(network.Network, self.options, chains, self._encoder.letters, inputs),
             loss=lambda model, tokens, lengths: model(inputs, tokens, lengths, gold[:, tokens]),
             sentence_bounds=train.sentence_bounds,
-            dev_f1=lambda weights: strict_f1(
-                dev, self._tag(TrainedNetwork(weights), dev, dev_inputs)
-            ),
+            dev_f1=dev_f1,
             data=[
                 *(gold, self._scheme.tag_bounds, *inputs.arrays()),
                 *(self._scheme.encode(dev), *dev_inputs.arrays()),
             ],
         )
-        self._network = TrainedNetwork(training.train(task, self.options, self.context))
+        weights = training.train(task, self.options, self.context)
+        scored = self._score(TrainedNetwork(weights), dev_inputs)
+        [sureness] = fit_weights([scored], self._scheme, dev)
+        last = {name: weights[name] for name in weights if name.startswith(("output.", "crf."))}
+        self._network = TrainedNetwork({**weights, **{k: v * sureness for k, v in last.items()}})
 
     def tag(self, batch: Batch) -> Sequence[Sequence[Entity]]:
-        return self._tag(self._network, batch, self._encoder.encode(batch))
+        return self._scheme.decode(batch, *self.score(batch))
+
+    def score(self, batch: Batch) -> Scored:
+        return self._score(self._network, self._encoder.encode(batch))
 
     def state(self) -> State:
-        parts = {"encoder": self._encoder.state, "network": self._network.weights}
-        return {f"{part}.{key}": state[key] for part, state in parts.items() for key in state}
+        network = prefixed("network.", self._network.weights)
+        return prefixed("encoder.", self._encoder.state) | network
 
     def restore(self, state: State) -> None:
-        self._encoder.restore(_under("encoder.", state))
-        self._network = TrainedNetwork(_under("network.", state))
+        self._encoder.restore(under("encoder.", state))
+        self._network = TrainedNetwork(under("network.", state))
 
-    def _tag(self, network: TrainedNetwork, batch: Batch, inputs: Inputs) -> list[list[Entity]]:
-        scores = network.scores(inputs, self.context.jobs)
+    def _score(self, network: TrainedNetwork, inputs: Inputs) -> Scored:
         transitions = transitions_of(network.weights, len(self._scheme.chains))
-        return self._scheme.decode(batch, scores, transitions)
-
-
-def _under(prefix: str, state: State) -> State:
-    return {key.removeprefix(prefix): state[key] for key in state if key.startswith(prefix)}
+        return Scored(network.scores(inputs, self.context.jobs), transitions)

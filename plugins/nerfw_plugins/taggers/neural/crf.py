@@ -8,8 +8,9 @@ import torch
 from torch import Tensor, nn
 from torchcrf import CRF
 
-from nerfw.plugin.arrays import Floats, Ints, bounds_of
+from nerfw.plugin.arrays import Ints
 from nerfw.plugin.chains import Chain, Transitions
+from nerfw_plugins.taggers.scores import Scored, loss_of
 
 
 class ChainCRFs(nn.Module):
@@ -23,55 +24,30 @@ class ChainCRFs(nn.Module):
 
         It equals pytorch-crf's own, which is slow: that takes several torch calls per token.
         """
-        columns = scores.split([len(chain.tags) for chain in self._chains], dim=1)
-        losses = [
-            _Loss.apply(  # type: ignore[no-untyped-call]
-                chain,
-                tags,
-                lengths,
-                own,
-                crf.transitions,
-                crf.start_transitions,
-                crf.end_transitions,
-            )
-            for chain, tags, own, crf in zip(self._chains, gold, columns, self.chains, strict=True)
+        transitions = [
+            each
+            for crf in self.chains
+            for each in (crf.transitions, crf.start_transitions, crf.end_transitions)
         ]
-        return torch.stack(losses).sum()
+        arguments = self._chains, gold, lengths, scores, *transitions
+        loss: Tensor = _Loss.apply(*arguments)  # type: ignore[no-untyped-call]
+        return loss
 
 
 class _Loss(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, chain: Chain, gold: Ints, lengths: Ints, *tensors: Tensor) -> Tensor:
-        arrays = (tensor.detach().cpu().numpy().astype(np.float64) for tensor in tensors)
+    def forward(
+        context: Any, chains: Sequence[Chain], gold: Ints, lengths: Ints, *tensors: Tensor
+    ) -> Tensor:
+        scores, *rest = (tensor.detach().cpu().numpy().astype(np.float64) for tensor in tensors)
+        transitions = [Transitions(*rest[first : first + 3]) for first in range(0, len(rest), 3)]
         with np.errstate(all="ignore"):  # The training loop reports a loss that is not finite.
-            loss, gradients = chain_loss(chain, gold, lengths, *arrays)
+            loss, gradient = loss_of(chains, gold, lengths, Scored(scores, transitions))
         like = tensors[0]
-        context.gradients = [like.new_tensor(gradient) for gradient in gradients]
+        arrays = [gradient.scores, *(each for chain in gradient.transitions for each in chain)]
+        context.gradients = [like.new_tensor(array) for array in arrays]
         return like.new_tensor(loss)
 
     @staticmethod
     def backward(context: Any, *outer: Tensor) -> tuple[Tensor | None, ...]:
         return None, None, None, *(gradient * outer[0] for gradient in context.gradients)
-
-
-def chain_loss(
-    chain: Chain,
-    gold: Ints,
-    lengths: Ints,
-    scores: Floats,
-    between: Floats,
-    start: Floats,
-    end: Floats,
-) -> tuple[float, list[Floats]]:
-    """The loss, and its gradient for each of the four arrays of scores."""
-    tags, bounds = len(chain.tags), bounds_of(lengths)
-    firsts, lasts = bounds[:-1], bounds[1:] - 1
-    log_sum, by_token, expected = chain.expect(scores, bounds, Transitions(between, start, end))
-    steps = np.delete(gold[:-1] * tags + gold[1:], lasts[:-1])
-    counts = np.bincount(steps, minlength=tags * tags).reshape(tags, tags)
-    path = np.arange(len(gold)), gold
-    edges = start[gold[firsts]].sum() + end[gold[lasts]].sum()
-    loss = log_sum - scores[path].sum() - (counts * between).sum() - edges
-    by_token[path] -= 1
-    by_edge = [by_token[tokens].sum(axis=0) for tokens in (firsts, lasts)]
-    return loss, [by_token, expected - counts, *by_edge]

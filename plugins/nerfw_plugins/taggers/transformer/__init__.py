@@ -9,6 +9,8 @@ from nerfw_plugins.taggers.neural.options import TrainingOptions
 class TransformerOptions(TrainingOptions):
     encoder: str | None = None
     """A folder, or a downloaded encoder's name on the Hugging Face Hub. By default, the pack's."""
+    bilstm: bool = False
+    """Also train a BiLSTM-CRF, and add its scores."""
     depth: float = Field(0.67, gt=0, le=1)
     """The share of the encoder's layers, from the lowest, that the tagger keeps."""
     frozen: float = Field(0.4, ge=0, le=1)

@@ -13,9 +13,9 @@ from nerfw.plugin.part import State
 from nerfw_plugins.taggers.neural.inference import transitions_of
 from nerfw_plugins.taggers.neural.sequences import by_length, items_of
 from nerfw_plugins.taggers.neural.training import own_settings
+from nerfw_plugins.taggers.scores import Scored
 from nerfw_plugins.taggers.transformer.encoders import rebuild
 from nerfw_plugins.taggers.transformer.int8 import quantise_layers
-from nerfw_plugins.taggers.transformer.mixing import Scored
 from nerfw_plugins.taggers.transformer.network import Network, token_scores
 from nerfw_plugins.taggers.transformer.pieces import Splitter
 

@@ -1,6 +1,7 @@
 """Fine-tunes an encoder with the neural taggers' training loop."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,10 +18,14 @@ from nerfw_plugins.taggers.transformer.pieces import Splitter
 
 
 def fine_tune(
-    batch: Batch, dev_f1: Callable[[State], float], options: TransformerOptions, context: Context
+    folder: Path,
+    batch: Batch,
+    dev_f1: Callable[[State], float],
+    options: TransformerOptions,
+    context: Context,
 ) -> State:
     """Give the state of a `TrainedNetwork`."""
-    encoder, splitting = encoders.open_pretrained(options, context.language)
+    encoder, splitting = encoders.open_pretrained(folder, options)
     network = Network(encoder, context.scheme.chains, options.dropout)
     gold, tag_bounds = context.scheme.encode(batch), context.scheme.tag_bounds
     network.expect(np.bincount((gold + tag_bounds[:-1, None]).ravel(), minlength=tag_bounds[-1]))

@@ -1,0 +1,60 @@
+"""Remembers a row of numbers for each value that it has met, and finds them for tokens."""
+
+from collections.abc import Callable, Sequence
+from itertools import repeat
+
+import numpy as np
+
+from nerfw.plugin.arrays import Floats, Ints, bounds_of
+from nerfw.plugin.batch import Batch
+from nerfw.plugin.simd import LANES
+from nerfw_plugins.taggers.crf.kernels import find_sources, with_room
+
+# The cache starts anew past any of these, so memory stays flat however many new words come.
+_MOST_SCORES, _MOST_VALUES, _MOST_CHARACTERS = 32_000_000, 120_000, 4_000_000
+
+Fill = Callable[[int, list[str], Floats], None]
+"""Takes a layer's number and new values of it, and adds their rows to the zeros that it gets."""
+
+
+class RowCache:
+    def __init__(self, layers: Sequence[str], outside: Sequence[Floats], fill: Fill) -> None:
+        """`outside` has each layer's row for whatever lies beyond the sentence."""
+        self._layers, self._fill = layers, fill
+        self._widths = [len(row) for row in outside]
+        self._outside = bounds_of(self._widths)
+        self.table = with_room(2 * _MOST_SCORES)  # Only the pages in use take memory.
+        self.table[: self._outside[-1]] = np.concatenate([np.zeros(0), *outside])
+        self._forget()
+
+    def sources(self, batch: Batch, views: Ints) -> Ints:
+        """Where in `table` each token's stretches start. Read `table` after this call."""
+        known = sum(map(len, self._known))
+        if self._used > _MOST_SCORES or known > _MOST_VALUES or self._characters > _MOST_CHARACTERS:
+            self._forget()
+        rows = np.empty((len(self._layers), len(batch)), np.int64)
+        for number, layer in enumerate(map(batch.layer, self._layers)):
+            starts = np.fromiter(map(self._known[number].get, layer.values, repeat(-1)), np.int64)
+            new = np.flatnonzero(starts < 0)
+            if len(new):
+                starts[new] = self._learn(number, [layer.values[each] for each in new.tolist()])
+            rows[number] = starts[layer.ids]
+        return find_sources(rows, self._outside, views, batch.sentence_bounds)
+
+    def _learn(self, layer: int, values: list[str]) -> Ints:
+        first, width = self._used, self._widths[layer]
+        self._used += len(values) * width
+        if self._used + LANES > len(self.table):
+            larger = with_room(2 * self._used)
+            larger[:first] = self.table[:first]
+            self.table = larger
+        self.table[first : self._used] = 0
+        self._fill(layer, values, self.table[first:])
+        starts: Ints = first + np.arange(len(values)) * width
+        self._known[layer].update(zip(values, starts.tolist(), strict=True))
+        self._characters += sum(map(len, values))
+        return starts
+
+    def _forget(self) -> None:
+        self._known: list[dict[str, int]] = [{} for _ in self._layers]
+        self._used, self._characters = int(self._outside[-1]), 0

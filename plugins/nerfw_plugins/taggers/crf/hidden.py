@@ -1,0 +1,101 @@
+"""A hidden layer, whose scores are added to the CRF's.
+
+It reads the vectors and the spelling of a token and its two neighbours, and so can weigh one by
+another, as no sum of features can. What a value adds to the units is computed once for that value.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from nerfw.plugin.arrays import Floats, kernel
+from nerfw.plugin.batch import Batch
+from nerfw.plugin.embeddings import unit_rows
+from nerfw.plugin.features import Features
+from nerfw.plugin.keys import KeyIndex
+from nerfw.plugin.part import Context, State
+from nerfw.plugin.simd import LANES
+from nerfw_plugins.taggers.crf.cache import RowCache
+from nerfw_plugins.taggers.crf.kernels import Pattern, Rows, score_rows, score_tokens, with_room
+from nerfw_plugins.taggers.crf.layout import Layout
+from nerfw_plugins.taggers.neural.lstm import Linear
+from nerfw_plugins.taggers.spelling import VECTOR_SIZE, spelling_features
+
+OFFSETS = (-1, 0, 1)
+_CHUNK = 1024  # The units of this many tokens stay in the processor's cache.
+
+
+class Reader:
+    """What the hidden layer reads of each value of the vectors' layer."""
+
+    def __init__(self, context: Context) -> None:
+        self._vectors = context.vectors
+        self.layer = self._vectors.layer
+        own = [each for each in spelling_features(context) if each.layer == self.layer]
+        self._tables = Layout(own).tables
+
+    def features(self, values: Sequence[str]) -> list[Features]:
+        return [each.features for table in self._tables for each in table.derive(values)]
+
+    def vectors(self, values: Sequence[str]) -> Floats:
+        vectors = unit_rows(self._vectors.lookup(values))
+        vectors *= VECTOR_SIZE * vectors.shape[1] ** 0.5
+        return vectors
+
+
+class Table:
+    """A vector for each feature, as the CRF's kernels take weights."""
+
+    def __init__(self, vectors: Floats) -> None:
+        count, self.dim = vectors.shape
+        columns: Any = np.tile(np.arange(self.dim, dtype=np.uint32), count)
+        self.pattern = Pattern((np.arange(count + 1) * self.dim).astype(np.uint32), columns)
+        self.flat = np.append(vectors, with_room(0))
+        self.vectors = self.flat[:-LANES].reshape(vectors.shape)
+
+    def sums(self, blocks: Sequence[Rows], count: int) -> Floats:
+        """For each of `count` rows, the sum of its features' vectors in all the blocks."""
+        sums = with_room(count * self.dim)
+        for rows in blocks:
+            score_rows(rows, 0, count, self.pattern, self.flat, sums, 0)
+        return sums[:-LANES].reshape(count, self.dim)
+
+
+class HiddenLayer:
+    def __init__(self, reader: Reader, state: State) -> None:
+        self._reader, self._index = reader, KeyIndex(state["keys"])
+        self._table = Table(state["table"].astype(np.float32))
+        self._units, self._tags = state["output"].shape
+        outside = np.zeros(len(OFFSETS) * self._units, np.float32)
+        self._first = Linear(state["first"].T, outside)
+        self._bias = np.append(state["bias"], with_room(0))
+        self._output = Linear(state["output"].T, np.zeros(self._tags, np.float32))
+        self._views = np.array([(0, each, n * self._units) for n, each in enumerate(OFFSETS)])
+        self._cache = RowCache([reader.layer], [outside], self._fill)
+
+    def add_to(self, scores: Floats, batch: Batch) -> None:
+        sources, table = self._cache.sources(batch, self._views), self._cache.table
+        room = with_room(_CHUNK * self._units)
+        for begin in range(0, len(batch), _CHUNK):
+            end = min(begin + _CHUNK, len(batch))
+            score_tokens(sources, begin, end, self._units, table, self._bias, room)
+            units = room[: (end - begin) * self._units]
+            _rectify(units)
+            scores[begin:end] += self._output(units.reshape(-1, self._units))[:, : self._tags]
+
+    def _fill(self, _: int, values: list[str], rows: Floats) -> None:
+        targets = np.arange(len(values)) * self._table.dim
+        blocks = [
+            Rows(each.bounds, self._index.find(each.keys), each.amounts, targets)
+            for each in self._reader.features(values)
+        ]
+        inputs = np.hstack([self._table.sums(blocks, len(values)), self._reader.vectors(values)])
+        width = len(OFFSETS) * self._units
+        rows[: len(values) * width].reshape(-1, width)[:] = self._first(inputs)[:, :width]
+
+
+@kernel
+def _rectify(values: Floats) -> None:
+    for position in range(len(values)):
+        values[position] = max(values[position], np.float32(0))

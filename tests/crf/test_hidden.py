@@ -1,0 +1,122 @@
+import random
+
+import numpy as np
+import pytest
+import torch
+from torchcrf import CRF
+
+import nerfw
+from nerfw import Document, Entity
+from nerfw.errors import ConfigError
+from nerfw_plugins.taggers.crf import cache, hidden, hidden_training
+
+SMALL = {"embeddings.dim": 10, "embeddings.min_count": 1, "tagger.hidden": 20}
+
+
+@pytest.fixture(scope="module")
+def model(corpus):
+    return nerfw.train(corpus[0], "en", unlabelled=corpus[0], settings=SMALL, jobs=1)
+
+
+def test_it_learns_what_no_sum_of_features_can():
+    """A word is an entity if its neighbours are alike, which neither of them tells alone."""
+    choose, documents = random.Random(0).choice, []
+    for number in range(400):
+        left, right = choose(["red", "tan"]), choose(["red", "tan"])
+        entities = [Entity("Spot", ((4, 8),))] if left == right else []
+        documents.append(Document(str(number), f"{left} spot {right}", entities))
+    scores = [
+        nerfw.evaluate(
+            nerfw.train(documents, "en", unlabelled=documents, settings={"tagger.hidden": units}),
+            documents,
+        ).f1
+        for units in (0, 32)
+    ]
+    assert scores[0] < 0.9 and scores[1] == 1
+
+
+@pytest.mark.filterwarnings("ignore:where received a uint8")
+def test_scores_and_gradients_are_those_of_torch(corpus, monkeypatch):
+    monkeypatch.setattr(hidden_training, "_DROPOUT", 0)
+    monkeypatch.setattr(hidden_training, "_FEATURE_DROPOUT", 0)
+    settings = SMALL | {"scheme": "bio"}
+    pipeline = nerfw.train(corpus[0][:20], "en", unlabelled=corpus[0], settings=settings).pipeline
+    batch, reader = pipeline.batch(corpus[0][:20]), hidden.Reader(pipeline)
+    gold, [chain] = pipeline.scheme.encode(batch), pipeline.scheme.chains
+    network = hidden_training.Network(reader, batch, gold, 20, pipeline, np.random.default_rng(0))
+    sentences = np.arange(len(batch.sentence_bounds) - 1)
+    network.update(sentences, 1)  # No weight is zero after it.
+    loss, gradients, _ = network.gradients(sentences)
+
+    arrays = {**network.weights, "table": network.table.vectors}
+    weights = {name: torch.tensor(each, requires_grad=True) for name, each in arrays.items()}
+    words, numbers = batch.layer("word").strings(), {key: n for n, key in enumerate(network.keys)}
+    amounts = torch.zeros(len(words), len(numbers))
+    for features in reader.features(words):
+        rows = np.repeat(np.arange(len(words)), np.diff(features.bounds))
+        for row, key, amount in zip(rows, features.keys, features.amounts, strict=True):
+            if key in numbers:
+                amounts[row, numbers[key]] += float(amount)
+    inputs = torch.hstack([amounts @ weights["table"], torch.tensor(reader.vectors(words))])
+    filters = weights["first"].view(-1, 3, 20).permute(2, 0, 1)
+    crf = CRF(len(chain.tags))
+    del crf.transitions, crf.start_transitions, crf.end_transitions
+    crf.transitions = weights["transitions.0"] - 1e4 * torch.tensor(~chain.allowed)
+    crf.start_transitions = -1e4 * torch.tensor(~chain.may_start)
+    crf.end_transitions = -1e4 * torch.tensor(~chain.may_end)
+    lengths = np.diff(batch.sentence_bounds).tolist()
+    scores = [
+        torch.conv1d(own.T, filters, weights["bias"], padding=1).T.relu() @ weights["output"]
+        for own in inputs.split(lengths)
+    ]
+    expected = -sum(
+        crf((own + weights["tag_bias"])[:, None], tags[:, None])
+        for own, tags in zip(scores, torch.tensor(gold[0]).long().split(lengths), strict=True)
+    )
+    expected.backward()
+    assert loss == pytest.approx(expected.item(), rel=1e-4)
+    for name, gradient in (gradients | {"table": network.table_gradient.vectors}).items():
+        assert gradient == pytest.approx(weights[name].grad.numpy(), abs=2e-3), name
+
+    monkeypatch.setattr(hidden, "_CHUNK", 7)
+    found = np.zeros((len(batch), len(chain.tags)), np.float32)
+    hidden.HiddenLayer(reader, arrays | {"keys": network.keys}).add_to(found, batch)
+    assert found == pytest.approx(torch.cat(scores).detach().numpy(), abs=1e-4)
+
+
+def test_a_note_is_tagged_alike_alone_after_loading_and_with_a_full_cache(
+    model, corpus, tmp_path, monkeypatch
+):
+    notes = [*corpus[1], Document("empty", "")]
+    expected = list(model.tag_many(notes))
+    assert nerfw.score(notes[:-1], expected[:-1]).f1 > 0.6
+    model.save(tmp_path / "model")
+    monkeypatch.setattr(cache, "_MOST_SCORES", 100)
+    assert list(map(nerfw.load(tmp_path / "model").tag, notes)) == expected
+
+
+def test_a_seed_fixes_the_model(model, corpus):
+    again = nerfw.train(corpus[0], "en", unlabelled=corpus[0], settings=SMALL, jobs=1)
+    assert list(again.tag_many(corpus[1])) == list(model.tag_many(corpus[1]))
+
+
+def test_it_reads_vectors_of_lemmas_too(corpus):
+    settings = {"combiner": "concat", "lemma_embeddings": "svd", "lemmatizer": "simplemma"}
+    trained = nerfw.train(corpus[0], "en", unlabelled=corpus[0], settings=settings)
+    assert trained.config.tagger.options["hidden"]
+    assert nerfw.evaluate(trained, corpus[1]).f1 > 0.6
+
+
+def test_only_the_crf_with_default_features_and_vectors_gets_one(tmp_path):
+    def units(**choices):
+        return nerfw.configure("en", **choices).tagger.options.get("hidden")
+
+    assert units(unlabelled=True) == units(embeddings="svd") == 128
+    assert units() == units(unlabelled=True, features="word,binemb") == 0
+    pack = {"code": "xx", "name": "X", "recipe": {"tagger": "transformer"}}
+    assert nerfw.configure(pack, unlabelled=True).tagger.use == "transformer"
+
+
+def test_without_vectors_it_is_refused(corpus):
+    with pytest.raises(ConfigError, match="hidden layer reads word vectors"):
+        nerfw.train(corpus[0], "en", settings={"tagger.hidden": 8})

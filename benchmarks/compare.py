@@ -45,7 +45,7 @@ class Trial:
             return measure(*PEER, "train", train, self.model)
         if self.system == "spacy":
             return measure(*SPACY, "train", self.language, train, dev, self.model)
-        texts = [f"--unlabelled={self.texts / domain}" for domain in ("clinical", "medical")]
+        texts = [f"--unlabelled={domain}" for domain in sorted(self.texts.iterdir())]
         neural = [*texts, "--dev", dev, "--cache", self.folder / f"{self.system}.cache"]
         flags = {
             "fast": ["--recipe=fast"],

@@ -180,9 +180,10 @@ def test_an_unfit_encoder_is_refused(damage, train_tiny, encoders, tmp_path):
         train_tiny({"encoder": str(tmp_path / "encoder")})
 
 
-def test_the_bilstm_carries_an_encoder_that_has_learnt_nothing(train_tiny, corpus, tmp_path):
-    trained = train_tiny({"bilstm": True}, dev=corpus[1])
+def test_with_vectors_its_crf_has_a_hidden_layer(train_tiny, corpus, tmp_path):
+    trained = train_tiny(features=None, unlabelled=corpus[0], dev=corpus[1])
     trained.save(tmp_path / "model")
-    found = list(nerfw.load(tmp_path / "model").tag_many(corpus[1]))
-    assert found == list(trained.tag_many(corpus[1]))
-    assert nerfw.score(corpus[1], found).f1 > nerfw.evaluate(train_tiny(), corpus[1]).f1 + 0.3
+    loaded = nerfw.load(tmp_path / "model")
+    assert loaded.pipeline.tagger.state()["features.hidden.output"].any()
+    assert list(loaded.tag_many(corpus[1])) == list(trained.tag_many(corpus[1]))
+    assert nerfw.evaluate(loaded, corpus[1]).f1 > 0.6

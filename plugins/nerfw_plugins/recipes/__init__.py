@@ -10,7 +10,7 @@ _SUMMARIES = {
     "bilstm-crf": "The BiLSTM-CRF, with features beside its characters and vectors",
     "transformer": "A fine-tuned encoder, joined by the CRF with its features",
     "fast": "For speed, with no extra and no download: the CRF",
-    "accurate": "For the highest F1: an encoder, the BiLSTM-CRF and the CRF together",
+    "accurate": "For the highest F1: the transformer tagger, with all of its encoder's layers",
 }
 
 

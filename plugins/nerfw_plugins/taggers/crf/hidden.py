@@ -12,7 +12,7 @@ import numpy as np
 from nerfw.plugin.arrays import Floats, kernel
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.embeddings import unit_rows
-from nerfw.plugin.features import Features
+from nerfw.plugin.features import Features, ValueFeatures
 from nerfw.plugin.keys import KeyIndex
 from nerfw.plugin.part import Context, State
 from nerfw.plugin.simd import LANES
@@ -20,9 +20,9 @@ from nerfw_plugins.taggers.crf.cache import RowCache
 from nerfw_plugins.taggers.crf.kernels import Pattern, Rows, score_rows, score_tokens, with_room
 from nerfw_plugins.taggers.crf.layout import Layout
 from nerfw_plugins.taggers.neural.lstm import Linear
-from nerfw_plugins.taggers.spelling import VECTOR_SIZE, spelling_features
 
 OFFSETS = (-1, 0, 1)
+_VECTOR_SIZE = 0.5  # The root mean square that vectors are scaled to.
 _CHUNK = 1024  # The units of this many tokens stay in the processor's cache.
 
 
@@ -32,7 +32,13 @@ class Reader:
     def __init__(self, context: Context) -> None:
         self._vectors = context.vectors
         self.layer = self._vectors.layer
-        own = [each for each in spelling_features(context) if each.layer == self.layer]
+        # Features with no window, such as n-grams, only let it learn the training data by heart.
+        own = [
+            each
+            for each in context.features
+            if isinstance(each, ValueFeatures) and not each.from_vectors
+            if each.layer == self.layer and len(each.places) > 1
+        ]
         self._tables = Layout(own).tables
 
     def features(self, values: Sequence[str]) -> list[Features]:
@@ -40,7 +46,7 @@ class Reader:
 
     def vectors(self, values: Sequence[str]) -> Floats:
         vectors = unit_rows(self._vectors.lookup(values))
-        vectors *= VECTOR_SIZE * vectors.shape[1] ** 0.5
+        vectors *= _VECTOR_SIZE * vectors.shape[1] ** 0.5
         return vectors
 
 

@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 from nerfw.plugin import Entity
 from nerfw.plugin.batch import Batch
-from nerfw.plugin.features import FeatureDeriver
 from nerfw.plugin.part import Context, State
 from nerfw.plugin.taggers import Tagger
 from nerfw_plugins.taggers.neural.dev import hold_back, strict_f1
@@ -18,17 +16,10 @@ from nerfw_plugins.taggers.states import prefixed, under
 
 
 class BiLSTMTagger(Tagger[BiLSTMOptions]):
-    def __init__(
-        self,
-        options: BiLSTMOptions,
-        context: Context,
-        features: Sequence[FeatureDeriver[Any]] | None = None,
-    ) -> None:
-        """`features` are those of the recipe that it reads, if not all."""
+    def __init__(self, options: BiLSTMOptions, context: Context) -> None:
         super().__init__(options, context)
         self._scheme = context.scheme
-        features = context.features if features is None else features
-        self._encoder = Encoder(context, features, options.max_characters)
+        self._encoder = Encoder(context, options.max_characters)
 
     @property
     def needs(self) -> Sequence[str]:
@@ -65,10 +56,7 @@ class BiLSTMTagger(Tagger[BiLSTMOptions]):
         self._network = TrainedNetwork({**weights, **{k: v * sureness for k, v in last.items()}})
 
     def tag(self, batch: Batch) -> Sequence[Sequence[Entity]]:
-        return self._scheme.decode(batch, *self.score(batch))
-
-    def score(self, batch: Batch) -> Scored:
-        return self._score(self._network, self._encoder.encode(batch))
+        return self._scheme.decode(batch, *self._score(self._network, self._encoder.encode(batch)))
 
     def state(self) -> State:
         network = prefixed("network.", self._network.weights)

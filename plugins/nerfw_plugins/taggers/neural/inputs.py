@@ -13,10 +13,11 @@ from nerfw.plugin.batch import Batch
 from nerfw.plugin.features import FeatureDeriver, Features, TokenFeatures, ValueFeatures
 from nerfw.plugin.keys import KeyIndex, pack, pair_keys, salted
 from nerfw.plugin.part import Context, State
-from nerfw_plugins.taggers.spelling import VECTOR_SIZE
 
 # What was seen once counts as unknown, so that the network learns what to do with the unknown.
 _MIN_COUNT = 2
+# Vectors are scaled to this root mean square, which is about that of the character LSTM's output.
+_VECTOR_SIZE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,11 +43,9 @@ class Inputs:
 
 
 class Encoder:
-    def __init__(
-        self, context: Context, derivers: Sequence[FeatureDeriver[Any]], max_characters: int
-    ) -> None:
+    def __init__(self, context: Context, max_characters: int) -> None:
         self._vectors = context.vectors if context.has_vectors else None
-        self._derivers = derivers
+        self._derivers = context.features
         self._max_characters = max_characters
 
     @property
@@ -60,7 +59,7 @@ class Encoder:
         size = np.sqrt(np.square(vectors).sum(axis=1)[rows].mean() / max(vectors.shape[1], 1))
         state: dict[str, Any] = {
             "alphabet": letters[counts >= _MIN_COUNT].astype(np.uint64),
-            "vector_scale": VECTOR_SIZE / float(size or VECTOR_SIZE),
+            "vector_scale": _VECTOR_SIZE / float(size or _VECTOR_SIZE),
         }
         for number, deriver in enumerate(self._derivers):
             state[f"keys.{number}"], state[f"scale.{number}"] = _survey(*_derive(deriver, batch))

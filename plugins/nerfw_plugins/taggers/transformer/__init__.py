@@ -9,8 +9,6 @@ from nerfw_plugins.taggers.neural.options import TrainingOptions
 class TransformerOptions(TrainingOptions):
     encoder: str | None = None
     """A folder, or a downloaded encoder's name on the Hugging Face Hub. By default, the pack's."""
-    bilstm: bool = False
-    """Also train a BiLSTM-CRF, and add its scores."""
     depth: float = Field(0.67, gt=0, le=1)
     """The share of the encoder's layers, from the lowest, that the tagger keeps."""
     frozen: float = Field(0.4, ge=0, le=1)
@@ -21,6 +19,8 @@ class TransformerOptions(TrainingOptions):
     """The share of the encoder's outputs hidden in training."""
     empty_sentences: float = Field(0.5, gt=0, le=1)
     """The share of the sentences without entities that an epoch reads."""
+    hidden: int = Field(0, ge=0, le=1024)
+    """Units of the CRF's hidden layer."""
     int8: bool = True
     """Tag in 8-bit integers on a CPU that has instructions for them."""
     batch_size: int = Field(24, ge=1)

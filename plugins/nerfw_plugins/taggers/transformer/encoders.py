@@ -40,7 +40,8 @@ def download(options: DownloadOptions) -> Path:
     return folder
 
 
-def find(options: TransformerOptions, language: Language) -> Path:
+def open_pretrained(options: TransformerOptions, language: Language) -> tuple[Any, State]:
+    """An encoder, and the state of its `Splitter`."""
     if not (name := options.encoder or language.resources.get("encoder")):
         raise ConfigError(
             f"The {language.name} pack names no encoder. Give --set tagger.encoder=NAME or FOLDER."
@@ -51,11 +52,6 @@ def find(options: TransformerOptions, language: Language) -> Path:
             f"The encoder {name!r} is no folder and has not been downloaded. Run "
             f"`nerfw download encoder --set name={name}`, or give --set tagger.encoder=FOLDER."
         )
-    return folder
-
-
-def open_pretrained(folder: Path, options: TransformerOptions) -> tuple[Any, State]:
-    """An encoder, and the state of its `Splitter`."""
     try:
         with _quiet():
             encoder, tokenizer = _read(str(folder), options.depth, local_files_only=True)

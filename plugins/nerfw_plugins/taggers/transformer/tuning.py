@@ -1,7 +1,6 @@
 """Fine-tunes an encoder with the neural taggers' training loop."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,14 +17,10 @@ from nerfw_plugins.taggers.transformer.pieces import Splitter
 
 
 def fine_tune(
-    folder: Path,
-    batch: Batch,
-    dev_f1: Callable[[State], float],
-    options: TransformerOptions,
-    context: Context,
+    batch: Batch, dev_f1: Callable[[State], float], options: TransformerOptions, context: Context
 ) -> State:
     """Give the state of a `TrainedNetwork`."""
-    encoder, splitting = encoders.open_pretrained(folder, options)
+    encoder, splitting = encoders.open_pretrained(options, context.language)
     network = Network(encoder, context.scheme.chains, options.dropout)
     gold, tag_bounds = context.scheme.encode(batch), context.scheme.tag_bounds
     network.expect(np.bincount((gold + tag_bounds[:-1, None]).ravel(), minlength=tag_bounds[-1]))

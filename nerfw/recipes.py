@@ -133,8 +133,13 @@ def read_recipe(source: PathName | Mapping[str, Any], registry: Registry) -> Tab
     table = read_toml(path)
     try:
         base = table.pop("extends", None)
-        inherited = read_recipe(registry.find("recipe", str(base)).load(), registry) if base else {}
-        return merge(inherited, spell_layer(table, registry, path.parent))
+        own = spell_layer(table, registry, path.parent)
+        if not base:
+            return own
+        shipped = registry.find("recipe", str(base)).load()
+        # With the same tagger, its features stay defaults here too.
+        same = own.get("tagger", {}).get("use", base) == base
+        return merge(read_recipe(base if same else shipped, registry), own)
     except ConfigError as error:
         raise ConfigError(f"{path}: {error}") from None
 

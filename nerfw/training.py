@@ -52,7 +52,8 @@ def train(
             "No part of this recipe learns from unlabelled text. Leave out --unlabelled, "
             "or choose features that use embeddings or clusters."
         )
-    if pipeline.has_vectors and "combiner" not in pipeline.parts:
+    only_taught = teacher and not choices.get("embeddings")
+    if pipeline.has_vectors and "combiner" not in pipeline.parts and not only_taught:
         log.warning("No feature of this recipe uses embeddings, so the model has none.")
     for slot in ("lemmatizer", "combiner"):
         if choices.get(slot) and slot not in pipeline.parts:

@@ -92,6 +92,7 @@ def test_a_note_is_tagged_alike_alone_after_loading_and_with_a_full_cache(
     assert nerfw.score(notes[:-1], expected[:-1]).f1 > 0.6
     model.save(tmp_path / "model")
     monkeypatch.setattr(cache, "_MOST_SCORES", 100)
+    monkeypatch.setattr(cache, "_AT_ONCE", 3)
     assert list(map(nerfw.load(tmp_path / "model").tag, notes)) == expected
 
 
@@ -120,3 +121,11 @@ def test_only_the_crf_with_default_features_and_vectors_gets_one(tmp_path):
 def test_without_vectors_it_is_refused(corpus):
     with pytest.raises(ConfigError, match="hidden layer reads word vectors"):
         nerfw.train(corpus[0], "en", settings={"tagger.hidden": 8})
+
+
+@pytest.mark.parametrize("base", ["crf", "fast", "transformer"])
+def test_a_recipe_that_extends_another_gets_its_vector_features(base, tmp_path):
+    (tmp_path / "mine.toml").write_text(f'extends = "{base}"\nseed = 3')
+    mine = nerfw.configure("en", recipe=tmp_path / "mine.toml", unlabelled=True)
+    assert mine == nerfw.configure("en", recipe=base, seed=3, unlabelled=True)
+    assert mine.features[-1].use == "unitemb"

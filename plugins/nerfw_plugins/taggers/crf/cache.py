@@ -12,6 +12,7 @@ from nerfw_plugins.taggers.crf.kernels import find_sources, with_room
 
 # The cache starts anew past any of these, so memory stays flat however many new words come.
 _MOST_SCORES, _MOST_VALUES, _MOST_CHARACTERS = 32_000_000, 120_000, 4_000_000
+_AT_ONCE = 2048  # Values whose features are in memory together.
 
 Fill = Callable[[int, list[str], Floats], None]
 """Takes a layer's number and new values of it, and adds their rows to the zeros that it gets."""
@@ -49,7 +50,8 @@ class RowCache:
             larger[:first] = self.table[:first]
             self.table = larger
         self.table[first : self._used] = 0
-        self._fill(layer, values, self.table[first:])
+        for done in range(0, len(values), _AT_ONCE):
+            self._fill(layer, values[done : done + _AT_ONCE], self.table[first + done * width :])
         starts: Ints = first + np.arange(len(values)) * width
         self._known[layer].update(zip(values, starts.tolist(), strict=True))
         self._characters += sum(map(len, values))

@@ -1,5 +1,6 @@
 """Fine-tunes an encoder with the neural taggers' training loop."""
 
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -20,6 +21,9 @@ def fine_tune(
     batch: Batch, dev_f1: Callable[[State], float], options: TransformerOptions, context: Context
 ) -> State:
     """Give the state of a `TrainedNetwork`."""
+    # torch keeps a thousand CPU kernels, one for each shape, and hardly a batch's shape recurs.
+    for cache in "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY":
+        os.environ.setdefault(cache, "32")
     encoder, splitting = encoders.open_pretrained(options, context.language)
     network = Network(encoder, context.scheme.chains, options.dropout)
     gold, tag_bounds = context.scheme.encode(batch), context.scheme.tag_bounds

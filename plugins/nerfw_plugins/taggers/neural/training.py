@@ -7,10 +7,10 @@ from hashlib import sha256
 from pathlib import Path
 from time import monotonic
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import torch
-from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor, nn
 
@@ -141,24 +141,19 @@ class _Run:
             "history": torch.tensor(self.history, dtype=torch.float64),
             "updates": torch.tensor(self.updates),
         }
-        tensors = {
-            f"{group}/{name}": tensor.detach().to("cpu", copy=True)
-            for group, members in groups.items()
-            for name, tensor in members.items()
-        }
-        with atomic_file(path) as file:
-            file.write(save(tensors))
+        # Serialising takes two copies, so one group at a time.
+        with atomic_file(path) as file, ZipFile(file, "w") as archive:
+            for group, members in groups.items():
+                tensors = {name: tensor.detach().cpu() for name, tensor in members.items()}
+                archive.writestr(group, save(tensors))
 
     def resume(self, path: Path) -> None:
         try:
-            tensors = load(path.read_bytes())
-        except SafetensorError:
+            with ZipFile(path) as archive:
+                groups = {group: load(archive.read(group)) for group in archive.namelist()}
+        except BadZipFile:
             log.warning("The checkpoint %s is damaged, so training starts again.", path)
             return
-        groups: dict[str, dict[str, Tensor]] = {}
-        for key, tensor in tensors.items():
-            group, name = key.split("/")
-            groups.setdefault(group, {})[name] = tensor
         for group, own in ("weights", self.weights), ("mean", self.mean), ("best", self.best):
             for name, tensor in groups.pop(group).items():
                 own[name].detach().copy_(tensor)
@@ -187,7 +182,7 @@ def _checkpoint_path(task: Task, options: TrainingOptions, context: Context) -> 
     data = [sha256(array.tobytes()).hexdigest() for array in task.data]
     free = {"max_epochs", "patience", "device", "bfloat16"}
     key = digest_of([data, options.model_dump(exclude=free), context.seed])
-    return context.cache / f"checkpoint-{key[:32]}.safetensors"
+    return context.cache / f"checkpoint-{key[:32]}.zip"
 
 
 @contextmanager

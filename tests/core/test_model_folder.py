@@ -126,7 +126,7 @@ def test_empty_cells_of_a_data_frame_keep_their_places(model):
         model.tag(["tos"])
 
 
-@pytest.mark.parametrize("tagger", ["crf", "bilstm-crf", "transformer"])
+@pytest.mark.parametrize("tagger", ["crf", "crf-hidden", "bilstm-crf", "transformer"])
 def test_a_model_of_format_1_still_tags_as_it_did(tagger):
     """Never regenerate these. A change that fails here needs a migration."""
     saved = Path(__file__).with_name("format-1")

@@ -21,7 +21,7 @@ from nerfw_plugins.taggers.scores import Scored, fit_weights
 from nerfw_plugins.taggers.states import prefixed, under
 
 _HIDDEN = "hidden."
-_ENOUGH_DEV_ENTITIES = 500  # With fewer, the temperature is better guessed than fitted.
+_ENOUGH_DEV_ENTITIES = 100  # With fewer, the temperature is better guessed than fitted.
 
 
 class Crf(Tagger[CrfOptions]):

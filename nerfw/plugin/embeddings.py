@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 from unicodedata import normalize
 
@@ -15,6 +15,7 @@ from nerfw.plugin.corpus import Representation, Vocabulary
 from nerfw.plugin.part import OptionsT, Part, State
 
 _DECIMALS = 6
+_MOST_REMEMBERED = 4096
 
 
 def unit_rows(matrix: Floats) -> Floats:
@@ -99,6 +100,7 @@ class Vectors:
 
     combiner: Combiner[Any]
     sources: Mapping[str, EmbeddingSource[Any]]
+    _last: list[tuple[list[str], Floats]] = field(default_factory=list, init=False, repr=False)
 
     @property
     def layer(self) -> str:
@@ -116,7 +118,14 @@ class Vectors:
 
     def lookup(self, values: Sequence[str]) -> Floats:
         """A new float32 matrix, with a row per value."""
-        return self.combiner.combine([source.lookup(own) for source, own in self._split(values)])
+        # Several parts ask for the same values in turn.
+        for asked, found in self._last[:]:
+            if asked == values:
+                return found.copy()
+        matrix = self.combiner.combine([source.lookup(own) for source, own in self._split(values)])
+        if 0 < len(values) <= _MOST_REMEMBERED:
+            self._last[:] = [(list(values), matrix.copy())]
+        return matrix
 
     def known(self, values: Sequence[str]) -> Flags:
         """Whether some source has the value in its vocabulary."""

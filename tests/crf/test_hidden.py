@@ -9,6 +9,8 @@ import nerfw
 from nerfw import Document, Entity
 from nerfw.errors import ConfigError
 from nerfw_plugins.taggers.crf import cache, hidden, hidden_training
+from nerfw_plugins.taggers.crf.layout import Layout
+from nerfw_plugins.taggers.crf.scorer import Scorer
 
 SMALL = {"embeddings.dim": 10, "embeddings.min_count": 1, "tagger.hidden": 20}
 
@@ -79,8 +81,10 @@ def test_scores_and_gradients_are_those_of_torch(corpus, monkeypatch):
         assert gradient == pytest.approx(weights[name].grad.numpy(), abs=2e-3), name
 
     monkeypatch.setattr(hidden, "_CHUNK", 7)
-    found = np.zeros((len(batch), len(chain.tags)), np.float32)
-    hidden.HiddenLayer(reader, arrays | {"keys": network.keys}).add_to(found, batch)
+    state, layout = pipeline.tagger.state(), Layout(pipeline.features)
+    layer = hidden.HiddenLayer(reader, arrays | {"keys": network.keys})
+    both, plain = (Scorer(layout, state, each).scores(batch) for each in (layer, None))
+    found = (both - plain)[: len(batch)]
     assert found == pytest.approx(torch.cat(scores).detach().numpy(), abs=1e-4)
 
 
@@ -106,6 +110,15 @@ def test_it_reads_vectors_of_lemmas_too(corpus):
     trained = nerfw.train(corpus[0], "en", unlabelled=corpus[0], settings=settings)
     assert trained.config.tagger.options["hidden"]
     assert nerfw.evaluate(trained, corpus[1]).f1 > 0.6
+
+
+def test_it_needs_no_feature_of_its_own_layer(corpus):
+    settings = {"embeddings": "svd", "embeddings.min_count": 1, "tagger.hidden": 64}
+    trained = nerfw.train(
+        corpus[0], "en", features="word-ngrams", unlabelled=corpus[0], settings=settings
+    )
+    plain = nerfw.train(corpus[0], "en", features="word-ngrams")
+    assert nerfw.evaluate(trained, corpus[1]).f1 > nerfw.evaluate(plain, corpus[1]).f1
 
 
 def test_only_the_crf_with_default_features_and_vectors_gets_one(tmp_path):

@@ -19,19 +19,21 @@ Fill = Callable[[int, list[str], Floats], None]
 
 
 class RowCache:
-    def __init__(self, layers: Sequence[str], outside: Sequence[Floats], fill: Fill) -> None:
-        """`outside` has each layer's row for whatever lies beyond the sentence."""
-        self._layers, self._fill = layers, fill
+    def __init__(
+        self, layers: Sequence[str], outside: Sequence[Floats], fill: Fill, models: int
+    ) -> None:
+        """`outside` has each layer's row beyond the sentence. `models` share each row."""
+        self._layers, self._fill, self._most = layers, fill, models * _MOST_SCORES
         self._widths = [len(row) for row in outside]
         self._outside = bounds_of(self._widths)
-        self.table = with_room(2 * _MOST_SCORES)  # Only the pages in use take memory.
+        self.table = with_room(2 * self._most)  # Only the pages in use take memory.
         self.table[: self._outside[-1]] = np.concatenate([np.zeros(0), *outside])
         self._forget()
 
-    def sources(self, batch: Batch, views: Ints) -> Ints:
-        """Where in `table` each token's stretches start. Read `table` after this call."""
+    def sources(self, batch: Batch, *views: Ints) -> list[Ints]:
+        """Where each token's stretches start in `table`, which this call may replace."""
         known = sum(map(len, self._known))
-        if self._used > _MOST_SCORES or known > _MOST_VALUES or self._characters > _MOST_CHARACTERS:
+        if self._used > self._most or known > _MOST_VALUES or self._characters > _MOST_CHARACTERS:
             self._forget()
         rows = np.empty((len(self._layers), len(batch)), np.int64)
         for number, layer in enumerate(map(batch.layer, self._layers)):
@@ -40,7 +42,7 @@ class RowCache:
             if len(new):
                 starts[new] = self._learn(number, [layer.values[each] for each in new.tolist()])
             rows[number] = starts[layer.ids]
-        return find_sources(rows, self._outside, views, batch.sentence_bounds)
+        return [find_sources(rows, self._outside, each, batch.sentence_bounds) for each in views]
 
     def _learn(self, layer: int, values: list[str]) -> Ints:
         first, width = self._used, self._widths[layer]

@@ -9,14 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from nerfw.plugin.arrays import Floats, kernel
-from nerfw.plugin.batch import Batch
+from nerfw.plugin.arrays import Floats, Ints, kernel
 from nerfw.plugin.embeddings import unit_rows
 from nerfw.plugin.features import Features, ValueFeatures
 from nerfw.plugin.keys import KeyIndex
 from nerfw.plugin.part import Context, State
 from nerfw.plugin.simd import LANES
-from nerfw_plugins.taggers.crf.cache import RowCache
 from nerfw_plugins.taggers.crf.kernels import Pattern, Rows, score_rows, score_tokens, with_room
 from nerfw_plugins.taggers.crf.layout import Layout
 from nerfw_plugins.taggers.neural.lstm import Linear
@@ -73,32 +71,33 @@ class HiddenLayer:
         self._reader, self._index = reader, KeyIndex(state["keys"])
         self._table = Table(state["table"].astype(np.float32))
         self._units, self._tags = state["output"].shape
-        outside = np.zeros(len(OFFSETS) * self._units, np.float32)
-        self._first = Linear(state["first"].T, outside)
+        self.layer, self.width = reader.layer, len(OFFSETS) * self._units
+        self._first = Linear(state["first"].T, np.zeros(self.width, np.float32))
         self._bias = np.append(state["bias"], with_room(0))
         self._output = Linear(state["output"].T, np.zeros(self._tags, np.float32))
-        self._views = np.array([(0, each, n * self._units) for n, each in enumerate(OFFSETS)])
-        self._cache = RowCache([reader.layer], [outside], self._fill)
 
-    def add_to(self, scores: Floats, batch: Batch) -> None:
-        sources, table = self._cache.sources(batch, self._views), self._cache.table
-        room = with_room(_CHUNK * self._units)
-        for begin in range(0, len(batch), _CHUNK):
-            end = min(begin + _CHUNK, len(batch))
-            score_tokens(sources, begin, end, self._units, table, self._bias, room)
-            units = room[: (end - begin) * self._units]
-            _rectify(units)
-            scores[begin:end] += self._output(units.reshape(-1, self._units))[:, : self._tags]
-
-    def _fill(self, _: int, values: list[str], rows: Floats) -> None:
+    def rows(self, values: Sequence[str]) -> Floats:
+        """What each value adds to the units, as a stretch for each offset."""
         targets = np.arange(len(values)) * self._table.dim
         blocks = [
             Rows(each.bounds, self._index.find(each.keys), each.amounts, targets)
             for each in self._reader.features(values)
         ]
         inputs = np.hstack([self._table.sums(blocks, len(values)), self._reader.vectors(values)])
-        width = len(OFFSETS) * self._units
-        rows[: len(values) * width].reshape(-1, width)[:] = self._first(inputs)[:, :width]
+        return self._first(inputs)[:, : self.width]
+
+    def views(self, table: int, column: int) -> Ints:
+        """As `Layout.views`, for rows that start at this column of that table."""
+        return np.array([(table, each, column + n * self._units) for n, each in enumerate(OFFSETS)])
+
+    def add_to(self, scores: Floats, sources: Ints, table: Floats) -> None:
+        room = with_room(_CHUNK * self._units)
+        for begin in range(0, len(sources), _CHUNK):
+            end = min(begin + _CHUNK, len(sources))
+            score_tokens(sources, begin, end, self._units, table, self._bias, room)
+            units = room[: (end - begin) * self._units]
+            _rectify(units)
+            scores[begin:end] += self._output(units.reshape(-1, self._units))[:, : self._tags]
 
 
 @kernel

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nerfw.plugin import ConfigError, Entity, ModelError
-from nerfw.plugin.arrays import Floats, Ints, bounds_of
+from nerfw.plugin.arrays import Ints, bounds_of
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.part import Context, State
 from nerfw.plugin.schemes import Transitions
@@ -35,7 +35,7 @@ class Crf(Tagger[CrfOptions]):
             )
         self._scheme, self._layout = context.scheme, Layout(context.features)
         self._reader = Reader(context) if options.hidden else None
-        self._tagging = Lock()  # The caches and the scores serve one thread at a time.
+        self._tagging = Lock()  # The scorer's cache and scores serve one thread at a time.
 
     @property
     def needs(self) -> Sequence[str]:
@@ -64,11 +64,11 @@ class Crf(Tagger[CrfOptions]):
 
     def tag(self, batch: Batch) -> Sequence[Sequence[Entity]]:
         with self._tagging:
-            return self._scheme.decode(batch, self._scores(batch), self._transitions)
+            return self._scheme.decode(batch, self._scorer.scores(batch), self._transitions)
 
     def score(self, batch: Batch) -> Scored:
         with self._tagging:
-            return Scored(self._scores(batch)[: len(batch)].copy(), self._transitions)
+            return Scored(self._scorer.scores(batch)[: len(batch)].copy(), self._transitions)
 
     def state(self) -> State:
         return self._state
@@ -77,9 +77,9 @@ class Crf(Tagger[CrfOptions]):
         fits = len(state["bias"]) == self._scheme.tag_bounds[-1]
         if not (fits and np.array_equal(state["views"], self._views())):
             raise ModelError("The model's weights don't fit its features and scheme. Retrain it.")
-        self._state, self._scorer = state, Scorer(self._layout, state)
+        hidden = HiddenLayer(self._reader, under(_HIDDEN, state)) if self._reader else None
+        self._state, self._scorer = state, Scorer(self._layout, state, hidden)
         self._transitions = [Transitions(state[name]) for name in self._transition_names]
-        self._hidden = self._reader and HiddenLayer(self._reader, under(_HIDDEN, state))
 
     def _fit_features(self, train: Batch, gold: Ints) -> dict[str, Any]:
         # Imported here, so that tagging starts without SciPy.
@@ -105,12 +105,6 @@ class Crf(Tagger[CrfOptions]):
     def _scaled(self, state: State, factor: float) -> State:
         names = {"weights", "bias", _HIDDEN + "output", *self._transition_names}
         return {name: each * factor if name in names else each for name, each in state.items()}
-
-    def _scores(self, batch: Batch) -> Floats:
-        scores = self._scorer.scores(batch)
-        if self._hidden:
-            self._hidden.add_to(scores, batch)
-        return scores
 
     @property
     def _transition_names(self) -> list[str]:

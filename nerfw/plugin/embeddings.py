@@ -120,7 +120,7 @@ class Vectors:
         """A new float32 matrix, with a row per value."""
         # Several parts ask for the same values in turn.
         for asked, found in self._last[:]:
-            if asked == values:
+            if asked == list(values):
                 return found.copy()
         matrix = self.combiner.combine([source.lookup(own) for source, own in self._split(values)])
         if 0 < len(values) <= _MOST_REMEMBERED:

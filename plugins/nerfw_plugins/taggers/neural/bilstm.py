@@ -52,8 +52,9 @@ class BiLSTMTagger(Tagger[BiLSTMOptions]):
         weights = training.train(task, self.options, self.context)
         scored = self._score(TrainedNetwork(weights), dev_inputs)
         [sureness] = fit_weights([scored], self._scheme, dev)
-        last = {name: weights[name] for name in weights if name.startswith(("output.", "crf."))}
-        self._network = TrainedNetwork({**weights, **{k: v * sureness for k, v in last.items()}})
+        last = [name for name in weights if name.startswith(("output.", "crf."))]
+        tempered = {name: weights[name] * sureness for name in last}
+        self._network = TrainedNetwork({**weights, **tempered})
 
     def tag(self, batch: Batch) -> Sequence[Sequence[Entity]]:
         return self._scheme.decode(batch, *self._score(self._network, self._encoder.encode(batch)))

@@ -41,7 +41,7 @@ def train(language, train_path, dev_path, model):
 def tag(model, notes):
     nlp = spacy.load(Path(model, "model-best"))
     pairs = ((record["text"], record) for record in records(Path(notes)))
-    # Its default of 1,000 notes is slower, and takes gigabytes.
+    # Memory grows with the batch, and the default is 1,000 notes.
     for doc, record in nlp.pipe(pairs, as_tuples=True, batch_size=32):
         entities = [
             {"label": each.label_, "start": each.start_char, "end": each.end_char}

@@ -79,3 +79,13 @@ class Part(Generic[OptionsT]):
     def migrate(self, state: State, version: int) -> State:
         """Turn state of an earlier `state_version` into today's."""
         raise ModelError(f"{type(self).__name__} cannot read its state of version {version}.")
+
+
+def prefixed(prefix: str, state: State) -> dict[str, Any]:
+    """A member's state, with keys that let it stand inside its owner's."""
+    return {prefix + key: value for key, value in state.items()}
+
+
+def under(prefix: str, state: State) -> State:
+    """The reverse of `prefixed`."""
+    return {key.removeprefix(prefix): state[key] for key in state if key.startswith(prefix)}

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from nerfw.plugin.arrays import Flags, Floats, Ints, bounds_of, kernel
 from nerfw.plugin.embeddings import EmbeddingSource
-from nerfw.plugin.part import OptionsT, State
+from nerfw.plugin.part import OptionsT, State, prefixed, under
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,11 +42,11 @@ class SubwordSource(EmbeddingSource[OptionsT]):
 
     def state(self) -> State:
         own = vars(self.subwords) if self.subwords else {}
-        return {**super().state(), **{f"subwords.{name}": value for name, value in own.items()}}
+        return {**super().state(), **prefixed("subwords.", own)}
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        own = {key.split(".")[1]: state[key] for key in state if key.startswith("subwords.")}
+        own = under("subwords.", state)
         self.subwords = Subwords(**own) if own else None
 
 

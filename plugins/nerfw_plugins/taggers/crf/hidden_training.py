@@ -12,12 +12,13 @@ from nerfw.plugin.batch import Batch
 from nerfw.plugin.chains import Transitions
 from nerfw.plugin.keys import KeyIndex
 from nerfw.plugin.part import Context
+from nerfw_plugins.taggers.counts import common_keys, tag_counts
 from nerfw_plugins.taggers.crf.hidden import OFFSETS, Reader, Table
 from nerfw_plugins.taggers.crf.kernels import Rows, blame_rows, with_room
 from nerfw_plugins.taggers.neural.sequences import items_of
 from nerfw_plugins.taggers.scores import Scored, loss_of
 
-_FEATURE_DIM, _MIN_COUNT = 64, 2
+_FEATURE_DIM = 64
 _PASSES, _LEAST_UPDATES, _MOST_TOKENS = 12, 600, 1200
 _RATE, _TABLE_RATE, _FORGETTING, _WARMUP = 0.004, 0.005, 0.01, 50
 _FEATURE_DROPOUT, _DROPOUT = 0.75, 0.1875
@@ -58,11 +59,7 @@ class Network:
         layer = batch.layer(reader.layer)
         self._sentence_bounds, self._ids = batch.sentence_bounds, layer.ids
         self._vectors, blocks = reader.vectors(layer.values), reader.features(layer.values)
-        seen = KeyIndex(np.concatenate([np.zeros(0, np.uint64), *(each.keys for each in blocks)]))
-        counts = np.bincount(layer.ids, minlength=len(layer.values))
-        uses = np.concatenate([[], *(np.repeat(counts, np.diff(each.bounds)) for each in blocks)])
-        # What was seen once counts as unknown, so that the layer learns what to do with that.
-        self.keys = seen.keys[np.bincount(seen.ids, uses) >= _MIN_COUNT]
+        self.keys = common_keys(layer.ids, blocks)
         known = KeyIndex(self.keys)
         self._blocks = [(each.bounds, known.find(each.keys), each.amounts) for each in blocks]
 
@@ -71,12 +68,12 @@ class Network:
 
         self.table = Table(drawn(len(self.keys), _FEATURE_DIM, 0.1))
         width, tags = _FEATURE_DIM + self._vectors.shape[1], int(context.scheme.tag_bounds[-1])
-        tag_counts = np.bincount((gold + context.scheme.tag_bounds[:-1, None]).ravel(), None, tags)
+        counts = tag_counts(gold, context.scheme.tag_bounds)
         self.weights = {
             "first": drawn(width, len(OFFSETS) * units, (9 * width) ** -0.5),
             "bias": np.zeros(units, np.float32),
             "output": drawn(units, tags, (3 * units) ** -0.5),
-            "tag_bias": np.log((tag_counts + 1) / len(batch), dtype=np.float32),
+            "tag_bias": np.log((counts + 1) / len(batch), dtype=np.float32),
         } | {
             f"transitions.{number}": np.zeros(chain.allowed.shape, np.float32)
             for number, chain in enumerate(self._chains)

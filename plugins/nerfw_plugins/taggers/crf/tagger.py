@@ -10,15 +10,14 @@ import numpy as np
 from nerfw.plugin import ConfigError, Entity, ModelError
 from nerfw.plugin.arrays import Ints, bounds_of
 from nerfw.plugin.batch import Batch
-from nerfw.plugin.part import Context, State
+from nerfw.plugin.part import Context, State, prefixed, under
 from nerfw.plugin.schemes import Transitions
 from nerfw.plugin.taggers import Tagger
-from nerfw_plugins.taggers.crf import CrfOptions, hidden_training
+from nerfw_plugins.taggers.crf import CrfOptions
 from nerfw_plugins.taggers.crf.hidden import HiddenLayer, Reader
 from nerfw_plugins.taggers.crf.layout import Layout
 from nerfw_plugins.taggers.crf.scorer import Scorer
 from nerfw_plugins.taggers.scores import Scored, fit_weights
-from nerfw_plugins.taggers.states import prefixed, under
 
 _HIDDEN = "hidden."
 _ENOUGH_DEV_ENTITIES = 100  # With fewer, the temperature is better guessed than fitted.
@@ -45,6 +44,8 @@ class Crf(Tagger[CrfOptions]):
         gold = self._scheme.encode(train)
         state, share = self._fit_features(train, gold), 1.0
         if self._reader:
+            from nerfw_plugins.taggers.crf import hidden_training  # Tagging starts without it.
+
             # Trained apart, neither leans on the other, and their mean is better than both.
             layer = hidden_training.train(
                 self._reader, train, gold, self.options.hidden, self.context

@@ -5,14 +5,13 @@ from functools import partial
 
 from nerfw.plugin import Entity
 from nerfw.plugin.batch import Batch
-from nerfw.plugin.part import Context, State
+from nerfw.plugin.part import Context, State, prefixed, under
 from nerfw.plugin.taggers import Tagger
 from nerfw_plugins.taggers.neural.dev import hold_back, strict_f1
 from nerfw_plugins.taggers.neural.inference import TrainedNetwork, transitions_of
 from nerfw_plugins.taggers.neural.inputs import Encoder, Inputs
 from nerfw_plugins.taggers.neural.options import BiLSTMOptions
 from nerfw_plugins.taggers.scores import Scored, fit_weights
-from nerfw_plugins.taggers.states import prefixed, under
 
 
 class BiLSTMTagger(Tagger[BiLSTMOptions]):

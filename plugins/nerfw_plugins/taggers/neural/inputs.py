@@ -13,9 +13,8 @@ from nerfw.plugin.batch import Batch
 from nerfw.plugin.features import FeatureDeriver, Features, TokenFeatures, ValueFeatures
 from nerfw.plugin.keys import KeyIndex, pack, pair_keys, salted
 from nerfw.plugin.part import Context, State
+from nerfw_plugins.taggers.counts import MIN_COUNT, common_keys, uses_of
 
-# What was seen once counts as unknown, so that the network learns what to do with the unknown.
-_MIN_COUNT = 2
 # Vectors are scaled to this root mean square, which is about that of the character LSTM's output.
 _VECTOR_SIZE = 0.5
 
@@ -58,7 +57,7 @@ class Encoder:
         rows, vectors = self._look_up(batch)
         size = np.sqrt(np.square(vectors).sum(axis=1)[rows].mean() / max(vectors.shape[1], 1))
         state: dict[str, Any] = {
-            "alphabet": letters[counts >= _MIN_COUNT].astype(np.uint64),
+            "alphabet": letters[counts >= MIN_COUNT].astype(np.uint64),
             "vector_scale": _VECTOR_SIZE / float(size or _VECTOR_SIZE),
         }
         for number, deriver in enumerate(self._derivers):
@@ -128,10 +127,6 @@ def _derive(deriver: FeatureDeriver[Any], batch: Batch) -> tuple[Ints, Features]
 
 def _survey(rows: Ints, features: Features) -> tuple[Keys, float]:
     """The features to keep, and a scale that gives every deriver the same weight at the start."""
-    lengths = np.diff(features.bounds)
-    uses = np.repeat(np.bincount(rows, minlength=len(lengths)), lengths)
-    seen = KeyIndex(features.keys)
-    size = np.sqrt(
-        np.dot(uses, np.square(features.amounts)) / max(np.count_nonzero(lengths[rows]), 1)
-    )
-    return seen.keys[np.bincount(seen.ids, uses) >= _MIN_COUNT], 1 / float(size or 1)
+    squares = np.dot(uses_of(rows, features), np.square(features.amounts))
+    size = np.sqrt(squares / max(np.count_nonzero(np.diff(features.bounds)[rows]), 1))
+    return common_keys(rows, [features]), 1 / float(size or 1)

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 from nerfw.plugin import Entity, log
 from nerfw.plugin.batch import Batch
-from nerfw.plugin.part import Context, State
+from nerfw.plugin.part import Context, State, prefixed, under
 from nerfw.plugin.taggers import Tagger
 from nerfw_plugins.taggers.crf import CrfOptions
 from nerfw_plugins.taggers.crf.tagger import Crf
 from nerfw_plugins.taggers.neural.dev import hold_back, strict_f1
 from nerfw_plugins.taggers.scores import Scored, fit_weights, mix
-from nerfw_plugins.taggers.states import prefixed, under
 from nerfw_plugins.taggers.transformer import TransformerOptions
 from nerfw_plugins.taggers.transformer.inference import TrainedNetwork
 from nerfw_plugins.taggers.transformer.tuning import fine_tune

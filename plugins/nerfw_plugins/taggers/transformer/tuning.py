@@ -10,6 +10,7 @@ import torch
 from nerfw.plugin.arrays import Ints, bounds_of
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.part import Context, State
+from nerfw_plugins.taggers.counts import tag_counts
 from nerfw_plugins.taggers.neural.sequences import items_of
 from nerfw_plugins.taggers.neural.training import Task, train
 from nerfw_plugins.taggers.transformer import TransformerOptions, encoders
@@ -26,8 +27,8 @@ def fine_tune(
         os.environ.setdefault(cache, "32")
     encoder, splitting = encoders.open_pretrained(options, context.language)
     network = Network(encoder, context.scheme.chains, options.dropout)
-    gold, tag_bounds = context.scheme.encode(batch), context.scheme.tag_bounds
-    network.expect(np.bincount((gold + tag_bounds[:-1, None]).ravel(), minlength=tag_bounds[-1]))
+    gold = context.scheme.encode(batch)
+    network.expect(tag_counts(gold, context.scheme.tag_bounds))
     network.freeze(options.frozen)
     start = _halved(network.state_dict())
     fixed = {"config": encoders.describe(encoder), **splitting, **start}

@@ -23,8 +23,8 @@ from torch.nn.utils.rnn import (
 from torchcrf import CRF
 
 import nerfw
+from nerfw.chain.tagset import Transitions
 from nerfw.plugin import Component
-from nerfw.plugin.chains import Transitions
 from nerfw.plugin.taggers import Tagger
 from nerfw.recipes import parse_settings
 from nerfw.registry import default_registry

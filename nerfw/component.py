@@ -11,6 +11,9 @@ from nerfw.errors import ConfigError, unknown_name
 
 Window = Annotated[int, Field(ge=0, le=20)]
 
+State = Mapping[str, Any]
+"""What a part learned. Each value is a NumPy array or plain JSON data."""
+
 
 class Options(BaseModel):
     """Subclass this with typed fields. A docstring under a field is its help."""

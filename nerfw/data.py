@@ -26,6 +26,18 @@ class Entity(Struct, frozen=True, eq=False, gc=False):
     attributes: Mapping[str, Any] = {}
     text: str = ""
 
+    @classmethod
+    def at(
+        cls, label: str, start: int, end: int, *, score: float | None = None, **attributes: Any
+    ) -> "Entity":
+        """An entity of one fragment: `Entity.at("Problem", 3, 8, negated=True)`."""
+        return cls(label, ((start, end),), score, attributes)
+
+    def with_attributes(self, attributes: Mapping[str, Any]) -> "Entity":
+        """A copy that also has these attributes."""
+        merged = {**self.attributes, **attributes}
+        return Entity(self.label, self.fragments, self.score, merged, self.text)
+
     @property
     def start(self) -> int:
         return self.fragments[0][0]
@@ -87,6 +99,12 @@ class Document(Struct, frozen=True):
     annotated: bool = True
     """False where nobody has looked for entities, which differs from finding none."""
     slips: Sequence[Slip] = ()
+    predicted: bool = False
+    """True where the entities are a model's, and nobody has reviewed them. They are not gold."""
+    labels: Sequence[str] | None = None
+    """The only labels that were looked for, if not all were. Of the others, nothing is known."""
+    unknown: Sequence[Fragment] = ()
+    """Parts of the text that may hold entities which nobody marked."""
 
     def __post_init__(self) -> None:
         text = self.text
@@ -102,18 +120,23 @@ class Document(Struct, frozen=True):
         force_setattr(self, "entities", tuple(entities))
 
     def with_entities(self, entities: Sequence[Entity]) -> "Document":
-        return Document(self.id, self.text, entities, self.meta, self.tokens)
+        """A copy with other entities, which are gold or predictions as these are."""
+        return Document(
+            *(self.id, self.text, entities, self.meta, self.tokens, True, ()),
+            *(self.predicted, self.labels, self.unknown),
+        )
 
     def with_found(self, entities: Sequence[Entity]) -> "Document":
-        """The same for a tagger's millions of entities. If all have their text, it is trusted."""
-        if not all(map(attrgetter("text"), entities)):
-            return self.with_entities(entities)
-        document = self.with_entities(())
-        force_setattr(document, "entities", tuple(entities))
+        """A copy with a model's predictions. If all have their text, it is trusted, for speed."""
+        trusted = all(map(attrgetter("text"), entities))
+        checked = () if trusted else entities
+        document = Document(self.id, self.text, checked, self.meta, self.tokens, predicted=True)
+        if trusted:
+            force_setattr(document, "entities", tuple(entities))
         return document
 
     def _repr_html_(self) -> str:
-        from nerfw.plugin.highlight import STYLE, to_html
+        from nerfw.highlight import STYLE, to_html
 
         return f"<style>{STYLE}</style>{to_html(self)}"
 

@@ -11,9 +11,9 @@ import msgspec
 from msgspec import Struct
 
 from nerfw.errors import ModelError
-from nerfw.plugin.atomic import atomic_file
+from nerfw.io.atomic import atomic_file
+from nerfw.io.state import ARRAYS, DATA, decode_state, encode_state
 from nerfw.plugin.part import State
-from nerfw.plugin.state import ARRAYS, DATA, decode_state, encode_state
 
 FORMAT, FORMAT_VERSION = "nerfw-model", 1
 MANIFEST = "manifest.json"

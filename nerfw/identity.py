@@ -10,10 +10,10 @@ from typing import Any, cast
 
 from nerfw.errors import InputError
 from nerfw.files import input_files
+from nerfw.io.cache import digest_of
+from nerfw.io.sources import Source
 from nerfw.pipeline import Pipeline
 from nerfw.plugin.annotators import Annotator
-from nerfw.plugin.cache import digest_of
-from nerfw.plugin.sources import Source
 
 
 class Identifier:

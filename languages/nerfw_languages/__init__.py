@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from nerfw.plugin import Component, hookimpl
-from nerfw.plugin.language import language_pack
+from nerfw.plugin import Component, hookimpl, language_pack
 
 _NAMES = {"en": "English", "es": "Spanish", "sv": "Swedish"}
 

@@ -9,7 +9,7 @@ from typing import Any
 from nerfw.bulk.journal import Journal, open_journal
 from nerfw.errors import ConfigError, InputError
 from nerfw.files import Writer, input_files
-from nerfw.plugin.sources import Source
+from nerfw.io.sources import Source
 
 
 @contextmanager

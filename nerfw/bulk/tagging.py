@@ -18,8 +18,8 @@ from nerfw.bulk.resuming import journal_for
 from nerfw.data import BATCH_CHARACTERS, Document, PathName, in_groups
 from nerfw.errors import InputError
 from nerfw.files import Writer, stream
+from nerfw.io.sources import STANDARD_STREAM
 from nerfw.plugin.formats import Piece
-from nerfw.plugin.sources import STANDARD_STREAM
 from nerfw.progress import log, progress
 from nerfw.registry import Registry
 

@@ -24,7 +24,7 @@ def command(
     It runs offline, in every language that has such a corpus.
     """
     from nerfw.demo import NOTICE, run_demos
-    from nerfw.plugin.highlight import to_terminal
+    from nerfw.highlight import to_terminal
 
     for demo in run_demos(languages, output, jobs=jobs, seed=seed):
         click.secho(demo.model.config.language.name, bold=True, underline=True)

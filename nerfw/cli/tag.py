@@ -59,8 +59,8 @@ def _tag_texts(model: Path, texts: tuple[str, ...], output: Path | None, run: An
 
     from nerfw.bulk.groups import confident
     from nerfw.files import write
+    from nerfw.highlight import to_terminal
     from nerfw.model import load
-    from nerfw.plugin.highlight import to_terminal
 
     documents = confident(load(model, jobs=run["jobs"]).tag_many(texts), run["min_score"])
     if sys.stdout.isatty() and not (output or run["writing"]):

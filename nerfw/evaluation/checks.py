@@ -15,8 +15,8 @@ from nerfw.evaluation.scores import score_pairs
 from nerfw.evaluation.shapes import SHAPES, shapes_of
 from nerfw.evaluation.tables import COUNT, PERCENT, TEXT, Table, Tabular, abridged
 from nerfw.pipeline import Pipeline
+from nerfw.plugin.alignment import align
 from nerfw.plugin.batch import Batch
-from nerfw.plugin.spans import align
 from nerfw.recipes import configure
 from nerfw.registry import Registry
 

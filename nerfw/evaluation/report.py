@@ -6,14 +6,14 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from nerfw import highlight
 from nerfw.data import Document, Entity, PathName
 from nerfw.errors import ConfigError
 from nerfw.evaluation.analysis import Analysis
 from nerfw.evaluation.charts import Chart
 from nerfw.evaluation.errors import CAUSES, Error
 from nerfw.evaluation.tables import Table
-from nerfw.plugin import highlight
-from nerfw.plugin.atomic import atomic_file
+from nerfw.io.atomic import atomic_file
 from nerfw.plugin.scorers import overlaps
 
 _CONTEXT = 55

@@ -11,7 +11,7 @@ from itertools import starmap
 from typing import Any
 
 from nerfw.errors import ConfigError, unknown_name
-from nerfw.plugin.tables import as_text
+from nerfw.io.delimited import as_text
 
 TEXT, COUNT, PERCENT, DIFFERENCE, P_VALUE = "", ",d", ".1%", "+z.1%", ".4f"
 

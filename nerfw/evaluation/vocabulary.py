@@ -11,9 +11,9 @@ from itertools import pairwise, zip_longest
 
 from nerfw.data import Document
 from nerfw.evaluation.tables import COUNT, PERCENT, TEXT, Table
+from nerfw.plugin.alignment import align
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.embeddings import Vectors
-from nerfw.plugin.spans import align
 
 Phrase = tuple[str, ...]
 Labels = frozenset[str]

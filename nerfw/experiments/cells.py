@@ -14,8 +14,8 @@ from nerfw.config import Config
 from nerfw.data import Document, Entity
 from nerfw.experiments.corpus import Split
 from nerfw.identity import Identifier
+from nerfw.io.cache import digest_of
 from nerfw.pipeline import Pipeline
-from nerfw.plugin.cache import digest_of
 from nerfw.progress import log
 from nerfw.registry import Registry
 from nerfw.representations.fitting import corpus_of, fit_cached

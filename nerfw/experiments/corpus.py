@@ -12,7 +12,7 @@ from nerfw.errors import ConfigError, InputError, unknown_name
 from nerfw.experiments.splits import Grouping, folds, shuffled
 from nerfw.experiments.study import Data, Study
 from nerfw.files import read
-from nerfw.plugin.cache import digest_of
+from nerfw.io.cache import digest_of
 from nerfw.progress import log
 from nerfw.registry import Registry
 from nerfw.training import annotated_documents

@@ -14,7 +14,7 @@ from nerfw.evaluation.scores import Scores
 from nerfw.experiments.cells import Cell, Run
 from nerfw.files import read, write
 from nerfw.identity import digest_of_path
-from nerfw.plugin.atomic import atomic_file
+from nerfw.io.atomic import atomic_file
 
 FORMAT, FORMAT_VERSION = "nerfw-study", 1
 SUMMARY, _RECORD, _PREDICTIONS = "study.json", "run.json", "predictions.jsonl"

@@ -10,8 +10,8 @@ from nerfw.experiments.corpus import Corpus, Split
 from nerfw.experiments.rows import Point, Row, configure_row, expand_rows
 from nerfw.experiments.study import DEFAULT_CORPUS, Study
 from nerfw.identity import Identifier
+from nerfw.io.cache import digest_of
 from nerfw.pipeline import Pipeline
-from nerfw.plugin.cache import digest_of
 from nerfw.progress import log
 from nerfw.recipes import Table, merge
 from nerfw.registry import Registry

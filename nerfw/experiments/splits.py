@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from nerfw.data import Document
 from nerfw.errors import ConfigError, InputError
-from nerfw.plugin.cache import digest_of
+from nerfw.io.cache import digest_of
 
 
 @dataclass(frozen=True)

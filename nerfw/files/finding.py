@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from nerfw.errors import InputError
+from nerfw.io.sources import Source, split_name
 from nerfw.plugin.formats import FolderFormat, Format, Match
-from nerfw.plugin.sources import Source, split_name
 from nerfw.progress import log
 from nerfw.registry import Registry
 

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from nerfw.data import Document
 from nerfw.errors import ConfigError, InputError
-from nerfw.plugin.sources import Source, split_name
-from nerfw.plugin.tables import Table
+from nerfw.io.delimited import DelimitedFile
+from nerfw.io.sources import Source, split_name
 
 
 class Metadata:
@@ -43,7 +43,7 @@ def _compile(pattern: str) -> re.Pattern[str]:
 def _read_table(source: Source) -> dict[str, Mapping[str, Any]]:
     """Rows by their first column, which holds a document's id or its file's name."""
     rows: dict[str, Mapping[str, Any]] = {}
-    table = Table(source)
+    table = DelimitedFile(source)
     for row in table:
         if isinstance(row, InputError):
             raise row

@@ -9,8 +9,8 @@ from nerfw.data import Document, PathName, Slip
 from nerfw.errors import ConfigError, InputError
 from nerfw.files.finding import format_classes, format_of_file, format_of_folder, input_files
 from nerfw.files.metadata import Metadata
+from nerfw.io.sources import MAX_DOCUMENT, TOO_LONG, Source, split_name
 from nerfw.plugin.formats import Format, Records
-from nerfw.plugin.sources import MAX_DOCUMENT, TOO_LONG, Source, split_name
 from nerfw.progress import log
 from nerfw.registry import Registry, default_registry
 

@@ -13,9 +13,9 @@ from msgspec.structs import replace
 from nerfw.data import Document, GivenTokens, PathName, in_groups
 from nerfw.errors import ConfigError, InputError
 from nerfw.files.finding import UNFINISHED, format_classes, format_of_output
-from nerfw.plugin.atomic import write_file
+from nerfw.io.atomic import write_file
+from nerfw.io.sources import STANDARD_STREAM
 from nerfw.plugin.formats import FolderFormat, Format, Piece
-from nerfw.plugin.sources import STANDARD_STREAM
 from nerfw.progress import log, progress
 from nerfw.registry import Registry, default_registry
 

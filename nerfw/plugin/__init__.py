@@ -1,34 +1,6 @@
-"""The public plugin API.
+"""The plugin API: a base class for each hook, and what its methods take and give."""
 
-This module is light, for a plugin's hook file. Implementations import their base classes from
-its submodules, one per kind of component.
-"""
+import lazy_loader
 
-from nerfw.component import Component, Options, SchemeOptions, Window, WindowOptions
-from nerfw.data import Document, Entity, Fragment, GivenTokens, Slip, join_fragments
-from nerfw.errors import ConfigError, InputError, ModelError, NerfwError, PluginError, unknown_name
-from nerfw.hooks import hookimpl
-from nerfw.progress import log, progress
-
-__all__ = [
-    "Component",
-    "ConfigError",
-    "Document",
-    "Entity",
-    "Fragment",
-    "GivenTokens",
-    "InputError",
-    "ModelError",
-    "NerfwError",
-    "Options",
-    "PluginError",
-    "SchemeOptions",
-    "Slip",
-    "Window",
-    "WindowOptions",
-    "hookimpl",
-    "join_fragments",
-    "log",
-    "progress",
-    "unknown_name",
-]
+# The names are listed in __init__.pyi and imported on first use, so a hook file stays light.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

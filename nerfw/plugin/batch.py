@@ -8,8 +8,8 @@ import numpy as np
 
 from nerfw.data import Document
 from nerfw.errors import PluginError
-from nerfw.plugin.arrays import Ints, Keys, bounds_of
-from nerfw.plugin.keys import KeyIndex, keys_of, pair_keys
+from nerfw.native.arrays import Hashes, Ints, bounds_of
+from nerfw.native.hashing import HashTable, hashes_of, pair_hashes
 
 JOINER = "\x1f"
 """Stands between the parts of a value in a joint layer such as `word+lemma`."""
@@ -29,14 +29,14 @@ class Layer:
         return cls(ids, list(numbers))
 
     @cached_property
-    def keys(self) -> Keys:
-        """A key per value."""
-        return keys_of(self.values)
+    def hashes(self) -> Hashes:
+        """A hash per value."""
+        return hashes_of(self.values)
 
     @cached_property
-    def lower_keys(self) -> Keys:
-        """A key per value, whatever its case."""
-        return keys_of(list(map(str.lower, self.values)))
+    def lower_hashes(self) -> Hashes:
+        """A hash per value, whatever its case."""
+        return hashes_of(list(map(str.lower, self.values)))
 
     def map(self, change: Callable[[str], str]) -> "Layer":
         """The layer of changed values. `change` runs once per value."""
@@ -44,7 +44,7 @@ class Layer:
         return Layer(changed.ids[self.ids], changed.values)
 
     def joined(self, other: "Layer") -> "Layer":
-        pairs = KeyIndex(pair_keys(self.keys[self.ids], other.keys[other.ids]))
+        pairs = HashTable(pair_hashes(self.hashes[self.ids], other.hashes[other.ids]))
         own, others = self.ids[pairs.firsts].tolist(), other.ids[pairs.firsts].tolist()
         values = [
             f"{self.values[a]}{JOINER}{other.values[b]}" for a, b in zip(own, others, strict=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from nerfw.plugin.arrays import Ints
+from nerfw.native.arrays import Ints
 from nerfw.plugin.batch import Layer
 from nerfw.plugin.corpus import Representation, Vocabulary
 from nerfw.plugin.part import OptionsT, State

@@ -14,15 +14,16 @@ import numpy as np
 
 from nerfw.data import PathName
 from nerfw.errors import InputError
-from nerfw.plugin.arrays import Ints
-from nerfw.plugin.atomic import write_file
+from nerfw.io.atomic import write_file
+from nerfw.native.arrays import Ints
+from nerfw.native.cooccurrence import END as END
+from nerfw.native.hashing import HashTable, hashes_of
 from nerfw.plugin.batch import Batch, Layer
-from nerfw.plugin.keys import KeyIndex, keys_of
 from nerfw.plugin.part import OptionsT, Part
 from nerfw.progress import log, progress
 
-END, RARE = -1, -2
-"""Among word numbers: the end of a sentence, and a word that is not in the vocabulary."""
+RARE = -2
+"""Among word numbers: a word that is not in the vocabulary."""
 _NO_BREAK = "\u00a0"
 
 
@@ -102,17 +103,17 @@ class Vocabulary:
 
     def __init__(self, words: list[str]) -> None:
         self.words = words
-        self._index = KeyIndex(keys_of(words))
+        self._index = HashTable(hashes_of(words))
 
     def __len__(self) -> int:
         return len(self.words)
 
     def find(self, values: Sequence[str]) -> Ints:
         """The number of each value as it is spelled, or else in lower case, or else -1."""
-        numbers = self._index.find(keys_of(values))
+        numbers = self._index.find(hashes_of(values))
         missing = np.flatnonzero(numbers < 0)
         lowered = [values[place].lower() for place in missing.tolist()]
-        numbers[missing] = self._index.find(keys_of(lowered))
+        numbers[missing] = self._index.find(hashes_of(lowered))
         return numbers
 
     def spellings(self) -> list[str]:
@@ -123,7 +124,7 @@ class Vocabulary:
     def from_spellings(spellings: Sequence[str]) -> tuple[list[str], Ints]:
         """The distinct words of a file, and where each first stands in it."""
         words = [normalize("NFC", each).replace(_NO_BREAK, " ") for each in spellings]
-        firsts = KeyIndex(keys_of(words)).firsts
+        firsts = HashTable(hashes_of(words)).firsts
         if repeats := len(words) - len(firsts):
             log.warning("Repeated words in the file: %d. The first of each is used.", repeats)
         return [words[first] for first in firsts.tolist()], firsts

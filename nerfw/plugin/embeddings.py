@@ -9,7 +9,7 @@ from unicodedata import normalize
 import msgspec
 import numpy as np
 
-from nerfw.plugin.arrays import Flags, Floats
+from nerfw.native.arrays import Flags, Floats
 from nerfw.plugin.batch import JOINER
 from nerfw.plugin.corpus import Representation, Vocabulary
 from nerfw.plugin.part import OptionsT, Part, State

@@ -1,4 +1,4 @@
-"""Feature derivers. A feature is a 64-bit key with an amount; no two derivers share features."""
+"""Feature derivers. A feature is a 64-bit hash with an amount; no two derivers share features."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,9 +7,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from nerfw.plugin.arrays import Floats, Ints, Keys, bounds_of, kernel, ranges
+from nerfw.native.arrays import Floats, Hashes, Ints, bounds_of, ranges
+from nerfw.native.compiling import kernel
+from nerfw.native.hashing import hashes_of, namespaced
 from nerfw.plugin.batch import Batch
-from nerfw.plugin.keys import keys_of, salted
 from nerfw.plugin.part import OptionsT, Part
 
 Place = tuple[int, ...]
@@ -18,53 +19,54 @@ Place = tuple[int, ...]
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """A sparse matrix: row `n` has the entries from `bounds[n]` up to `bounds[n + 1]`."""
+    """A CSR matrix: row `n` has the entries from `indptr[n]` up to `indptr[n + 1]`."""
 
-    bounds: Ints
-    keys: Keys
-    amounts: Floats
+    indptr: Ints
+    hashes: Hashes
+    data: Floats
+    """Each entry's amount."""
 
     @classmethod
     def from_names(cls, rows: Iterable[Iterable[str] | Mapping[str, float]]) -> "Features":
         """From each row's feature names, or its names with their amounts."""
         named = [row if isinstance(row, Mapping) else dict.fromkeys(row, 1.0) for row in rows]
         amounts = np.array([amount for row in named for amount in row.values()], np.float32)
-        keys = keys_of([name for row in named for name in row])
-        return cls(bounds_of(list(map(len, named))), keys, amounts)
+        hashes = hashes_of([name for row in named for name in row])
+        return cls(bounds_of(list(map(len, named))), hashes, amounts)
 
     @classmethod
-    def from_keys(cls, keys: Keys, amount: float = 1.0) -> "Features":
-        """From a matrix of keys, where 0 means no feature."""
-        present = keys != 0
-        kept = keys[present]
+    def from_hashes(cls, hashes: Hashes, amount: float = 1.0) -> "Features":
+        """From a matrix of hashes, where 0 means no feature."""
+        present = hashes != 0
+        kept = hashes[present]
         return cls(bounds_of(present.sum(axis=1)), kept, np.full(len(kept), amount, np.float32))
 
     @classmethod
     def from_matrix(cls, matrix: Any) -> "Features":
         """From a dense matrix of amounts, with a feature per column."""
-        keys = salted(np.arange(matrix.shape[1], dtype=np.uint64), 0)
+        hashes = namespaced(np.arange(matrix.shape[1], dtype=np.uint64), 0)
         count = int(np.count_nonzero(matrix != 0))
-        return cls(*_nonzero(np.ascontiguousarray(matrix), keys, count))
+        return cls(*_nonzero(np.ascontiguousarray(matrix), hashes, count))
 
     def rows(self, chosen: Ints) -> "Features":
         """These rows, in this order."""
-        lengths = np.diff(self.bounds)[chosen]
-        entries = ranges(self.bounds[:-1][chosen], lengths)
-        return Features(bounds_of(lengths), self.keys[entries], self.amounts[entries])
+        lengths = np.diff(self.indptr)[chosen]
+        entries = ranges(self.indptr[:-1][chosen], lengths)
+        return Features(bounds_of(lengths), self.hashes[entries], self.data[entries])
 
 
 @kernel
-def _nonzero(matrix: Any, names: Keys, count: int) -> tuple[Ints, Keys, Floats]:
-    bounds = np.zeros(len(matrix) + 1, np.int64)
-    keys, amounts = np.empty(count + 1, np.uint64), np.empty(count + 1, np.float32)
+def _nonzero(matrix: Any, names: Hashes, count: int) -> tuple[Ints, Hashes, Floats]:
+    indptr = np.zeros(len(matrix) + 1, np.int64)
+    hashes, amounts = np.empty(count + 1, np.uint64), np.empty(count + 1, np.float32)
     found = np.uint64(0)
     for row in range(len(matrix)):
         for column in range(len(names)):
             # A zero is written too, and then overwritten: that is faster than a branch.
-            keys[found], amounts[found] = names[column], matrix[row, column]
+            hashes[found], amounts[found] = names[column], matrix[row, column]
             found += np.uint64(matrix[row, column] != 0)
-        bounds[row + 1] = found
-    return bounds, keys[:count], amounts[:count]
+        indptr[row + 1] = found
+    return indptr, hashes[:count], amounts[:count]
 
 
 class FeatureDeriver(Part[OptionsT]):

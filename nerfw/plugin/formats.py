@@ -9,8 +9,8 @@ import msgspec
 
 from nerfw.data import Document, Entity
 from nerfw.errors import InputError
+from nerfw.io.sources import Source as Source
 from nerfw.plugin.part import OptionsT
-from nerfw.plugin.sources import Source
 
 Records = Iterator[Document | InputError]
 """A reader yields an error for a bad record, and raises one if it cannot go on."""

@@ -10,7 +10,7 @@ from unicodedata import normalize
 from msgspec import Struct
 
 from nerfw.data import Document, Entity, Fragment, Slip, covered_text, join_fragments
-from nerfw.plugin.sources import MAX_LINE, Source
+from nerfw.io.sources import MAX_LINE, Source
 
 Unit = Literal["code-points", "utf-16", "utf-8"]
 Fragments = Sequence[Fragment]

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from nerfw.component import Options
+from nerfw.component import State as State
 from nerfw.errors import ModelError
 
 if TYPE_CHECKING:
@@ -17,8 +18,6 @@ if TYPE_CHECKING:
     from nerfw.plugin.schemes import Scheme
     from nerfw.plugin.tokenizers import Tokenizer
 
-State = Mapping[str, Any]
-"""What a part learned. Each value is a NumPy array or plain JSON data."""
 
 OptionsT = TypeVar("OptionsT", bound=Options)
 

@@ -6,15 +6,17 @@ from typing import TypeVar
 
 import numpy as np
 
+from nerfw.chain.lanes import Blocks
+from nerfw.chain.spans import Spans
+from nerfw.chain.tagset import Chain, Transitions
 from nerfw.component import SchemeOptions
 from nerfw.data import Entity
 from nerfw.errors import InputError, ModelError, PluginError
-from nerfw.plugin.arrays import Floats, Ints, bounds_of
+from nerfw.native.arrays import Floats, Ints, bounds_of
+from nerfw.native.simd import LANES
+from nerfw.plugin.alignment import align, entities_of
 from nerfw.plugin.batch import Batch
-from nerfw.plugin.chains import Blocks, Chain, Transitions
 from nerfw.plugin.part import Part
-from nerfw.plugin.simd import LANES
-from nerfw.plugin.spans import Spans, align, entities_of
 from nerfw.progress import log
 
 __all__ = ["Scheme", "Transitions"]

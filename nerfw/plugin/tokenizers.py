@@ -8,9 +8,9 @@ import numpy as np
 
 from nerfw.data import Document
 from nerfw.errors import PluginError
-from nerfw.plugin.arrays import CodePoints, Ints
+from nerfw.native.arrays import CodePoints, Ints
+from nerfw.native.hashing import HashTable, pack, slice_hashes
 from nerfw.plugin.batch import Batch, Layer
-from nerfw.plugin.keys import KeyIndex, pack, slice_keys
 from nerfw.plugin.part import OptionsT, Part
 
 LONGEST_SENTENCE = 10_000
@@ -36,7 +36,7 @@ class Tokenizer(Part[OptionsT], ABC):
         starts, ends, sentence_starts = self.split(documents, codes, text_bounds)
         sentence_bounds = np.append(sentence_starts, len(starts))
         _check(starts, ends, sentence_bounds, len(codes))
-        distinct = KeyIndex(slice_keys(codes, starts, ends))
+        distinct = HashTable(slice_hashes(codes, starts, ends))
         slices = map(slice, starts[distinct.firsts].tolist(), ends[distinct.firsts].tolist())
         words = [
             word if word.isascii() else _spelling(word)

@@ -10,9 +10,9 @@ from nerfw.data import Document, PathName, in_groups
 from nerfw.errors import ConfigError
 from nerfw.files import stream
 from nerfw.identity import Identifier, digest_of_path
+from nerfw.io.cache import cached, digest_of
 from nerfw.pipeline import VECTOR_SLOTS, Pipeline
 from nerfw.plugin.batch import Batch
-from nerfw.plugin.cache import cached, digest_of
 from nerfw.plugin.corpus import Corpus
 from nerfw.plugin.part import State
 from nerfw.progress import log

@@ -10,7 +10,7 @@ import numpy as np
 from nerfw.data import PathName
 from nerfw.errors import InputError
 from nerfw.evaluation.tables import printable
-from nerfw.plugin.atomic import atomic_file
+from nerfw.io.atomic import atomic_file
 from nerfw.plugin.embeddings import EmbeddingSource, unit_rows
 
 _SIZE, _MARGIN = np.array([1000, 700]), np.array([130, 40])

@@ -142,8 +142,8 @@ def _features(pipeline: Pipeline, batch: Batch) -> Sequence[Rows]:
         features = deriver.of_values(batch.layer(deriver.layer).strings())
     else:
         features = deriver.of_tokens(batch)
-    pairs = list(zip(features.keys.tolist(), features.amounts.tolist(), strict=True))
-    rows = [sorted(pairs[start:end]) for start, end in pairwise(features.bounds.tolist())]
+    pairs = list(zip(features.hashes.tolist(), features.data.tolist(), strict=True))
+    rows = [sorted(pairs[start:end]) for start, end in pairwise(features.indptr.tolist())]
     return _by_document(batch, rows)
 
 

@@ -6,9 +6,9 @@ import pytest
 
 import nerfw
 from nerfw.demo import read_demo
+from nerfw.native.compiling import kernel
 from nerfw.pipeline import Pipeline
 from nerfw.plugin import Document, GivenTokens, PluginError
-from nerfw.plugin.arrays import kernel
 
 
 @pytest.fixture(scope="module")

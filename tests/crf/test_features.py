@@ -1,4 +1,4 @@
-"""Features are keys, so each is checked by what two words or tokens have in common."""
+"""Features are hashes, so each is checked by what two words or tokens have in common."""
 
 from itertools import cycle, pairwise, product
 from random import Random
@@ -14,7 +14,7 @@ def pipeline(name, **options):
 
 
 def rows(features):
-    return [set(features.keys[start:end].tolist()) for start, end in pairwise(features.bounds)]
+    return [set(features.hashes[start:end].tolist()) for start, end in pairwise(features.indptr)]
 
 
 @pytest.mark.parametrize(

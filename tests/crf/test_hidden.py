@@ -52,11 +52,11 @@ def test_scores_and_gradients_are_those_of_torch(corpus, monkeypatch):
 
     arrays = {**network.weights, "table": network.table.vectors}
     weights = {name: torch.tensor(each, requires_grad=True) for name, each in arrays.items()}
-    words, numbers = batch.layer("word").strings(), {key: n for n, key in enumerate(network.keys)}
+    words, numbers = batch.layer("word").strings(), {key: n for n, key in enumerate(network.hashes)}
     amounts = torch.zeros(len(words), len(numbers))
     for features in reader.features(words):
-        rows = np.repeat(np.arange(len(words)), np.diff(features.bounds))
-        for row, key, amount in zip(rows, features.keys, features.amounts, strict=True):
+        rows = np.repeat(np.arange(len(words)), np.diff(features.indptr))
+        for row, key, amount in zip(rows, features.hashes, features.data, strict=True):
             if key in numbers:
                 amounts[row, numbers[key]] += float(amount)
     inputs = torch.hstack([amounts @ weights["table"], torch.tensor(reader.vectors(words))])
@@ -82,7 +82,7 @@ def test_scores_and_gradients_are_those_of_torch(corpus, monkeypatch):
 
     monkeypatch.setattr(hidden, "_CHUNK", 7)
     state, layout = pipeline.tagger.state(), Layout(pipeline.features)
-    layer = hidden.HiddenLayer(reader, arrays | {"keys": network.keys})
+    layer = hidden.HiddenLayer(reader, arrays | {"keys": network.hashes})
     both, plain = (Scorer(layout, state, each).scores(batch) for each in (layer, None))
     found = (both - plain)[: len(batch)]
     assert found == pytest.approx(torch.cat(scores).detach().numpy(), abs=1e-4)

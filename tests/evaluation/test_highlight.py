@@ -4,7 +4,7 @@ from html.parser import HTMLParser
 import click
 
 from nerfw import Document, Entity
-from nerfw.plugin.highlight import to_html, to_terminal
+from nerfw.highlight import to_html, to_terminal
 
 
 class Page(HTMLParser):

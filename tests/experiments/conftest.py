@@ -84,12 +84,12 @@ def make_notes():
 
 @pytest.fixture
 def study(events):
-    """Makes an experiment on the toy components. Keys go over its defaults."""
+    """Makes an experiment on the toy components. Hashes go over its defaults."""
     registry = toy_registry(events)
     data = {"train": notes(40), "test": notes(20, 1, "t")}
 
-    def make(source=None, **keys):
+    def make(source=None, **hashes):
         base = {"language": "en", "tagger": "memory", "data": data}
-        return nerfw.Experiment(source or base, registry=registry, **keys)
+        return nerfw.Experiment(source or base, registry=registry, **hashes)
 
     return make

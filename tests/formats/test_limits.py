@@ -10,7 +10,7 @@ import pytest
 import nerfw
 from nerfw import Document, Entity, NerfwError
 from nerfw.errors import InputError
-from nerfw.plugin.sources import MAX_DEPTH, MAX_DOCUMENT, MAX_LINE
+from nerfw.io.sources import MAX_DEPTH, MAX_DOCUMENT, MAX_LINE
 
 HOLDERS = {
     "a.txt": "{}",

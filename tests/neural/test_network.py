@@ -9,8 +9,8 @@ from torch import nn
 from torch.nn.utils.rnn import pack_sequence, pad_sequence, unpack_sequence
 
 import nerfw
+from nerfw.chain.tagset import BIO, BIOES, Chain
 from nerfw.pipeline import Pipeline
-from nerfw.plugin.chains import BIO, BIOES, Chain
 from nerfw.representations.fitting import fit_representations
 from nerfw_plugins.taggers.neural.crf import ChainCRFs
 from nerfw_plugins.taggers.neural.inference import TrainedNetwork

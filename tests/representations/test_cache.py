@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import nerfw
+from nerfw.io.cache import cached
 from nerfw.plugin import Component
-from nerfw.plugin.cache import cached
 from nerfw.plugin.embeddings import EmbeddingSource
 from nerfw.plugin.tokenizers import Tokenizer
 

@@ -29,7 +29,7 @@ def fitted(unlabelled=(), **recipe):
 
 
 def rows(features):
-    return [set(keys.tolist()) for keys in np.split(features.keys, features.bounds[1:-1])]
+    return [set(hashes.tolist()) for hashes in np.split(features.hashes, features.indptr[1:-1])]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """Lemmas, parts of speech, sections and note types, and the models that Stanza needs."""
 
-from nerfw.plugin import Component, Options, hookimpl
-from nerfw.plugin.resources import LanguageResourceOptions
+from nerfw.plugin import Component, LanguageResourceOptions, Options, hookimpl
 
 
 class StanzaOptions(Options):

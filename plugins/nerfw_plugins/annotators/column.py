@@ -6,10 +6,8 @@ from unicodedata import normalize
 
 import numpy as np
 
-from nerfw.plugin import Document, InputError, Options
-from nerfw.plugin.annotators import Annotator
-from nerfw.plugin.arrays import Ints
-from nerfw.plugin.batch import Batch, Layer
+from nerfw.native.arrays import Ints
+from nerfw.plugin import Annotator, Batch, Document, InputError, Layer, Options
 
 _BLANK = "_"
 

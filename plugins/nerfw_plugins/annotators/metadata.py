@@ -2,9 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from nerfw.plugin import log
-from nerfw.plugin.annotators import Annotator
-from nerfw.plugin.batch import Batch, Layer
+from nerfw.plugin import Annotator, Batch, Layer, log
 from nerfw_plugins.annotators import MetadataOptions
 
 

@@ -7,9 +7,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from nerfw.plugin import ConfigError, Options
-from nerfw.plugin.annotators import Annotator
-from nerfw.plugin.batch import Batch, Layer
+from nerfw.plugin import Annotator, Batch, ConfigError, Layer, Options
 
 _UP_TO_COLON_OR_LINE_END = re.compile(r"([^:\n\r\f\x85\u2028\u2029]+)(:?)")
 _ACCENTS = re.compile("[\u0300-\u036f]")

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import msgspec
 
+from nerfw.io.cache import digest_of
 from nerfw.plugin import NerfwError
-from nerfw.plugin.cache import digest_of
 
 Words = tuple[str, ...]
 Annotations = dict[str, list[str]]

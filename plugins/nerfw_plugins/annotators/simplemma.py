@@ -6,9 +6,7 @@ from functools import partial
 from simplemma import lemmatize
 from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
 
-from nerfw.plugin import ConfigError, Options, unknown_name
-from nerfw.plugin.annotators import Annotator
-from nerfw.plugin.batch import Batch, Layer
+from nerfw.plugin import Annotator, Batch, ConfigError, Layer, Options, unknown_name
 
 
 class Simplemma(Annotator[Options]):

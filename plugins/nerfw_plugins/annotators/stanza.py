@@ -8,11 +8,18 @@ from importlib.metadata import version
 from itertools import pairwise
 from typing import Any
 
-from nerfw.plugin import ConfigError, ModelError, PluginError, progress
-from nerfw.plugin.annotators import Annotator
-from nerfw.plugin.batch import Batch, Layer
-from nerfw.plugin.cache import digest_of
-from nerfw.plugin.part import Context, State
+from nerfw.io.cache import digest_of
+from nerfw.plugin import (
+    Annotator,
+    Batch,
+    ConfigError,
+    Context,
+    Layer,
+    ModelError,
+    PluginError,
+    State,
+    progress,
+)
 from nerfw_plugins.annotators import StanzaOptions, sentence_cache, stanza_files
 from nerfw_plugins.annotators.sentence_cache import Annotations, Words
 

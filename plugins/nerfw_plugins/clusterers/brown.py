@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from nerfw.plugin import progress
-from nerfw.plugin.arrays import Ints
-from nerfw.plugin.clusters import Clusterer
-from nerfw.plugin.corpus import END, Corpus
+from nerfw.native.arrays import Ints
+from nerfw.plugin import Clusterer, Corpus, progress
+from nerfw.plugin.corpus import END
 from nerfw_plugins.clusterers import BrownOptions
 
 
@@ -18,7 +17,7 @@ class Brown(Clusterer[BrownOptions]):
         return 0  # Nothing is random, so all seeds share one cache entry.
 
     def fit(self, corpus: Corpus | None) -> None:
-        from nerfw.plugin.pairs import count_pairs
+        from nerfw.native.cooccurrence import count_pairs
 
         assert corpus
         text = corpus.text(min_count=self.options.min_count, lowercase=self.options.lowercase)

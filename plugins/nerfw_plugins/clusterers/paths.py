@@ -4,9 +4,8 @@ import re
 
 import numpy as np
 
-from nerfw.plugin.clusters import Clusterer
-from nerfw.plugin.corpus import Corpus, Vocabulary
-from nerfw.plugin.sources import Source
+from nerfw.io.sources import Source
+from nerfw.plugin import Clusterer, Corpus, Vocabulary
 from nerfw_plugins.clusterers import PathsOptions
 
 _ROW = re.compile(r"([01]*)\t([^\t]+)(?:\t(\d{1,18}))?\s*")

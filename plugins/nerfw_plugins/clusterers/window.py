@@ -15,7 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nerfw.plugin.arrays import Floats, Ints, kernel
+from nerfw.native.arrays import Floats, Ints
+from nerfw.native.compiling import kernel
 
 Neighbours = tuple[Ints, Ints, Ints]
 """Each word's bounds in the other two arrays, its neighbours, and the bigrams' counts."""

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nerfw.plugin import ConfigError, Options
-from nerfw.plugin.arrays import Floats
-from nerfw.plugin.embeddings import Combiner
+from nerfw.native.arrays import Floats
+from nerfw.plugin import Combiner, ConfigError, Options
 
 
 class Concat(Combiner[Options]):

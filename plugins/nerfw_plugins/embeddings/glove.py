@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from nerfw.native.arrays import Floats, Ints, bounds_of
+from nerfw.native.compiling import kernel
 from nerfw.plugin import progress
-from nerfw.plugin.arrays import Floats, Ints, bounds_of, kernel
 from nerfw.plugin.corpus import RARE, Text
 from nerfw_plugins.embeddings import GloveOptions
 from nerfw_plugins.embeddings.trained import Trained
@@ -43,7 +44,7 @@ class Glove(Trained[GloveOptions]):
 
 
 def cooccurrences(text: Text, window: int) -> Any:
-    from nerfw.plugin.pairs import count_pairs
+    from nerfw.native.cooccurrence import count_pairs
 
     weights = {distance: 1 / distance for distance in range(1, window + 1)}
     chunks = (ids[ids != RARE] for ids in text.chunks())

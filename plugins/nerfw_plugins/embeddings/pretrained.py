@@ -7,9 +7,9 @@ from itertools import chain
 
 import numpy as np
 
-from nerfw.plugin.arrays import Floats
-from nerfw.plugin.corpus import Corpus, Vocabulary
-from nerfw.plugin.sources import Source
+from nerfw.io.sources import Source
+from nerfw.native.arrays import Floats
+from nerfw.plugin import Corpus, Vocabulary
 from nerfw_plugins.embeddings import PretrainedOptions
 from nerfw_plugins.embeddings.subwords import SubwordSource, from_gensim
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nerfw.native.arrays import Floats, Ints
+from nerfw.native.compiling import kernel
 from nerfw.plugin import progress
-from nerfw.plugin.arrays import Floats, Ints, kernel
 from nerfw.plugin.corpus import END, Text
 from nerfw_plugins.embeddings import RankingOptions
 from nerfw_plugins.embeddings.trained import Trained

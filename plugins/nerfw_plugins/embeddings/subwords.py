@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nerfw.plugin.arrays import Flags, Floats, Ints, bounds_of, kernel
-from nerfw.plugin.embeddings import EmbeddingSource
-from nerfw.plugin.part import OptionsT, State, prefixed, under
+from nerfw.native.arrays import Flags, Floats, Ints, bounds_of
+from nerfw.native.compiling import kernel
+from nerfw.plugin import EmbeddingSource, OptionsT, State
+from nerfw.plugin.part import prefixed, under
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from nerfw.plugin.arrays import Floats
+from nerfw.native.arrays import Floats
+from nerfw.plugin import unit_rows
 from nerfw.plugin.corpus import Text
-from nerfw.plugin.embeddings import unit_rows
 from nerfw_plugins.embeddings import SvdOptions
 from nerfw_plugins.embeddings.subwords import Subwords, ngram_buckets
 from nerfw_plugins.embeddings.trained import Trained
@@ -91,7 +91,7 @@ def _associations(text: Text, window: int) -> Any:
     """A row per word: its PMI with the next word, the one before, and those further off."""
     from scipy import sparse
 
-    from nerfw.plugin.pairs import count_pairs
+    from nerfw.native.cooccurrence import count_pairs
 
     size = len(text.words)
     following = count_pairs(text.chunks(), size, {1: 1})

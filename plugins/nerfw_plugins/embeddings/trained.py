@@ -6,9 +6,9 @@ from typing import TypeVar
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from nerfw.plugin import ConfigError
-from nerfw.plugin.arrays import Floats
-from nerfw.plugin.corpus import Corpus, Text
+from nerfw.native.arrays import Floats
+from nerfw.plugin import ConfigError, Corpus
+from nerfw.plugin.corpus import Text
 from nerfw_plugins.embeddings import TrainedOptions
 from nerfw_plugins.embeddings.subwords import SubwordSource
 

@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from nerfw.plugin import progress
-from nerfw.plugin.arrays import Floats
-from nerfw.plugin.corpus import RARE, Text, Vocabulary
+from nerfw.native.arrays import Floats
+from nerfw.plugin import Vocabulary, progress
+from nerfw.plugin.corpus import RARE, Text
 from nerfw_plugins.embeddings import FastTextOptions, Word2VecOptions
 from nerfw_plugins.embeddings.subwords import from_gensim
 from nerfw_plugins.embeddings.trained import Trained

@@ -16,8 +16,8 @@ import cloudpickle
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from distributed import Client, KilledWorker, WorkerPlugin, get_worker
 
-from nerfw.plugin import ConfigError, NerfwError, log
-from nerfw.plugin.executors import RemoteExecutor, Responder, WorkerLostError
+from nerfw.plugin import ConfigError, NerfwError, RemoteExecutor, log
+from nerfw.plugin.executors import Responder, WorkerLostError
 
 _PREFIX = "nerfw-"
 _NONCE_BYTES = 12

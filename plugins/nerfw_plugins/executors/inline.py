@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from nerfw.plugin.executors import Executor, Outcome, reportable
+from nerfw.plugin import Executor
+from nerfw.plugin.executors import Outcome, reportable
 
 
 class Inline(Executor):

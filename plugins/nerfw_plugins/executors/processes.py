@@ -17,7 +17,8 @@ from queue import SimpleQueue
 from threading import Lock
 from typing import IO, NamedTuple, Self
 
-from nerfw.plugin.executors import RemoteExecutor, Responder, WorkerLostError
+from nerfw.plugin import RemoteExecutor
+from nerfw.plugin.executors import Responder, WorkerLostError
 from nerfw_plugins.executors import worker
 
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}

@@ -8,11 +8,9 @@ from unicodedata import normalize
 
 import numpy as np
 
-from nerfw.plugin import Options
-from nerfw.plugin.arrays import Ints
-from nerfw.plugin.batch import Batch
-from nerfw.plugin.features import Features, TokenFeatures
-from nerfw.plugin.keys import KeyIndex, pair_keys
+from nerfw.native.arrays import Ints
+from nerfw.native.hashing import HashTable, pair_hashes
+from nerfw.plugin import Batch, Features, Options, TokenFeatures
 
 _LONGEST = 10
 
@@ -20,9 +18,9 @@ _LONGEST = 10
 class Abbreviations(TokenFeatures[Options]):
     def of_tokens(self, batch: Batch) -> Features:
         words = batch.layer("word")
-        in_document = pair_keys(words.keys[words.ids], batch.document_ids.astype(np.uint64))
+        in_document = pair_hashes(words.hashes[words.ids], batch.document_ids.astype(np.uint64))
         definitions = dict(_definitions(batch))
-        defined = KeyIndex(in_document[list(definitions)])
+        defined = HashTable(in_document[list(definitions)])
         long_forms = list(definitions.values())
         features = Features.from_names([*(_names(long_forms[n]) for n in defined.firsts), []])
         return features.rows(defined.find(in_document))

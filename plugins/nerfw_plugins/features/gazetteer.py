@@ -1,18 +1,24 @@
-"""Where the terms of the user's own list stand, in any case. A model keeps the terms' keys."""
+"""Where the terms of the user's own list stand, in any case. A model keeps the terms' hashes."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
 
-from nerfw.plugin import Document, InputError, progress, unknown_name
-from nerfw.plugin.arrays import Ints, Keys, bounds_of, ranges
-from nerfw.plugin.batch import Batch
-from nerfw.plugin.features import Features, TokenFeatures
-from nerfw.plugin.keys import KeyIndex, keys_of, pair_keys
-from nerfw.plugin.part import State
-from nerfw.plugin.sources import Source
-from nerfw.plugin.tables import Table
+from nerfw.io.delimited import DelimitedFile
+from nerfw.io.sources import Source
+from nerfw.native.arrays import Hashes, Ints, bounds_of, ranges
+from nerfw.native.hashing import HashTable, hashes_of, pair_hashes
+from nerfw.plugin import (
+    Batch,
+    Document,
+    Features,
+    InputError,
+    State,
+    TokenFeatures,
+    progress,
+    unknown_name,
+)
 from nerfw_plugins.features import GazetteerOptions
 
 _TERMS_AT_ONCE = 50_000
@@ -31,11 +37,11 @@ class Gazetteer(TokenFeatures[GazetteerOptions]):
         if not found:
             raise source.error("This list has no terms.")
         prefixes, terms, classes = map(np.concatenate, zip(*found, strict=True))
-        index, once = KeyIndex(prefixes), KeyIndex(pair_keys(terms, classes)).firsts
+        index, once = HashTable(prefixes), HashTable(pair_hashes(terms, classes)).firsts
         owners = index.find(terms[once])
         self.restore(
             {
-                "prefixes": index.keys,
+                "prefixes": index.hashes,
                 "counts": np.bincount(owners, minlength=len(index)).astype(np.int32),
                 "classes": classes[once][np.argsort(owners, kind="stable")],
             }
@@ -43,50 +49,50 @@ class Gazetteer(TokenFeatures[GazetteerOptions]):
 
     def of_tokens(self, batch: Batch) -> Features:
         words = batch.layer("word")
-        own, stops = words.lower_keys[words.ids], batch.sentence_bounds[batch.sentence_ids + 1]
-        tokens, keys = [np.zeros(0, np.int64)], [np.zeros(0, np.uint64)]
+        own, stops = words.lower_hashes[words.ids], batch.sentence_bounds[batch.sentence_ids + 1]
+        tokens, hashes = [np.zeros(0, np.int64)], [np.zeros(0, np.uint64)]
         starts, prefixes, length = np.arange(len(batch)), own, 1
         while len(starts):
             numbers = self._index.find(prefixes)
             starts, prefixes = starts[numbers >= 0], prefixes[numbers >= 0]
             classes = self._classes.rows(numbers[numbers >= 0])
-            matches = np.repeat(starts, np.diff(classes.bounds))
+            matches = np.repeat(starts, np.diff(classes.indptr))
             tokens.append(ranges(matches, np.full(len(matches), length)))
             places = np.tile(_places(length), len(matches))
-            keys.append(pair_keys(np.repeat(classes.keys, length), places))
+            hashes.append(pair_hashes(np.repeat(classes.hashes, length), places))
             room = starts + length < stops[starts]
             starts = starts[room]
-            prefixes, length = pair_keys(prefixes[room], own[starts + length]), length + 1
-        return _by_token(np.concatenate(tokens), np.concatenate(keys), len(batch))
+            prefixes, length = pair_hashes(prefixes[room], own[starts + length]), length + 1
+        return _by_token(np.concatenate(tokens), np.concatenate(hashes), len(batch))
 
     def state(self) -> State:
         return self._state
 
     def restore(self, state: State) -> None:
-        self._state, self._index, classes = state, KeyIndex(state["prefixes"]), state["classes"]
+        self._state, self._index, classes = state, HashTable(state["prefixes"]), state["classes"]
         amounts = np.ones(len(classes), np.float32)
         self._classes = Features(bounds_of(state["counts"]), classes, amounts)
 
-    def _keys(self, terms: Sequence[str], classes: Sequence[str]) -> tuple[Keys, Keys, Keys]:
-        """The keys of all that a term starts with, of the whole terms, and of their classes."""
+    def _keys(self, terms: Sequence[str], classes: Sequence[str]) -> tuple[Hashes, Hashes, Hashes]:
+        """The hashes of all that a term starts with, of the whole terms, and of their classes."""
         batch = self.context.tokenizer.tokenize([Document("", term) for term in terms])
         words, lengths = batch.layer("word"), np.diff(batch.document_bounds)
-        prefixes, tokens = words.lower_keys[words.ids], batch.document_bounds[:-1]
+        prefixes, tokens = words.lower_hashes[words.ids], batch.document_bounds[:-1]
         for step in range(1, lengths.max()):
             at = tokens[lengths > step] + step
-            prefixes[at] = pair_keys(prefixes[at - 1], prefixes[at])
+            prefixes[at] = pair_hashes(prefixes[at - 1], prefixes[at])
         whole = prefixes[batch.document_bounds[1:][lengths > 0] - 1]
-        return KeyIndex(prefixes).keys, whole, keys_of(classes)[lengths > 0]
+        return HashTable(prefixes).hashes, whole, hashes_of(classes)[lengths > 0]
 
 
-def _places(length: int) -> Keys:
+def _places(length: int) -> Hashes:
     return np.array([0] if length == 1 else [1, *[2] * (length - 2), 3], np.uint64)
 
 
-def _by_token(tokens: Ints, keys: Keys, count: int) -> Features:
-    once = KeyIndex(pair_keys(keys, tokens.astype(np.uint64))).firsts
+def _by_token(tokens: Ints, hashes: Hashes, count: int) -> Features:
+    once = HashTable(pair_hashes(hashes, tokens.astype(np.uint64))).firsts
     bounds = bounds_of(np.bincount(tokens[once], minlength=count))
-    in_order = keys[once][np.argsort(tokens[once], kind="stable")]
+    in_order = hashes[once][np.argsort(tokens[once], kind="stable")]
     return Features(bounds, in_order, np.ones(len(once), np.float32))
 
 
@@ -104,7 +110,7 @@ def _rows(source: Source, options: GazetteerOptions) -> Iterator[tuple[str, str]
 def _named_cells(source: Source, wanted: list[str | int | None]) -> Iterator[tuple[str, str]]:
     names = [str(name).lower() for name in wanted if name is not None]
     # Terminologies are released tab-separated, with quotes as plain text.
-    table = Table(
+    table = DelimitedFile(
         source,
         known=lambda row: sum(cell.strip().lower() in names for cell in row),
         quotes=source.suffix == ".csv",

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nerfw.plugin.arrays import Ints, Keys, kernel
-from nerfw.plugin.batch import Batch
-from nerfw.plugin.features import Features, TokenFeatures
-from nerfw.plugin.keys import mix
+from nerfw.native.arrays import Hashes, Ints
+from nerfw.native.compiling import kernel
+from nerfw.native.hashing import mix
+from nerfw.plugin import Batch, Features, TokenFeatures
 from nerfw_plugins.features import NgramOptions
 
 
@@ -25,9 +25,11 @@ class WordNgrams(TokenFeatures[NgramOptions]):
             for length in self.options.lengths
             for start in range(-window, window + 2 - length)
         ]
-        own = layer.lower_keys[layer.ids]
-        keys = _run_keys(own, batch.sentence_bounds, np.array(runs, np.int64).reshape(-1, 2))
-        return Features(np.arange(len(batch) + 1) * len(runs), keys, np.ones(len(keys), np.float32))
+        own = layer.lower_hashes[layer.ids]
+        hashes = _run_hashes(own, batch.sentence_bounds, np.array(runs, np.int64).reshape(-1, 2))
+        return Features(
+            np.arange(len(batch) + 1) * len(runs), hashes, np.ones(len(hashes), np.float32)
+        )
 
 
 class PosNgrams(WordNgrams):
@@ -35,14 +37,14 @@ class PosNgrams(WordNgrams):
 
 
 @kernel
-def _run_keys(own: Keys, sentence_bounds: Ints, runs: Ints) -> Keys:
-    keys = np.empty(len(own) * len(runs), np.uint64)
+def _run_hashes(own: Hashes, sentence_bounds: Ints, runs: Ints) -> Hashes:
+    hashes = np.empty(len(own) * len(runs), np.uint64)
     for sentence in range(len(sentence_bounds) - 1):
         begin, end = sentence_bounds[sentence], sentence_bounds[sentence + 1]
         for token in range(begin, end):
             for run in range(len(runs)):
-                key = np.uint64(run)
+                hashed = np.uint64(run)
                 for other in range(token + runs[run, 0], token + runs[run, 1]):
-                    key = mix(key, own[other] if begin <= other < end else np.uint64(0))
-                keys[token * len(runs) + run] = key
-    return keys
+                    hashed = mix(hashed, own[other] if begin <= other < end else np.uint64(0))
+                hashes[token * len(runs) + run] = hashed
+    return hashes

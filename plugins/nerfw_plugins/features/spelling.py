@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nerfw.plugin import WindowOptions
-from nerfw.plugin.arrays import CodePoints, Ints, Keys, bounds_of, kernel
-from nerfw.plugin.features import Features, ValueFeatures
-from nerfw.plugin.keys import code_points, mix, pack, slice_key
+from nerfw.native.arrays import CodePoints, Hashes, Ints, bounds_of
+from nerfw.native.compiling import kernel
+from nerfw.native.hashing import code_points, mix, pack, slice_hash
+from nerfw.plugin import Features, ValueFeatures, WindowOptions
 from nerfw_plugins.features import AffixOptions, CharacterOptions
 
 _LONGEST_SHAPE_RUN = 4
@@ -29,27 +29,27 @@ class Shape(ValueFeatures[WindowOptions]):
 
     def of_values(self, values: Sequence[str]) -> Features:
         codes = code_points("".join(values).translate(self._shapes))
-        return Features.from_keys(_shape_keys(codes, bounds_of(list(map(len, values)))))
+        return Features.from_hashes(_shape_hashes(codes, bounds_of(list(map(len, values)))))
 
 
 class Affixes(ValueFeatures[AffixOptions]):
     def of_values(self, values: Sequence[str]) -> Features:
         codes, bounds = pack(list(map(str.lower, values)))
-        keys = _affix_keys(codes, bounds, np.array(self.options.lengths))
-        return Features.from_keys(keys, self.options.scale)
+        hashes = _affix_hashes(codes, bounds, np.array(self.options.lengths))
+        return Features.from_hashes(hashes, self.options.scale)
 
 
 class CharacterNgrams(ValueFeatures[CharacterOptions]):
     def of_values(self, values: Sequence[str]) -> Features:
         codes, bounds = pack(list(map(str.lower, values)))
-        rows, keys = _ngram_keys(codes, bounds, np.array(self.options.lengths))
-        return Features(rows, keys, np.ones(len(keys), np.float32))
+        rows, hashes = _ngram_hashes(codes, bounds, np.array(self.options.lengths))
+        return Features(rows, hashes, np.ones(len(hashes), np.float32))
 
 
 @kernel
-def _shape_keys(codes: CodePoints, bounds: Ints) -> Keys:
-    keys = np.empty((len(bounds) - 1, 2), np.uint64)
-    for word in range(len(keys)):
+def _shape_hashes(codes: CodePoints, bounds: Ints) -> Hashes:
+    hashes = np.empty((len(bounds) - 1, 2), np.uint64)
+    for word in range(len(hashes)):
         short, long, run = np.uint64(1), np.uint64(2), 0
         for position in range(bounds[word], bounds[word + 1]):
             run = run + 1 if run and codes[position] == codes[position - 1] else 1
@@ -57,32 +57,32 @@ def _shape_keys(codes: CodePoints, bounds: Ints) -> Keys:
                 short = mix(short, np.uint64(codes[position]))
             if run <= _LONGEST_SHAPE_RUN:
                 long = mix(long, np.uint64(codes[position]))
-        keys[word, 0], keys[word, 1] = short, long
-    return keys
+        hashes[word, 0], hashes[word, 1] = short, long
+    return hashes
 
 
 @kernel
-def _affix_keys(codes: CodePoints, bounds: Ints, lengths: Ints) -> Keys:
-    keys = np.zeros((len(bounds) - 1, 2 * len(lengths)), np.uint64)
-    for word in range(len(keys)):
+def _affix_hashes(codes: CodePoints, bounds: Ints, lengths: Ints) -> Hashes:
+    hashes = np.zeros((len(bounds) - 1, 2 * len(lengths)), np.uint64)
+    for word in range(len(hashes)):
         start, end = bounds[word], bounds[word + 1]
         for number, length in enumerate(lengths):
             if length <= end - start:
-                keys[word, 2 * number] = slice_key(codes, start, start + length, np.int64(1))
-                keys[word, 2 * number + 1] = slice_key(codes, end - length, end, np.int64(2))
-    return keys
+                hashes[word, 2 * number] = slice_hash(codes, start, start + length, np.int64(1))
+                hashes[word, 2 * number + 1] = slice_hash(codes, end - length, end, np.int64(2))
+    return hashes
 
 
 @kernel
-def _ngram_keys(codes: CodePoints, bounds: Ints, lengths: Ints) -> tuple[Ints, Keys]:
-    keys = np.empty(len(codes) * len(lengths), np.uint64)
+def _ngram_hashes(codes: CodePoints, bounds: Ints, lengths: Ints) -> tuple[Ints, Hashes]:
+    hashes = np.empty(len(codes) * len(lengths), np.uint64)
     rows = np.zeros(len(bounds), np.int64)
     count = 0
     for word in range(len(bounds) - 1):
         end = min(bounds[word + 1], bounds[word] + _LONGEST_WORD)
         for length in lengths:
             for start in range(bounds[word], end - length + 1):
-                keys[count] = slice_key(codes, start, start + length, np.int64(0))
+                hashes[count] = slice_hash(codes, start, start + length, np.int64(0))
                 count += 1
         rows[word + 1] = count
-    return rows, keys[:count]
+    return rows, hashes[:count]

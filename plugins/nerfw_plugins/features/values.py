@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from nerfw.plugin.features import Features, Place, ValueFeatures
-from nerfw.plugin.keys import keys_of
+from nerfw.native.hashing import hashes_of
+from nerfw.plugin import Features, ValueFeatures
+from nerfw.plugin.features import Place
 
 
 class Word(ValueFeatures[Any]):
@@ -13,7 +14,7 @@ class Word(ValueFeatures[Any]):
         return 1.0
 
     def of_values(self, values: Sequence[str]) -> Features:
-        return Features.from_keys(keys_of(list(map(str.lower, values)))[:, None], self.amount)
+        return Features.from_hashes(hashes_of(list(map(str.lower, values)))[:, None], self.amount)
 
 
 class Bag(Word):

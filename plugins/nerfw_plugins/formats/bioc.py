@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from nerfw.plugin import Document, InputError, Options
-from nerfw.plugin.formats import Format, Match, Records
-from nerfw.plugin.offsets import Annotation, Unit, annotate
-from nerfw.plugin.sources import MAX_DEPTH, MAX_DOCUMENT, MAX_LINE, TOO_DEEP, TOO_LARGE, Source
+from nerfw.io.sources import MAX_DEPTH, MAX_DOCUMENT, MAX_LINE, TOO_DEEP, TOO_LARGE, Source
+from nerfw.plugin import Annotation, Document, Format, InputError, Match, Options, Records, annotate
+from nerfw.plugin.offsets import Unit
 from nerfw_plugins.formats.json_records import json_text
 from nerfw_plugins.formats.tags import UNNAMED
 

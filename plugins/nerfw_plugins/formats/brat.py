@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from itertools import count
 from typing import Any
 
-from nerfw.plugin import Document, Entity, Fragment
-from nerfw.plugin.offsets import Annotation, annotate
-from nerfw.plugin.sources import Source
+from nerfw.io.sources import Source
+from nerfw.plugin import Annotation, Document, Entity, Fragment, annotate
 from nerfw_plugins.formats.standoff import Standoff
 
 _ENTITY = re.compile(

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from nerfw.plugin import Document, Entity
-from nerfw.plugin.formats import Format, Match, Records
-from nerfw.plugin.sources import Source
+from nerfw.io.sources import Source
+from nerfw.plugin import Document, Entity, Format, Match, Records
 from nerfw_plugins.formats import ConllOptions, tags
 from nerfw_plugins.formats.columns import DOCUMENT_START, Layout
 from nerfw_plugins.formats.json_records import is_json

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from nerfw.plugin import Options
-from nerfw.plugin.formats import Format, Match, Records
-from nerfw.plugin.sources import Source
+from nerfw.io.sources import Source
+from nerfw.plugin import Format, Match, Options, Records
 from nerfw_plugins.formats.columns import Layout, Row
 from nerfw_plugins.formats.token_rows import drafts
 

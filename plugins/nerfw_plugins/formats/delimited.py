@@ -8,10 +8,9 @@ from typing import ClassVar
 
 import msgspec
 
-from nerfw.plugin import Document, InputError
-from nerfw.plugin.formats import Format, Match, Records
-from nerfw.plugin.sources import Source
-from nerfw.plugin.tables import Table, as_text
+from nerfw.io.delimited import DelimitedFile, as_text
+from nerfw.io.sources import Source
+from nerfw.plugin import Document, Format, InputError, Match, Records
 from nerfw_plugins.formats import DelimitedOptions
 from nerfw_plugins.formats.entity_rows import COLUMNS, carried, check_columns, fragments_cell
 from nerfw_plugins.formats.json_records import json_text
@@ -40,7 +39,7 @@ class Csv(Format[DelimitedOptions]):
 
     def read(self, source: Source) -> Records:
         options = self.options
-        table = Table(
+        table = DelimitedFile(
             source,
             options.delimiter,
             lambda names: Fields.count_known(names, options),

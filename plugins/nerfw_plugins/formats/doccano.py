@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from nerfw.plugin import Document
-from nerfw.plugin.offsets import Annotation, to_utf16
+from nerfw.plugin import Annotation, Document
+from nerfw.plugin.offsets import to_utf16
 from nerfw_plugins.formats import DoccanoOptions
 from nerfw_plugins.formats.json_records import JsonFormat, Label, Record, json_lines, parse
 

@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Iterator
 from html import escape
 
-from nerfw.plugin import Document, Options
-from nerfw.plugin.formats import Format, Match
-from nerfw.plugin.highlight import STYLE, to_html
-from nerfw.plugin.sources import Source
+from nerfw.highlight import STYLE, to_html
+from nerfw.io.sources import Source
+from nerfw.plugin import Document, Format, Match, Options
 
 _HEAD = f"""<!doctype html>
 <meta charset="utf-8">

@@ -4,9 +4,8 @@ import re
 
 from msgspec.structs import replace
 
-from nerfw.plugin import Document, Entity
-from nerfw.plugin.offsets import Annotation, annotate
-from nerfw.plugin.sources import Source
+from nerfw.io.sources import Source
+from nerfw.plugin import Annotation, Document, Entity, annotate
 from nerfw_plugins.formats.standoff import Standoff
 from nerfw_plugins.formats.tokens import WORD, Tokens
 

@@ -7,10 +7,8 @@ from typing import Annotated, Any, ClassVar, TypeVar
 
 import msgspec
 
-from nerfw.plugin import Document, InputError
-from nerfw.plugin.formats import Format, Match, Records
-from nerfw.plugin.offsets import Annotation, annotate
-from nerfw.plugin.sources import Source
+from nerfw.io.sources import Source
+from nerfw.plugin import Annotation, Document, Format, InputError, Match, Records, annotate
 from nerfw_plugins.formats import JsonOptions
 from nerfw_plugins.formats.json_input import decode, objects
 from nerfw_plugins.formats.records import Fields

@@ -5,10 +5,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from nerfw.plugin import Document, Fragment, InputError
-from nerfw.plugin.formats import Match
-from nerfw.plugin.offsets import Annotation
-from nerfw.plugin.sources import Source
+from nerfw.io.sources import Source
+from nerfw.plugin import Annotation, Document, Fragment, InputError, Match
 from nerfw_plugins.formats import JsonOptions
 from nerfw_plugins.formats.json_records import JsonFormat, Label, Record, is_json, json_lines, parse
 

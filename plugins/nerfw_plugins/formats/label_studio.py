@@ -6,8 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from nerfw.plugin import Document, InputError
-from nerfw.plugin.offsets import Annotation
+from nerfw.plugin import Annotation, Document, InputError
 from nerfw_plugins.formats import LabelStudioOptions
 from nerfw_plugins.formats.json_records import JsonFormat, Label, Record, json_lines, parse
 

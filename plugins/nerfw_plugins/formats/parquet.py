@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from nerfw.plugin import Document, InputError
-from nerfw.plugin.formats import Format, Match, Records
-from nerfw.plugin.sources import MAX_LINE, TOO_LARGE, Source
+from nerfw.io.sources import MAX_LINE, TOO_LARGE, Source
+from nerfw.plugin import Document, Format, InputError, Match, Records
 from nerfw_plugins.formats import TableOptions
 from nerfw_plugins.formats.entity_rows import COLUMNS, carried, check_columns, fragments_cell
 from nerfw_plugins.formats.json_records import json_text

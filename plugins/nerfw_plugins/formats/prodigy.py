@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from nerfw.plugin.offsets import Annotation
+from nerfw.plugin import Annotation
 from nerfw_plugins.formats import JsonOptions
 from nerfw_plugins.formats.json_records import JsonFormat, Label, Record, parse
 

@@ -3,10 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from nerfw.plugin import Document, InputError, Options
-from nerfw.plugin.formats import Format, Match, Records
-from nerfw.plugin.offsets import Annotation, annotate
-from nerfw.plugin.sources import MAX_LINE, TOO_LARGE, Source
+from nerfw.io.sources import MAX_LINE, TOO_LARGE, Source
+from nerfw.plugin import Annotation, Document, Format, InputError, Match, Options, Records, annotate
 
 _PASSAGE = re.compile(r"([^|\t]+)\|([ta])\|(.*)")
 _MENTION = re.compile(r"([^\t]+)\t(\d{1,12})\t(\d{1,12})\t([^\t]*)\t([^\t]+)\t?([^\t]*).*")

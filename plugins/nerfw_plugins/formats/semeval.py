@@ -2,9 +2,8 @@
 
 import re
 
-from nerfw.plugin import Document, InputError
-from nerfw.plugin.offsets import Annotation, annotate
-from nerfw.plugin.sources import Source, split_name
+from nerfw.io.sources import Source, split_name
+from nerfw.plugin import Annotation, Document, InputError, annotate
 from nerfw_plugins.formats.standoff import Standoff
 
 _LINE = re.compile(r"([^|]+)\|\|([^|\s][^|]*)\|\|([^|]*)((?:\|\|\d{1,12}\|\|\d{1,12})+)\|*")

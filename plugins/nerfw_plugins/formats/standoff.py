@@ -6,9 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
-from nerfw.plugin import Document, Options
-from nerfw.plugin.formats import FolderFormat, Match, Records
-from nerfw.plugin.sources import BOM, Source, split_name
+from nerfw.io.sources import BOM, Source, split_name
+from nerfw.plugin import Document, FolderFormat, Match, Options, Records
 
 _TEXTS = (".txt", ".text")
 

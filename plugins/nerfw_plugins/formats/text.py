@@ -2,9 +2,8 @@
 
 from itertools import count
 
-from nerfw.plugin import Document, InputError
-from nerfw.plugin.formats import Format, Match, Records
-from nerfw.plugin.sources import BOM, Source
+from nerfw.io.sources import BOM, Source
+from nerfw.plugin import Document, Format, InputError, Match, Records
 from nerfw_plugins.formats import TextOptions
 
 _PIECE = 100_000

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from itertools import accumulate, chain, pairwise
 from operator import add
 
+from nerfw.io.sources import MAX_DOCUMENT, MAX_LINE, TOO_LARGE, TOO_LONG, Source
 from nerfw.plugin import Document, Entity, GivenTokens, InputError, Slip
-from nerfw.plugin.sources import MAX_DOCUMENT, MAX_LINE, TOO_LARGE, TOO_LONG, Source
 from nerfw_plugins.formats import tags
 from nerfw_plugins.formats.columns import DOCUMENT_START, Layout, Row, is_comment, is_header
 

@@ -4,11 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nerfw.plugin.arrays import Floats, Ints, bounds_of
-from nerfw.plugin.batch import Batch
-from nerfw.plugin.embeddings import unit_rows
-from nerfw.plugin.features import Features
-from nerfw.plugin.keys import salted
+from nerfw.native.arrays import Floats, Ints, bounds_of
+from nerfw.native.hashing import namespaced
+from nerfw.plugin import Batch, Features, unit_rows
 from nerfw_plugins.representation_features import KMeansOptions
 from nerfw_plugins.representation_features.vectors import VectorFeatures
 
@@ -27,11 +25,11 @@ class KMeans(VectorFeatures[KMeansOptions]):
         vectors = self.vectors.lookup(values)
         bounds = bounds_of(self.options.sizes)
         nearest = [_nearest(vectors, centres) for centres in np.split(self.learned, bounds[1:-1])]
-        keys = salted(np.arange(bounds[-1], dtype=np.uint64), 0)[
+        hashes = namespaced(np.arange(bounds[-1], dtype=np.uint64), 0)[
             np.transpose(nearest) + bounds[:-1]
         ]
-        keys[~vectors.any(axis=1)] = 0
-        return Features.from_keys(keys)
+        hashes[~vectors.any(axis=1)] = 0
+        return Features.from_hashes(hashes)
 
 
 def centres_of(points: Floats, size: int, random: np.random.Generator) -> Floats:

@@ -5,12 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from nerfw.plugin import Options
-from nerfw.plugin.arrays import Keys
-from nerfw.plugin.batch import Batch
-from nerfw.plugin.features import Features, TokenFeatures, ValueFeatures
-from nerfw.plugin.keys import keys_of, pair_keys, salted
-from nerfw.plugin.part import Context
+from nerfw.native.arrays import Hashes
+from nerfw.native.hashing import hashes_of, namespaced, pair_hashes
+from nerfw.plugin import Batch, Context, Features, Options, TokenFeatures, ValueFeatures
 from nerfw_plugins.representation_features import BrownOptions
 
 
@@ -20,17 +17,17 @@ class Paths(ValueFeatures[BrownOptions]):
         self.clusters = context.clusters
 
     @cached_property
-    def _keys(self) -> Keys:
+    def _keys(self) -> Hashes:
         """A row per cluster, and an empty one for words that have none."""
         paths = self.clusters.paths
-        columns = [keys_of([f"={path}" for path in paths])]
+        columns = [hashes_of([f"={path}" for path in paths])]
         for length in self.options.prefixes:
             shorter = np.array([length < len(path) for path in paths])
-            columns.append(keys_of([path[:length] for path in paths]) * shorter)
+            columns.append(hashes_of([path[:length] for path in paths]) * shorter)
         return np.pad(np.transpose(columns), [(0, 1), (0, 0)])
 
     def of_values(self, values: Sequence[str]) -> Features:
-        return Features.from_keys(self._keys[self.clusters.lookup(values)])
+        return Features.from_hashes(self._keys[self.clusters.lookup(values)])
 
 
 class PathPairs(TokenFeatures[Options]):
@@ -44,5 +41,7 @@ class PathPairs(TokenFeatures[Options]):
         padded = np.append(own, np.uint64(len(self.clusters.paths)))
         before, after = padded[batch.neighbours(-1)], padded[batch.neighbours(1)]
         pairs = (before, own), (own, after), (before, after)
-        keys = [pair_keys(salted(left, kind), right) for kind, (left, right) in enumerate(pairs)]
-        return Features.from_keys(np.transpose(keys))
+        hashes = [
+            pair_hashes(namespaced(left, kind), right) for kind, (left, right) in enumerate(pairs)
+        ]
+        return Features.from_hashes(np.transpose(hashes))

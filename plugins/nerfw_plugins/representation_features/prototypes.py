@@ -4,11 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nerfw.plugin.arrays import Flags, Floats, Ints
-from nerfw.plugin.batch import Batch
-from nerfw.plugin.embeddings import unit_rows
-from nerfw.plugin.features import Features
-from nerfw.plugin.part import Context
+from nerfw.native.arrays import Flags, Floats, Ints
+from nerfw.plugin import Batch, Context, Features, unit_rows
 from nerfw_plugins.representation_features import ProtoOptions
 from nerfw_plugins.representation_features.vectors import VectorFeatures
 

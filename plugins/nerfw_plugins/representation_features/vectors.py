@@ -4,12 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nerfw.plugin import WindowOptions
-from nerfw.plugin.arrays import Floats
-from nerfw.plugin.batch import Batch
-from nerfw.plugin.embeddings import unit_rows
-from nerfw.plugin.features import Features, Place, ValueFeatures
-from nerfw.plugin.part import Context, OptionsT, State
+from nerfw.native.arrays import Floats
+from nerfw.plugin import (
+    Batch,
+    Context,
+    Features,
+    OptionsT,
+    State,
+    ValueFeatures,
+    WindowOptions,
+    unit_rows,
+)
+from nerfw.plugin.features import Place
 from nerfw_plugins.representation_features import RawOptions, UnitOptions
 
 

@@ -9,12 +9,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nerfw.plugin.arrays import Flags, Ints, ranges
-from nerfw.plugin.batch import Batch
-from nerfw.plugin.chains import BIO, BIOES, Chain
-from nerfw.plugin.part import State
-from nerfw.plugin.schemes import Scheme
-from nerfw.plugin.spans import Spans
+from nerfw.chain.spans import Spans
+from nerfw.chain.tagset import BIO, BIOES, Chain
+from nerfw.native.arrays import Flags, Ints, ranges
+from nerfw.plugin import Batch, Scheme, State
 from nerfw_plugins.schemes import AutoOptions
 from nerfw_plugins.schemes.levels import levels_of
 from nerfw_plugins.schemes.pairs import PairChain

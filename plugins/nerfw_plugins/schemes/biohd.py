@@ -10,10 +10,10 @@ from itertools import groupby
 
 import numpy as np
 
-from nerfw.plugin.arrays import Ints
-from nerfw.plugin.batch import Batch
-from nerfw.plugin.chains import BIO, Chain
-from nerfw.plugin.spans import Piece, Spans
+from nerfw.chain.spans import Spans, TokenFragment
+from nerfw.chain.tagset import BIO, Chain, Sentences
+from nerfw.native.arrays import Ints
+from nerfw.plugin import Batch
 from nerfw_plugins.schemes.flat import Bio
 from nerfw_plugins.schemes.levels import levels_of
 
@@ -21,7 +21,7 @@ WHOLE, HEAD, DISJOINT = range(3)
 
 
 class HeadChain(Chain):
-    def join(self, fragments: Spans, batch: Batch) -> Spans:
+    def join(self, fragments: Spans, batch: Sentences) -> Spans:
         whole = fragments.pieces[:, 2] == WHOLE
         joined = [
             (label, pieces)
@@ -31,13 +31,15 @@ class HeadChain(Chain):
         return Spans.concatenate([fragments[whole], Spans.of(joined)])
 
 
-def _entities(pieces: list[Piece]) -> list[list[Piece]]:
+def _entities(pieces: list[TokenFragment]) -> list[list[TokenFragment]]:
     heads = [piece for piece in pieces if piece[2] == HEAD]
     others = [piece for piece in pieces if piece[2] == DISJOINT]
     return [sorted([head, other]) for head in heads for other in others] or [pieces]
 
 
-def _by_sentence(spans: Spans, batch: Batch) -> Iterable[tuple[int, list[tuple[Piece, ...]]]]:
+def _by_sentence(
+    spans: Spans, batch: Sentences
+) -> Iterable[tuple[int, list[tuple[TokenFragment, ...]]]]:
     groups = defaultdict(list)
     sentences = batch.sentence_ids[spans.starts].tolist()
     for sentence, (label, pieces) in zip(sentences, spans.tolist(), strict=True):
@@ -45,7 +47,7 @@ def _by_sentence(spans: Spans, batch: Batch) -> Iterable[tuple[int, list[tuple[P
     return [(label, group) for (_, label), group in groups.items()]
 
 
-def _pieces(entities: list[tuple[Piece, ...]]) -> Iterator[Piece]:
+def _pieces(entities: list[tuple[TokenFragment, ...]]) -> Iterator[TokenFragment]:
     """Cut up the discontinuous entities of a sentence, and those that share tokens with them."""
     tokens = [{token for start, end, _ in each for token in range(start, end)} for each in entities]
     apart = set().union(*(own for own, each in zip(tokens, entities, strict=True) if each[1:]))

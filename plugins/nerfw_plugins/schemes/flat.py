@@ -4,13 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nerfw.plugin import SchemeOptions
-from nerfw.plugin.arrays import Ints
-from nerfw.plugin.batch import Batch
-from nerfw.plugin.chains import BIO, BIOES, Chain
-from nerfw.plugin.part import State
-from nerfw.plugin.schemes import Scheme
-from nerfw.plugin.spans import Spans
+from nerfw.chain.spans import Spans
+from nerfw.chain.tagset import BIO, BIOES, Chain
+from nerfw.native.arrays import Ints
+from nerfw.plugin import Batch, Scheme, SchemeOptions, State
 from nerfw_plugins.schemes.levels import levels_of
 
 

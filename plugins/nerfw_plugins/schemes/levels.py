@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from nerfw.plugin.arrays import Flags, Ints, kernel
-from nerfw.plugin.spans import Spans
+from nerfw.chain.spans import Spans
+from nerfw.native.arrays import Flags, Ints
+from nerfw.native.compiling import kernel
 
 
 def levels_of(spans: Spans, free: Flags, holds: Flags | None = None) -> Ints:

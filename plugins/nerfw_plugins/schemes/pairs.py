@@ -14,10 +14,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from nerfw.plugin.arrays import Ints
-from nerfw.plugin.batch import Batch
-from nerfw.plugin.chains import BIO, Chain
-from nerfw.plugin.spans import Piece, Spans
+from nerfw.chain.spans import Spans, TokenFragment
+from nerfw.chain.tagset import BIO, Chain, Sentences
+from nerfw.native.arrays import Ints
 
 LEFT, RIGHT = 1, 2
 _FOLLOWERS = {
@@ -34,11 +33,11 @@ _FOLLOWERS = {
 @dataclass
 class Group:
     label: int
-    lefts: set[Piece] = field(default_factory=set)
-    rights: set[Piece] = field(default_factory=set)
+    lefts: set[TokenFragment] = field(default_factory=set)
+    rights: set[TokenFragment] = field(default_factory=set)
 
     @property
-    def pieces(self) -> list[Piece]:
+    def pieces(self) -> list[TokenFragment]:
         return [*sorted(self.lefts), *sorted(self.rights)]
 
     @property
@@ -75,9 +74,9 @@ class PairChain(Chain):
                     tags[stop:end] = self.numbers["LG" if role == LEFT else "RG"]
         return tags
 
-    def join(self, fragments: Spans, batch: Batch) -> Spans:
-        entities: list[tuple[int, Sequence[Piece]]] = []
-        lefts: list[Piece] = []
+    def join(self, fragments: Spans, batch: Sentences) -> Spans:
+        entities: list[tuple[int, Sequence[TokenFragment]]] = []
+        lefts: list[TokenFragment] = []
         previous_role = RIGHT
         for label, (piece,) in fragments.tolist():
             if piece[2] == RIGHT:
@@ -90,11 +89,11 @@ class PairChain(Chain):
 
 def groups_of(spans: Spans) -> list[Group]:
     """Group the two-fragment spans so that every pair in a group is one of them."""
-    partners: dict[tuple[int, Piece], set[Piece]] = defaultdict(set)
+    partners: dict[tuple[int, TokenFragment], set[TokenFragment]] = defaultdict(set)
     for label, (left, right) in spans[spans.sizes == 2].tolist():
         partners[label, (left[0], left[1], LEFT)].add((right[0], right[1], RIGHT))
     groups: list[Group] = []
-    latest: dict[tuple[int, frozenset[Piece]], Group] = {}
+    latest: dict[tuple[int, frozenset[TokenFragment]], Group] = {}
     for (label, left), rights in partners.items():
         group = Group(label, {left})
         for right in sorted(rights):

@@ -5,8 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from operator import attrgetter
 
-from nerfw.plugin import Entity
-from nerfw.plugin.scorers import Outcome
+from nerfw.plugin import Entity, Outcome
 
 
 def _equal_by(

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Container, Sequence
 
-from nerfw.plugin import Entity
-from nerfw.plugin.scorers import Outcome, overlaps
+from nerfw.plugin import Entity, Outcome
+from nerfw.plugin.scorers import overlaps
 
 
 def span(gold: Sequence[Entity], predicted: Sequence[Entity]) -> Outcome:

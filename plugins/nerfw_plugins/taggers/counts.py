@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nerfw.plugin.arrays import Ints, Keys
-from nerfw.plugin.features import Features
-from nerfw.plugin.keys import KeyIndex
+from nerfw.native.arrays import Hashes, Ints
+from nerfw.native.hashing import HashTable
+from nerfw.plugin import Features
 
 MIN_COUNT = 2
 """What was seen once counts as unknown, so that the network learns what to do with the unknown."""
@@ -19,12 +19,12 @@ def tag_counts(gold: Ints, tag_bounds: Ints) -> Ints:
 
 def uses_of(rows: Ints, features: Features) -> Ints:
     """How many tokens have each entry of the features, from each token's row."""
-    lengths = np.diff(features.bounds)
+    lengths = np.diff(features.indptr)
     return np.repeat(np.bincount(rows, minlength=len(lengths)), lengths)
 
 
-def common_keys(rows: Ints, blocks: Sequence[Features]) -> Keys:
+def common_hashes(rows: Ints, blocks: Sequence[Features]) -> Hashes:
     """The features that enough tokens have."""
-    seen = KeyIndex(np.concatenate([np.zeros(0, np.uint64), *(each.keys for each in blocks)]))
+    seen = HashTable(np.concatenate([np.zeros(0, np.uint64), *(each.hashes for each in blocks)]))
     uses = np.concatenate([[], *(uses_of(rows, each) for each in blocks)])
-    return seen.keys[np.bincount(seen.ids, uses) >= MIN_COUNT]
+    return seen.hashes[np.bincount(seen.ids, uses) >= MIN_COUNT]

@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nerfw.plugin.arrays import Floats, Ints, bounds_of
-from nerfw.plugin.batch import Batch
-from nerfw.plugin.chains import Chain, Transitions
-from nerfw.plugin.schemes import Scheme
+from nerfw.chain.tagset import Chain, Transitions
+from nerfw.native.arrays import Floats, Ints, bounds_of
+from nerfw.plugin import Batch, Scheme
 
 # A little dev data can neither silence a model nor make it surer than it was.
 _LEAST, _MOST = 0.1, 1.0

@@ -4,8 +4,9 @@ from unicodedata import category
 
 import numpy as np
 
-from nerfw.plugin.arrays import CodePoints, Ints, kernel
-from nerfw.plugin.language import Language
+from nerfw.native.arrays import CodePoints, Ints
+from nerfw.native.compiling import kernel
+from nerfw.plugin import Language
 
 UNSEEN, SPACE, LINE_BREAK, LOWER, UPPER, CASELESS, DIGIT, MARK, ATTACHED = range(9)
 CLASS = 15

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nerfw.plugin import Document, InputError, Options
-from nerfw.plugin.arrays import CodePoints, Ints
-from nerfw.plugin.tokenizers import Tokenizer
+from nerfw.native.arrays import CodePoints, Ints
+from nerfw.plugin import Document, InputError, Options, Tokenizer
 
 
 class GivenTokenizer(Tokenizer[Options]):

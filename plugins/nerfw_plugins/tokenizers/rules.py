@@ -7,10 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nerfw.plugin import Document, Options
-from nerfw.plugin.arrays import CodePoints, Ints, kernel
-from nerfw.plugin.part import Context
-from nerfw.plugin.tokenizers import Tokenizer
+from nerfw.native.arrays import CodePoints, Ints
+from nerfw.native.compiling import kernel
+from nerfw.plugin import Context, Document, Options, Tokenizer
 from nerfw_plugins.tokenizers.characters import (
     ATTACHED,
     BETWEEN_DIGITS,

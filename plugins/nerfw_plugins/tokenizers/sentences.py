@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from nerfw.plugin.arrays import CodePoints, Ints, kernel
-from nerfw.plugin.keys import KeyIndex, keys_of, slice_keys
+from nerfw.native.arrays import CodePoints, Ints
+from nerfw.native.compiling import kernel
+from nerfw.native.hashing import HashTable, hashes_of, slice_hashes
 from nerfw.plugin.language import SentenceRules
 from nerfw_plugins.tokenizers.characters import (
     CLASS,
@@ -31,17 +32,17 @@ class SentenceSplitter:
         self, codes: CodePoints, table: Ints, starts: Ints, ends: Ints, document_bounds: Ints
     ) -> Ints:
         firsts, dotted_starts, dotted_ends = _breaks(codes, table, starts, ends, document_bounds)
-        dotted = slice_keys(codes, dotted_starts, dotted_ends)
+        dotted = slice_hashes(codes, dotted_starts, dotted_ends)
         at_number = table[codes[starts[firsts]]] & CLASS == DIGIT
         abbreviated = self._always.find(dotted) >= 0
         abbreviated |= at_number & (self._before_numbers.find(dotted) >= 0)
         return firsts[~abbreviated]
 
 
-def _spellings(abbreviations: list[str]) -> KeyIndex:
+def _spellings(abbreviations: list[str]) -> HashTable:
     parts = [part for abbreviation in abbreviations for part in abbreviation.split()]
     cases = (str, str.lower, str.capitalize, str.upper)
-    return KeyIndex(keys_of([case(part) for part in parts for case in cases]))
+    return HashTable(hashes_of([case(part) for part in parts for case in cases]))
 
 
 @kernel

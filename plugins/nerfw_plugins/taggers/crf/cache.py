@@ -5,9 +5,9 @@ from itertools import repeat
 
 import numpy as np
 
-from nerfw.plugin.arrays import Floats, Ints, bounds_of
-from nerfw.plugin.batch import Batch
-from nerfw.plugin.simd import LANES
+from nerfw.native.arrays import Floats, Ints, bounds_of
+from nerfw.native.simd import LANES
+from nerfw.plugin import Batch
 from nerfw_plugins.taggers.crf.kernels import find_sources, with_room
 
 # The cache starts anew past any of these, so memory stays flat however many new words come.

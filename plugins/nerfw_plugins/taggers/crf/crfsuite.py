@@ -9,8 +9,8 @@ import numpy as np
 import pycrfsuite
 from scipy import sparse
 
+from nerfw.native.arrays import Floats, bounds_of
 from nerfw.plugin import progress
-from nerfw.plugin.arrays import Floats, bounds_of
 from nerfw_plugins.taggers.crf import Settings
 from nerfw_plugins.taggers.crf.optimiser import PATIENCE
 from nerfw_plugins.taggers.crf.problem import Problem
@@ -23,9 +23,9 @@ def train(problem: Problem, settings: Settings, jobs: int) -> Floats:
     pairs = len(problem.columns)
     weights = np.zeros(pairs + problem.tags + sum(each.size for each in problem.crossings))
     # Ordered like the weights, with the bias as a last attribute.
-    features = np.repeat(np.arange(len(problem.keys)), np.diff(problem.bounds))
+    features = np.repeat(np.arange(len(problem.hashes)), np.diff(problem.bounds))
     codes = features * places * problem.tags + problem.columns
-    codes = np.append(codes, len(problem.keys) * places * problem.tags + np.arange(problem.tags))
+    codes = np.append(codes, len(problem.hashes) * places * problem.tags + np.arange(problem.tags))
     for chain, between in enumerate(problem.split(weights[pairs:])[1]):
         learned = _fit(attributes, problem, chain, settings)
         found = [int(name) * problem.tags + int(tag) for name, tag in learned.state_features]
@@ -38,10 +38,10 @@ def train(problem: Problem, settings: Settings, jobs: int) -> Floats:
 
 def _attributes(problem: Problem, places: int) -> Any:
     """Tokens by attributes: a feature at a place."""
-    tokens, width = len(problem.gold), len(problem.keys) * places + 1
+    tokens, width = len(problem.gold), len(problem.hashes) * places + 1
     bias = np.ones(tokens), np.full(tokens, width - 1), np.arange(tokens + 1)
     summed = sparse.csr_array(bias, (tokens, width))
-    firsts = bounds_of([len(block.keys) for block in problem.blocks])
+    firsts = bounds_of([len(block.hashes) for block in problem.blocks])
     for block, first in zip(problem.blocks, firsts, strict=False):
         for place, seen in enumerate(block.seen_from):
             own = seen @ (block.matrix @ sparse.diags_array(block.applies[:, place].astype(float)))

@@ -5,9 +5,11 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from nerfw.plugin.arrays import Floats, Ints, bounds_of, kernel, ranges
-from nerfw.plugin.chains import Blocks, Factors, Lattice, expectations
-from nerfw.plugin.simd import LANES
+from nerfw.chain.lanes import Blocks
+from nerfw.chain.lattice import Factors, Lattice, expectations
+from nerfw.native.arrays import Floats, Ints, bounds_of, ranges
+from nerfw.native.compiling import kernel
+from nerfw.native.simd import LANES
 from nerfw_plugins.taggers.crf import Settings
 from nerfw_plugins.taggers.crf.kernels import (
     Pattern,
@@ -69,7 +71,7 @@ class Objective:
         self._sources = find_sources(
             token_rows.take(order, axis=1), outside, views, sentence_bounds
         )
-        first_features = bounds_of([len(block.keys) for block in problem.blocks])
+        first_features = bounds_of([len(block.hashes) for block in problem.blocks])
         self._values = _stack([block.matrix for block in tables], first_features, targets)
         token_targets = np.arange(len(problem.gold) + 1) * problem.tags
         self._tokens = _stack([tokens.matrix[order]], first_features[-2:], token_targets)

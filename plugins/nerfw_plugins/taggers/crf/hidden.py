@@ -9,12 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from nerfw.plugin.arrays import Floats, Ints, kernel
-from nerfw.plugin.embeddings import unit_rows
-from nerfw.plugin.features import Features, ValueFeatures
-from nerfw.plugin.keys import KeyIndex
-from nerfw.plugin.part import Context, State
-from nerfw.plugin.simd import LANES
+from nerfw.native.arrays import Floats, Ints
+from nerfw.native.compiling import kernel
+from nerfw.native.hashing import HashTable
+from nerfw.native.simd import LANES
+from nerfw.plugin import Context, Features, State, ValueFeatures, unit_rows
 from nerfw_plugins.taggers.crf.kernels import Pattern, Rows, score_rows, score_tokens, with_room
 from nerfw_plugins.taggers.crf.layout import Layout
 from nerfw_plugins.taggers.neural.lstm import Linear
@@ -68,7 +67,7 @@ class Table:
 
 class HiddenLayer:
     def __init__(self, reader: Reader, state: State) -> None:
-        self._reader, self._index = reader, KeyIndex(state["keys"])
+        self._reader, self._index = reader, HashTable(state["keys"])
         self._table = Table(state["table"].astype(np.float32))
         self._units, self._tags = state["output"].shape
         self.layer, self.width = reader.layer, len(OFFSETS) * self._units
@@ -80,7 +79,7 @@ class HiddenLayer:
         """What each value adds to the units, as a stretch for each offset."""
         targets = np.arange(len(values)) * self._table.dim
         blocks = [
-            Rows(each.bounds, self._index.find(each.keys), each.amounts, targets)
+            Rows(each.indptr, self._index.find(each.hashes), each.data, targets)
             for each in self._reader.features(values)
         ]
         inputs = np.hstack([self._table.sums(blocks, len(values)), self._reader.vectors(values)])

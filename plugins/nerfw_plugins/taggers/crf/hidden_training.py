@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from nerfw.plugin import progress
-from nerfw.plugin.arrays import Floats, Ints, bounds_of, kernel
-from nerfw.plugin.batch import Batch
-from nerfw.plugin.chains import Transitions
-from nerfw.plugin.keys import KeyIndex
-from nerfw.plugin.part import Context
-from nerfw_plugins.taggers.counts import common_keys, tag_counts
+from nerfw.chain.tagset import Transitions
+from nerfw.native.arrays import Floats, Ints, bounds_of
+from nerfw.native.compiling import kernel
+from nerfw.native.hashing import HashTable
+from nerfw.plugin import Batch, Context, progress
+from nerfw_plugins.taggers.counts import common_hashes, tag_counts
 from nerfw_plugins.taggers.crf.hidden import OFFSETS, Reader, Table
 from nerfw_plugins.taggers.crf.kernels import Rows, blame_rows, with_room
 from nerfw_plugins.taggers.neural.sequences import items_of
@@ -35,7 +34,7 @@ def train(reader: Reader, batch: Batch, gold: Ints, units: int, context: Context
             network.update(sentences, min((number + 1) / _WARMUP, 1, 2 * (1 - number / len(steps))))
             advance(1)
     table = network.table.vectors.astype(np.float16)
-    return {"keys": network.keys, "table": table, **network.weights}
+    return {"keys": network.hashes, "table": table, **network.weights}
 
 
 def _steps(lengths: Ints, random: np.random.Generator) -> Iterator[Ints]:
@@ -59,14 +58,14 @@ class Network:
         layer = batch.layer(reader.layer)
         self._sentence_bounds, self._ids = batch.sentence_bounds, layer.ids
         self._vectors, blocks = reader.vectors(layer.values), reader.features(layer.values)
-        self.keys = common_keys(layer.ids, blocks)
-        known = KeyIndex(self.keys)
-        self._blocks = [(each.bounds, known.find(each.keys), each.amounts) for each in blocks]
+        self.hashes = common_hashes(layer.ids, blocks)
+        known = HashTable(self.hashes)
+        self._blocks = [(each.indptr, known.find(each.hashes), each.data) for each in blocks]
 
         def drawn(rows: int, columns: int, spread: float) -> Floats:
             return random.standard_normal((rows, columns), np.float32) * np.float32(spread)
 
-        self.table = Table(drawn(len(self.keys), _FEATURE_DIM, 0.1))
+        self.table = Table(drawn(len(self.hashes), _FEATURE_DIM, 0.1))
         width, tags = _FEATURE_DIM + self._vectors.shape[1], int(context.scheme.tag_bounds[-1])
         counts = tag_counts(gold, context.scheme.tag_bounds)
         self.weights = {

@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nerfw.plugin.arrays import Floats, Index, Ints, bounds_of, kernel, ranges
-from nerfw.plugin.simd import LANES, filled, first, load, store
+from nerfw.native.arrays import Floats, Index, Ints, bounds_of, ranges
+from nerfw.native.compiling import kernel
+from nerfw.native.simd import LANES, filled, first, load, store
 
 _SPARSEST_RUN = 4
 

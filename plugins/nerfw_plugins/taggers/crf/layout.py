@@ -10,11 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nerfw.plugin import PluginError
-from nerfw.plugin.arrays import Ints
-from nerfw.plugin.batch import Batch
-from nerfw.plugin.features import FeatureDeriver, Features, Place, TokenFeatures, ValueFeatures
-from nerfw.plugin.keys import keys_of, salted
+from nerfw.native.arrays import Ints
+from nerfw.native.hashing import hashes_of, namespaced
+from nerfw.plugin import Batch, FeatureDeriver, Features, PluginError, TokenFeatures, ValueFeatures
+from nerfw.plugin.features import Place
 
 
 class Derived(NamedTuple):
@@ -32,7 +31,7 @@ class Table:
 
     def outside(self) -> Derived:
         """Row 0 stands for whatever lies beyond the sentence."""
-        features = Features.from_keys(keys_of([f"outside {self.layer}"])[:, None])
+        features = Features.from_hashes(hashes_of([f"outside {self.layer}"])[:, None])
         return Derived(features, 0, list(range(len(self.places))))
 
     def derive(self, values: Sequence[str]) -> Iterator[Derived]:
@@ -75,10 +74,10 @@ def _places(derivers: dict[int, ValueFeatures[Any]]) -> list[Place]:
 
 def _own(features: Features, rows: int, number: int, deriver: object) -> Features:
     """Kernels trust these arrays, and a deriver may be anyone's."""
-    bounds, keys, amounts = features.bounds, features.keys, features.amounts
+    bounds, hashes, amounts = features.indptr, features.hashes, features.data
     name = type(deriver).__name__
-    if len(bounds) != rows + 1 or not bounds[-1] == len(keys) == len(amounts):
+    if len(bounds) != rows + 1 or not bounds[-1] == len(hashes) == len(amounts):
         raise PluginError(f"{name} gave {len(bounds) - 1} rows of features, not {rows}.")
     if not np.isfinite(amounts.sum()):
         raise PluginError(f"{name} gave a feature whose amount is not finite.")
-    return replace(features, keys=salted(keys, number))
+    return replace(features, hashes=namespaced(hashes, number))

@@ -10,8 +10,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from nerfw.native.arrays import Floats
+from nerfw.native.compiling import kernel
 from nerfw.plugin import progress
-from nerfw.plugin.arrays import Floats, kernel
 from nerfw_plugins.taggers.crf import Settings
 from nerfw_plugins.taggers.crf.kernels import with_room
 from nerfw_plugins.taggers.crf.threads import Team

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from nerfw.plugin.arrays import Floats, Ints, Keys, bounds_of
-from nerfw.plugin.batch import Batch
-from nerfw.plugin.keys import KeyIndex
+from nerfw.native.arrays import Floats, Hashes, Ints, bounds_of
+from nerfw.native.hashing import HashTable
+from nerfw.plugin import Batch
 from nerfw_plugins.taggers.crf.layout import Derived, Layout
 
 _NEVER = -50
@@ -24,7 +24,7 @@ class Block:
 
     matrix: Any
     """Rows by this block's features."""
-    keys: Keys
+    hashes: Hashes
     token_rows: Ints
     seen_from: list[Any]
     """For each place: tokens by rows, with how often the token sees the row there."""
@@ -44,7 +44,7 @@ class Problem:
         self.handicaps = np.where(self.tag_counts > 0, 0, _NEVER).astype(np.float32)
         """Added to the bias. Also as in CRFsuite, a tag that the gold lacks is ruled out."""
         self.blocks = [*_value_blocks(layout, batch), _token_block(layout, batch)]
-        self.keys = np.concatenate([block.keys for block in self.blocks])
+        self.hashes = np.concatenate([block.hashes for block in self.blocks])
         one_hot = _incidence(self.gold, self.tags)
         counted = [_count(block, one_hot) for block in self.blocks]
         counts, self.columns, self.spreads = (
@@ -88,16 +88,16 @@ def _token_block(layout: Layout, batch: Batch) -> Block:
 def _block(derived: list[Derived], token_rows: Ints, seen_from: list[Any]) -> Block:
     rows, places = seen_from[0].shape[1], len(seen_from)
     matrices = [sparse.csr_array((rows, 0), dtype=np.float32)]
-    keys, applies = [np.zeros(0, np.uint64)], [np.zeros((0, places), bool)]
+    hashes, applies = [np.zeros(0, np.uint64)], [np.zeros((0, places), bool)]
     for features, first_row, own_places in derived:
-        index = KeyIndex(features.keys)
-        after = rows + 1 - first_row - len(features.bounds)
-        bounds = np.pad(features.bounds, (first_row, after), mode="edge").astype(np.int32)
-        matrices.append(sparse.csr_array((features.amounts, index.ids, bounds), (rows, len(index))))
-        keys.append(index.keys)
+        index = HashTable(features.hashes)
+        after = rows + 1 - first_row - len(features.indptr)
+        bounds = np.pad(features.indptr, (first_row, after), mode="edge").astype(np.int32)
+        matrices.append(sparse.csr_array((features.data, index.ids, bounds), (rows, len(index))))
+        hashes.append(index.hashes)
         applies.append(np.tile(np.isin(np.arange(places), own_places), (len(index), 1)))
     matrix = sparse.hstack(matrices, format="csr")
-    return Block(matrix, np.concatenate(keys), token_rows, seen_from, np.concatenate(applies))
+    return Block(matrix, np.concatenate(hashes), token_rows, seen_from, np.concatenate(applies))
 
 
 def _incidence(columns: Ints, width: int) -> Any:

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from nerfw.plugin.arrays import Floats
-from nerfw.plugin.batch import Batch
-from nerfw.plugin.keys import KeyIndex
-from nerfw.plugin.part import State
-from nerfw.plugin.simd import LANES
+from nerfw.native.arrays import Floats
+from nerfw.native.hashing import HashTable
+from nerfw.native.simd import LANES
+from nerfw.plugin import Batch, State
 from nerfw_plugins.taggers.crf.cache import RowCache
 from nerfw_plugins.taggers.crf.hidden import HiddenLayer
 from nerfw_plugins.taggers.crf.kernels import Pattern, Rows, score_rows, score_tokens, with_room
@@ -16,7 +15,7 @@ from nerfw_plugins.taggers.crf.layout import Derived, Layout
 class Scorer:
     def __init__(self, layout: Layout, state: State, hidden: HiddenLayer | None) -> None:
         self._layout, self._tags = layout, len(state["bias"])
-        self._index = KeyIndex(state["keys"])
+        self._index = HashTable(state["keys"])
         self._pattern, moved = Pattern.of(state["bounds"], state["columns"])
         self._weights = with_room(len(self._pattern.columns))
         self._weights[moved] = state["weights"]
@@ -58,7 +57,7 @@ class Scorer:
 
     def _add(self, derived: Derived, scores: Floats, width: int) -> None:
         features = derived.features
-        count = len(features.bounds) - 1
-        found, targets = self._index.find(features.keys), np.arange(count) * width
-        rows = Rows(features.bounds, found, features.amounts, targets)
+        count = len(features.indptr) - 1
+        found, targets = self._index.find(features.hashes), np.arange(count) * width
+        rows = Rows(features.indptr, found, features.data, targets)
         score_rows(rows, 0, count, self._pattern, self._weights, scores, 0)

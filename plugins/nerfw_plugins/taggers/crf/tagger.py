@@ -7,12 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from nerfw.plugin import ConfigError, Entity, ModelError
-from nerfw.plugin.arrays import Ints, bounds_of
-from nerfw.plugin.batch import Batch
-from nerfw.plugin.part import Context, State, prefixed, under
-from nerfw.plugin.schemes import Transitions
-from nerfw.plugin.taggers import Tagger
+from nerfw.native.arrays import Ints, bounds_of
+from nerfw.plugin import Batch, ConfigError, Context, Entity, ModelError, State, Tagger, Transitions
+from nerfw.plugin.part import prefixed, under
 from nerfw_plugins.taggers.crf import CrfOptions
 from nerfw_plugins.taggers.crf.hidden import HiddenLayer, Reader
 from nerfw_plugins.taggers.crf.layout import Layout
@@ -94,7 +91,7 @@ class Crf(Tagger[CrfOptions]):
         bias, between = problem.split(rest.copy())
         counts = np.diff(bounds_of(weights != 0)[problem.bounds])
         return {
-            "keys": problem.keys[counts > 0],
+            "keys": problem.hashes[counts > 0],
             "bounds": bounds_of(counts[counts > 0]),
             "columns": problem.columns[weights != 0].astype(np.int32),
             "weights": weights[weights != 0],

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from nerfw.plugin.arrays import Ints
+from nerfw.native.arrays import Ints
 
 Result = TypeVar("Result")
 

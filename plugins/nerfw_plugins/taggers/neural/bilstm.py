@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from functools import partial
 
-from nerfw.plugin import Entity
-from nerfw.plugin.batch import Batch
-from nerfw.plugin.part import Context, State, prefixed, under
-from nerfw.plugin.taggers import Tagger
+from nerfw.plugin import Batch, Context, Entity, State, Tagger
+from nerfw.plugin.part import prefixed, under
 from nerfw_plugins.taggers.neural.dev import hold_back, strict_f1
 from nerfw_plugins.taggers.neural.inference import TrainedNetwork, transitions_of
 from nerfw_plugins.taggers.neural.inputs import Encoder, Inputs

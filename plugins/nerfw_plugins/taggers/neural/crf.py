@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torchcrf import CRF
 
-from nerfw.plugin.arrays import Ints
-from nerfw.plugin.chains import Chain, Transitions
+from nerfw.chain.tagset import Chain, Transitions
+from nerfw.native.arrays import Ints
 from nerfw_plugins.taggers.scores import Scored, loss_of
 
 

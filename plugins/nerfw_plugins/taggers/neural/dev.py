@@ -5,9 +5,8 @@ from itertools import compress
 
 import numpy as np
 
-from nerfw.plugin import Entity, log
-from nerfw.plugin.arrays import Flags, Ints, bounds_of
-from nerfw.plugin.batch import Batch, Layer
+from nerfw.native.arrays import Flags, Ints, bounds_of
+from nerfw.plugin import Batch, Entity, Layer, log
 
 
 def hold_back(train: Batch, share: float, seed: int) -> tuple[Batch, Batch]:

@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from nerfw.plugin.arrays import Floats, Ints
-from nerfw.plugin.chains import Transitions
-from nerfw.plugin.part import State
+from nerfw.chain.tagset import Transitions
+from nerfw.native.arrays import Floats, Ints
+from nerfw.plugin import State
 from nerfw_plugins.taggers.neural.inputs import Inputs
 from nerfw_plugins.taggers.neural.lstm import LSTM, Linear
 from nerfw_plugins.taggers.neural.sequences import by_length, items_of

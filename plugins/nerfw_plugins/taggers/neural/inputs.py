@@ -8,12 +8,18 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from nerfw.plugin.arrays import CodePoints, Floats, Ints, Keys
-from nerfw.plugin.batch import Batch
-from nerfw.plugin.features import FeatureDeriver, Features, TokenFeatures, ValueFeatures
-from nerfw.plugin.keys import KeyIndex, pack, pair_keys, salted
-from nerfw.plugin.part import Context, State
-from nerfw_plugins.taggers.counts import MIN_COUNT, common_keys, uses_of
+from nerfw.native.arrays import CodePoints, Floats, Hashes, Ints
+from nerfw.native.hashing import HashTable, namespaced, pack, pair_hashes
+from nerfw.plugin import (
+    Batch,
+    Context,
+    FeatureDeriver,
+    Features,
+    State,
+    TokenFeatures,
+    ValueFeatures,
+)
+from nerfw_plugins.taggers.counts import MIN_COUNT, common_hashes, uses_of
 
 # Vectors are scaled to this root mean square, which is about that of the character LSTM's output.
 _VECTOR_SIZE = 0.5
@@ -66,9 +72,9 @@ class Encoder:
 
     def restore(self, state: State) -> None:
         self.state = state
-        self._alphabet = KeyIndex(salted(state["alphabet"], 0))
+        self._alphabet = HashTable(namespaced(state["alphabet"], 0))
         self.letters = len(self._alphabet) + 1  # 0 is the unknown one.
-        self._known = [KeyIndex(state[f"keys.{number}"]) for number in range(len(self._derivers))]
+        self._known = [HashTable(state[f"keys.{number}"]) for number in range(len(self._derivers))]
 
     def encode(self, batch: Batch) -> Inputs:
         words = batch.layer("word").ids
@@ -76,7 +82,7 @@ class Encoder:
         vector_rows, vectors = self._look_up(batch)
         derived = [_derive(deriver, batch) for deriver in self._derivers]
         columns = [words, vector_rows, *(rows for rows, _ in derived)]
-        kinds = KeyIndex(reduce(pair_keys, (column.astype(np.uint64) for column in columns)))
+        kinds = HashTable(reduce(pair_hashes, (column.astype(np.uint64) for column in columns)))
         blocks = [
             self._matrix(number, features)[rows[kinds.firsts]]
             for number, (rows, features) in enumerate(derived)
@@ -85,7 +91,7 @@ class Encoder:
             batch.sentence_bounds,
             kinds.ids,
             words[kinds.firsts],
-            self._alphabet.find(salted(codes.astype(np.uint64), 0)) + 1,
+            self._alphabet.find(namespaced(codes.astype(np.uint64), 0)) + 1,
             character_bounds,
             vector_rows[kinds.firsts],
             vectors * np.float32(self.state["vector_scale"]),
@@ -108,10 +114,10 @@ class Encoder:
         return layer.ids, self._vectors.lookup(layer.values)
 
     def _matrix(self, number: int, features: Features) -> Any:
-        columns = self._known[number].find(features.keys)
+        columns = self._known[number].find(features.hashes)
         known = columns >= 0
-        bounds = np.append(0, np.cumsum(known))[features.bounds]
-        amounts = features.amounts[known] * self.state[f"scale.{number}"]
+        bounds = np.append(0, np.cumsum(known))[features.indptr]
+        amounts = features.data[known] * self.state[f"scale.{number}"]
         shape = len(bounds) - 1, len(self._known[number])
         return sparse.csr_array((amounts, columns[known], bounds), shape, np.float32)
 
@@ -125,8 +131,8 @@ def _derive(deriver: FeatureDeriver[Any], batch: Batch) -> tuple[Ints, Features]
     return np.arange(len(batch)), deriver.of_tokens(batch)
 
 
-def _survey(rows: Ints, features: Features) -> tuple[Keys, float]:
+def _survey(rows: Ints, features: Features) -> tuple[Hashes, float]:
     """The features to keep, and a scale that gives every deriver the same weight at the start."""
-    squares = np.dot(uses_of(rows, features), np.square(features.amounts))
-    size = np.sqrt(squares / max(np.count_nonzero(np.diff(features.bounds)[rows]), 1))
-    return common_keys(rows, [features]), 1 / float(size or 1)
+    squares = np.dot(uses_of(rows, features), np.square(features.data))
+    size = np.sqrt(squares / max(np.count_nonzero(np.diff(features.indptr)[rows]), 1))
+    return common_hashes(rows, [features]), 1 / float(size or 1)

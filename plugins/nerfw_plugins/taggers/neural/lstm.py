@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from nerfw.plugin.arrays import Floats, Ints, bounds_of, kernel
-from nerfw.plugin.simd import LANES, exp, filled, load, maximum, padded, store
+from nerfw.native.arrays import Floats, Ints, bounds_of
+from nerfw.native.compiling import kernel
+from nerfw.native.simd import LANES, exp, filled, load, maximum, padded, store
 
 _TILE = 6
 """Rows multiplied at once: their sums fit the registers of AVX2."""

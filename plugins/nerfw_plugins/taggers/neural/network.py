@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nerfw.plugin.arrays import Ints, bounds_of
-from nerfw.plugin.chains import Chain
+from nerfw.chain.tagset import Chain
+from nerfw.native.arrays import Ints, bounds_of
 from nerfw_plugins.taggers.neural.crf import ChainCRFs
 from nerfw_plugins.taggers.neural.inputs import Inputs
 from nerfw_plugins.taggers.neural.options import BiLSTMOptions

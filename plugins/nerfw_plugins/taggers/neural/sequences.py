@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nerfw.plugin.arrays import Floats, Ints, ranges
+from nerfw.native.arrays import Floats, Ints, ranges
 
 
 def by_length(lengths: Ints | Floats, *, most: int, area: int) -> Iterator[Ints]:

@@ -14,11 +14,10 @@ import torch
 from safetensors.torch import load, save
 from torch import Tensor, nn
 
-from nerfw.plugin import ConfigError, log, progress
-from nerfw.plugin.arrays import Ints
-from nerfw.plugin.atomic import atomic_file
-from nerfw.plugin.cache import digest_of
-from nerfw.plugin.part import Context, State
+from nerfw.io.atomic import atomic_file
+from nerfw.io.cache import digest_of
+from nerfw.native.arrays import Ints
+from nerfw.plugin import ConfigError, Context, State, log, progress
 from nerfw_plugins.taggers.neural.options import TrainingOptions
 from nerfw_plugins.taggers.neural.sequences import by_length, items_of
 

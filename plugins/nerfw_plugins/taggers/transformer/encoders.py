@@ -13,9 +13,7 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 from transformers.initialization import no_init_weights
 from transformers.utils import logging
 
-from nerfw.plugin import ConfigError, NerfwError
-from nerfw.plugin.language import Language
-from nerfw.plugin.part import State
+from nerfw.plugin import ConfigError, Language, NerfwError, State
 from nerfw_plugins.taggers.transformer import DownloadOptions, TransformerOptions
 
 # A config may name an attention kernel to fetch and run. Plain attention is also quicker on a CPU.

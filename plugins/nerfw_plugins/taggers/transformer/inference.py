@@ -6,10 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import torch
 
-from nerfw.plugin.arrays import Ints
-from nerfw.plugin.batch import Batch
-from nerfw.plugin.chains import Chain
-from nerfw.plugin.part import State
+from nerfw.chain.tagset import Chain
+from nerfw.native.arrays import Ints
+from nerfw.plugin import Batch, State
 from nerfw_plugins.taggers.neural.inference import transitions_of
 from nerfw_plugins.taggers.neural.sequences import by_length, items_of
 from nerfw_plugins.taggers.neural.training import own_settings

@@ -9,7 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from nerfw.plugin.arrays import Floats, kernel
+from nerfw.native.arrays import Floats
+from nerfw.native.compiling import kernel
 
 
 def quantise_layers(module: nn.Module) -> None:

@@ -6,9 +6,8 @@ from itertools import pairwise
 import numpy as np
 from tokenizers import Tokenizer
 
-from nerfw.plugin.arrays import Ints, bounds_of
-from nerfw.plugin.batch import Batch
-from nerfw.plugin.part import State
+from nerfw.native.arrays import Ints, bounds_of
+from nerfw.plugin import Batch, State
 from nerfw_plugins.taggers.neural.sequences import items_of
 
 

@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 
-from nerfw.plugin import Entity, log
-from nerfw.plugin.batch import Batch
-from nerfw.plugin.part import Context, State, prefixed, under
-from nerfw.plugin.taggers import Tagger
+from nerfw.plugin import Batch, Context, Entity, State, Tagger, log
+from nerfw.plugin.part import prefixed, under
 from nerfw_plugins.taggers.crf import CrfOptions
 from nerfw_plugins.taggers.crf.tagger import Crf
 from nerfw_plugins.taggers.neural.dev import hold_back, strict_f1

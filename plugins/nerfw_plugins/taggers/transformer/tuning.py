@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from nerfw.plugin.arrays import Ints, bounds_of
-from nerfw.plugin.batch import Batch
-from nerfw.plugin.part import Context, State
+from nerfw.native.arrays import Ints, bounds_of
+from nerfw.plugin import Batch, Context, State
 from nerfw_plugins.taggers.counts import tag_counts
 from nerfw_plugins.taggers.neural.sequences import items_of
 from nerfw_plugins.taggers.neural.training import Task, train

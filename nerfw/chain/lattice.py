@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nerfw.decoding.lanes import Blocks, Edges, steps_of, turn_in, turn_out
-from nerfw.plugin.arrays import Floats, Ints, kernel
-from nerfw.plugin.simd import LANES, exp, filled, load, maximum, store
+from nerfw.chain.lanes import Blocks, Edges, steps_of, turn_in, turn_out
+from nerfw.native.arrays import Floats, Ints
+from nerfw.native.compiling import kernel
+from nerfw.native.simd import LANES, exp, filled, load, maximum, store
 
 
 class Factors(NamedTuple):

@@ -2,23 +2,30 @@
 
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from nerfw.decoding.lanes import Blocks
-from nerfw.decoding.lattice import Factors, Lattice, expectations
-from nerfw.decoding.marginals import FIRST, LAST, MIDDLE, SINGLE, Mentions, place_in, probabilities
-from nerfw.decoding.viterbi import best_paths
-from nerfw.plugin.arrays import Flags, Floats, Ints, kernel
-from nerfw.plugin.batch import Batch
-from nerfw.plugin.simd import LANES
-from nerfw.plugin.spans import Spans
-
-__all__ = ["BIO", "BIOES", "Blocks", "Chain", "Factors", "Lattice", "Transitions", "expectations"]
+from nerfw.chain.lanes import Blocks
+from nerfw.chain.lattice import Factors, Lattice, expectations
+from nerfw.chain.marginals import FIRST, LAST, MIDDLE, SINGLE, Mentions, place_in, probabilities
+from nerfw.chain.spans import Spans
+from nerfw.chain.viterbi import best_paths
+from nerfw.native.arrays import Flags, Floats, Ints
+from nerfw.native.compiling import kernel
+from nerfw.native.simd import LANES
 
 BIO, BIOES = "BBII", "SBIE"
 """The letter of a fragment's only token, and of its first, middle and last tokens."""
+
+
+class Sentences(Protocol):
+    """Where tokens' sentences lie. A `Batch` is one."""
+
+    @property
+    def sentence_bounds(self) -> Ints: ...
+    @property
+    def sentence_ids(self) -> Ints: ...
 
 
 class Transitions(NamedTuple):
@@ -79,14 +86,14 @@ class Chain:
         """The tags of `length` tokens, from fragments that don't overlap."""
         return _write(fragments.pieces, self._spellings_of(fragments), length)
 
-    def read(self, tags: Ints, batch: Batch) -> Spans:
+    def read(self, tags: Ints, batch: Sentences) -> Spans:
         """The entities that a legal sequence spells."""
         starts, ends = _runs(tags, self._meanings, self._continues)
         labels, roles = self._meanings[tags[starts]].T
         pieces = np.column_stack([starts, ends, roles])
         return self.join(Spans(labels, np.arange(len(labels) + 1), pieces), batch)
 
-    def join(self, fragments: Spans, batch: Batch) -> Spans:
+    def join(self, fragments: Spans, batch: Sentences) -> Spans:
         """Make entities of the fragments, which are in order."""
         return fragments
 
@@ -115,7 +122,7 @@ class Chain:
         return best_paths(scores, column, blocks, between + earned, start + earned, end)
 
     def probabilities(
-        self, spans: Spans, batch: Batch, scores: Floats, column: int, given: Transitions
+        self, spans: Spans, batch: Sentences, scores: Floats, column: int, given: Transitions
     ) -> Floats:
         """Each span's marginal. Spans are in order, and this chain can spell them."""
         sentences = batch.sentence_ids[spans.starts]

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from nerfw.plugin.arrays import Ints
-from nerfw.plugin.corpus import END
+from nerfw.native.arrays import Ints
+
+END = -1
+"""Among word numbers: the end of a sentence."""
 
 
 def count_pairs(chunks: Iterable[Ints], size: int, weights: Mapping[int, float]) -> Any:
@@ -15,6 +16,8 @@ def count_pairs(chunks: Iterable[Ints], size: int, weights: Mapping[int, float])
 
     `weights` says what a pair counts at each distance.
     """
+    from scipy.sparse import csr_array  # Tagging starts without SciPy.
+
     # Sums of like size are added together, so a chunk never costs a pass over the whole total.
     sums = [csr_array((size, size))]
     for ids in chunks:

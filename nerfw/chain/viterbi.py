@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from nerfw.decoding.lanes import Blocks, Edges, steps_of, turn_in
-from nerfw.plugin.arrays import Floats, Ints, kernel
-from nerfw.plugin.simd import LANES, filled, if_greater, load, maximum, store
+from nerfw.chain.lanes import Blocks, Edges, steps_of, turn_in
+from nerfw.native.arrays import Floats, Ints
+from nerfw.native.compiling import kernel
+from nerfw.native.simd import LANES, filled, if_greater, load, maximum, store
 
 
 def best_paths(

@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, models, overload, register_model
 
-from nerfw.plugin.arrays import kernel
+from nerfw.native.compiling import kernel
 
 LANES = 16
 _INDEX = ir.IntType(32)

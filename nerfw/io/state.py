@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from safetensors.numpy import load, save
 
-from nerfw.plugin.part import State
+from nerfw.component import State
 
 ARRAYS, DATA = "arrays.safetensors", "state.json"
 

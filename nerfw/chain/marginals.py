@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nerfw.decoding.lanes import Blocks, turn_in
-from nerfw.decoding.lattice import Factors, Lattice, backward, forward
-from nerfw.plugin.arrays import Flags, Floats, Ints, kernel
-from nerfw.plugin.simd import LANES
+from nerfw.chain.lanes import Blocks, turn_in
+from nerfw.chain.lattice import Factors, Lattice, backward, forward
+from nerfw.native.arrays import Flags, Floats, Ints
+from nerfw.native.compiling import kernel
+from nerfw.native.simd import LANES
 
 SINGLE, FIRST, MIDDLE, LAST = range(4)
 """A token's place in its fragment."""

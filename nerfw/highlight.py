@@ -2,13 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 from zlib import crc32
-
-from nerfw.data import Document, Entity
 
 STYLE = """
 .nerfw { white-space: pre-wrap; overflow-wrap: anywhere; line-height: 2.1; }
@@ -27,20 +25,44 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 _ANSI_COLOURS = (36, 35, 32, 33, 34, 31)
 
 
-class _Piece(NamedTuple):
+class Mention(Protocol):
+    """What is shown of an `Entity`. A document shows itself, so this module lies below it."""
+
+    @property
+    def label(self) -> str: ...
+    @property
+    def fragments(self) -> tuple[tuple[int, int], ...]: ...
+    @property
+    def score(self) -> float | None: ...
+    @property
+    def attributes(self) -> Mapping[str, Any]: ...
+    @property
+    def text(self) -> str: ...
+
+
+class Marked(Protocol):
+    """What is shown of a `Document`."""
+
+    @property
+    def text(self) -> str: ...
+    @property
+    def entities(self) -> Sequence[Mention]: ...
+
+
+class _Mark(NamedTuple):
     start: int
     end: int
-    entity: Entity
+    entity: Mention
     caption: str
 
 
-def to_html(document: Document) -> str:
+def to_html(document: Marked) -> str:
     """The text with its entities marked. CSS draws the labels, so copied text stays clean.
 
     The pieces of a discontinuous entity share a number.
     """
     html: list[str] = []
-    opened: list[_Piece] = []
+    opened: list[_Mark] = []
     for start, end, covering in _runs(document):
         # Marks must nest, so one that crosses another is closed and opened again.
         kept = 0
@@ -55,7 +77,7 @@ def to_html(document: Document) -> str:
     return f'<div class="nerfw" dir="auto">{"".join(html)}</div>'
 
 
-def to_terminal(document: Document) -> str:
+def to_terminal(document: Marked) -> str:
     """The text in ANSI colours, then a line per entity. `click.echo` drops colours for a pipe."""
     labels = sorted({entity.label for entity in document.entities})
 
@@ -93,7 +115,7 @@ def _hue(label: str) -> int:
     return (crc32(label.encode(errors="replace")) >> 8) % 360
 
 
-def _opening(entity: Entity) -> str:
+def _opening(entity: Mention) -> str:
     title = f"{entity.label}: {entity.text}" if len(entity.fragments) > 1 else entity.label
     if entity.score is not None:
         title += f" ({entity.score:.2f})"
@@ -101,23 +123,23 @@ def _opening(entity: Entity) -> str:
     return f'<mark{kind} style="--hue:{_hue(entity.label)}" title="{escape(title)}">'
 
 
-def _pieces(entities: Sequence[Entity]) -> Iterator[_Piece]:
+def _pieces(entities: Sequence[Mention]) -> Iterator[_Mark]:
     number = 0
-    for entity in sorted(entities, key=lambda entity: entity.key):
+    for entity in sorted(entities, key=lambda entity: (entity.fragments, entity.label)):
         split = len(entity.fragments) > 1
         number += split
         caption = f"{entity.label} #{number}" if split else entity.label
-        yield from (_Piece(start, end, entity, caption) for start, end in entity.fragments)
+        yield from (_Mark(start, end, entity, caption) for start, end in entity.fragments)
 
 
-def _runs(document: Document) -> Iterator[tuple[int, int, list[_Piece]]]:
+def _runs(document: Marked) -> Iterator[tuple[int, int, list[_Mark]]]:
     """Each stretch of text with the pieces that cover it, outermost first. The last is empty."""
     starting = defaultdict(list)
     cuts = {0, len(document.text)}
     for piece in sorted(_pieces(document.entities), key=lambda piece: -piece.end):
         starting[piece.start].append(piece)
         cuts.update((piece.start, piece.end))
-    covering: list[_Piece] = []
+    covering: list[_Mark] = []
     for start, end in pairwise([*sorted(cuts), len(document.text)]):
         covering = [piece for piece in covering if piece.end > start] + starting[start]
         yield start, end, covering

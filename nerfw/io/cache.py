@@ -9,9 +9,9 @@ import msgspec
 from filelock import FileLock
 from safetensors import SafetensorError
 
-from nerfw.plugin.atomic import atomic_file
-from nerfw.plugin.part import State
-from nerfw.plugin.state import ARRAYS, DATA, decode_state, encode_state
+from nerfw.component import State
+from nerfw.io.atomic import atomic_file
+from nerfw.io.state import ARRAYS, DATA, decode_state, encode_state
 from nerfw.progress import log
 
 

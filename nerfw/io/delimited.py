@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from nerfw.errors import InputError
-from nerfw.plugin.sources import MAX_LINE, TOO_LARGE, Source
+from nerfw.io.sources import MAX_LINE, TOO_LARGE, Source
 
 Row = tuple[int, list[str]]
 """A row's first line and its cells."""
@@ -27,7 +27,7 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
-class Table:
+class DelimitedFile:
     """Finds the delimiter and the header, below any title. Iterating gives the rows after it."""
 
     def __init__(

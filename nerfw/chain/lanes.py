@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nerfw.plugin.arrays import Floats, Ints, bounds_of, kernel
-from nerfw.plugin.simd import LANES, padded, transpose
+from nerfw.native.arrays import Floats, Ints, bounds_of
+from nerfw.native.compiling import kernel
+from nerfw.native.simd import LANES, padded, transpose
 
 
 class Blocks(NamedTuple):

@@ -1,0 +1,1 @@
+"""Linear chains, on arrays alone: tag sets, Viterbi, forward-backward and marginals."""

@@ -1,0 +1,1 @@
+"""Bytes on disk: sources, delimited files, the atomic commit, saved state and the cache."""

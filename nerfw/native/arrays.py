@@ -1,0 +1,28 @@
+"""Array types, and runs of consecutive numbers."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.signedinteger[Any]]
+Floats = NDArray[np.floating[Any]]
+Hashes = NDArray[np.uint64]
+Flags = NDArray[np.bool_]
+CodePoints = NDArray[np.uint32]
+
+Index = Any
+"""A position inside a kernel: an integer of whatever width numba gives it."""
+
+
+def bounds_of(lengths: Any) -> Ints:
+    """Where each of some consecutive runs starts, and where the last one ends."""
+    bounds = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=bounds[1:])
+    return bounds
+
+
+def ranges(starts: Ints, lengths: Ints) -> Ints:
+    """The numbers of several ranges, one range after another."""
+    bounds = bounds_of(lengths)
+    return np.repeat(starts - bounds[:-1], lengths) + np.arange(bounds[-1])

@@ -1,0 +1,21 @@
+"""Stages work on the entities that the tagger found, or that the input already has."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from nerfw.data import Entity
+from nerfw.plugin.batch import Batch
+from nerfw.plugin.part import OptionsT, Part
+
+
+class Stage(Part[OptionsT], ABC):
+    """It may add, drop or change entities. Stages run in the recipe's order."""
+
+    def fit(self, train: Batch, dev: Batch | None) -> None:
+        """Learn from the gold entities of the batches' documents, if there is anything to learn."""
+
+    @abstractmethod
+    def apply(
+        self, batch: Batch, entities: Sequence[Sequence[Entity]]
+    ) -> Sequence[Sequence[Entity]]:
+        """From each document's entities, in order of position, give its new ones in that order."""

@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-KERNEL = "from nerfw.native.arrays import kernel\n{}\n@kernel\ndef {}():\n    return {}\n"
+KERNEL = "from nerfw.native.compiling import kernel\n{}\n@kernel\ndef {}():\n    return {}\n"
 
 
 def test_a_cached_kernel_follows_a_change_in_the_one_that_it_calls(tmp_path):

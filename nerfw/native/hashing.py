@@ -66,24 +66,25 @@ class HashTable:
     """Numbers the distinct hashes in order of first appearance, and finds them again."""
 
     def __init__(self, hashes: Hashes) -> None:
-        self._table = np.full(1 << (2 * len(hashes)).bit_length(), -1, np.int32)
+        self.slots = np.full(1 << (2 * len(hashes)).bit_length(), -1, np.int32)
+        """The number of the hash in each slot, or -1. A kernel looks one up with `slot_of`."""
         self.ids: Ints
         """The number of each hash that was given."""
         self.firsts: Ints
         """Where each distinct hash first stood."""
         self.hashes: Hashes
-        self.ids, self.firsts, self.hashes = _number(np.ascontiguousarray(hashes), self._table)
+        self.ids, self.firsts, self.hashes = _number(np.ascontiguousarray(hashes), self.slots)
 
     def __len__(self) -> int:
         return len(self.hashes)
 
     def find(self, hashes: Hashes) -> Ints:
         """The number of each hash, or -1."""
-        return _find(hashes, self.hashes, self._table)
+        return _find(hashes, self.hashes, self.slots)
 
 
 @kernel
-def _slot(hashed: np.uint64, distinct: Hashes, table: Ints) -> int:
+def slot_of(hashed: np.uint64, distinct: Hashes, table: Ints) -> int:
     last = len(table) - 1
     slot = int(np.int64(hashed) & last)
     while table[slot] >= 0 and distinct[table[slot]] != hashed:
@@ -98,7 +99,7 @@ def _number(hashes: Hashes, table: Ints) -> tuple[Ints, Ints, Hashes]:
     distinct = np.empty(len(hashes), np.uint64)
     count = 0
     for position, hashed in enumerate(hashes):
-        slot = _slot(hashed, distinct, table)
+        slot = slot_of(hashed, distinct, table)
         if table[slot] < 0:
             table[slot], firsts[count], distinct[count] = count, position, hashed
             count += 1
@@ -110,5 +111,5 @@ def _number(hashes: Hashes, table: Ints) -> tuple[Ints, Ints, Hashes]:
 def _find(hashes: Hashes, distinct: Hashes, table: Ints) -> Ints:
     ids = np.empty(len(hashes), np.int32)
     for position, hashed in enumerate(hashes):
-        ids[position] = table[_slot(hashed, distinct, table)]
+        ids[position] = table[slot_of(hashed, distinct, table)]
     return ids

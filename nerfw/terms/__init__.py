@@ -1,0 +1,1 @@
+"""Term lists, the matcher and abbreviations, shared by features, taggers, cues and the linker."""

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from nerfw.errors import ModelError
-from nerfw.io.atomic import atomic_file
+from nerfw.io.atomic import atomic_folder, is_vacant, read_folder, write_file
 from nerfw.io.state import ARRAYS, DATA, decode_state, encode_state
 from nerfw.plugin.part import State
 
@@ -45,18 +44,23 @@ class Manifest(Header):
 
 def check_target(folder: Path) -> None:
     """Refuse a place where saving would fail, or destroy anything but a model."""
-    place = next(each for each in folder.resolve().parents or [folder] if each.exists())
+    parents = [] if is_vacant(folder) else folder.resolve().parents
+    place = next(parent for parent in parents or [folder] if parent.exists())
     if not (place.is_dir() and os.access(place, os.W_OK)):
         raise ModelError(f"Cannot save {folder}: {place} is not a folder that you can write in.")
-    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+    read_folder(folder, _check_content)
+
+
+def _check_content(folder: Path) -> None:
+    if not folder.exists() or is_vacant(folder):
         return
     try:
-        own = {MANIFEST, *read_manifest(folder).files}
+        listed = {MANIFEST, *read_manifest(folder).files}
     except ModelError:
         raise ModelError(
             f"{folder} exists and is not a model, so it was left alone. Choose another place."
         ) from None
-    if others := sorted(_files_in(folder) - own):
+    if others := sorted(_files_in(folder) - listed):
         raise ModelError(
             f"{folder} holds a model and also {others[0]}, so it was left alone. "
             "Move that away, or choose another place."
@@ -75,33 +79,20 @@ def pack(manifest: Manifest, states: Mapping[str, State]) -> Files:
 
 
 def write_files(folder: Path, files: Files) -> None:
-    """Write beside the target, then rename, so that a failure leaves an earlier model whole."""
-    folder = folder.resolve()
     check_target(folder)
-    draft, previous = (folder.with_name(f".{folder.name}.{end}") for end in ("partial", "previous"))
-    shutil.rmtree(draft, ignore_errors=True)
-    try:
-        draft.mkdir(parents=True)
-        if folder.exists():
-            shutil.copymode(folder, draft)
+    with atomic_folder(folder, check=lambda: _check_content(folder)) as draft:
         for name, content in files.items():
-            with atomic_file(draft / name) as file:
-                file.write(content)
-        if folder.exists():
-            shutil.rmtree(previous, ignore_errors=True)
-            folder.rename(previous)
-        draft.rename(folder)
-    finally:
-        if previous.exists() and not folder.exists():
-            previous.rename(folder)
-        shutil.rmtree(draft, ignore_errors=True)
-        shutil.rmtree(previous, ignore_errors=True)
+            write_file(draft / name, [content])
 
 
 def read_files(folder: Path) -> Files:
-    """The manifest, and those of its files that are in the folder."""
-    names = {MANIFEST, *read_manifest(folder).files} & _files_in(folder)
-    return {name: (folder / name).read_bytes() for name in names}
+    """The manifest, and those of its files that are in the folder, all from one save."""
+
+    def read(version: Path) -> Files:
+        names = {MANIFEST, *read_manifest(version).files} & _files_in(version)
+        return {name: (version / name).read_bytes() for name in names}
+
+    return read_folder(folder, read)
 
 
 def is_model(folder: Path) -> bool:
@@ -112,9 +103,13 @@ def is_model(folder: Path) -> bool:
 
 
 def read_manifest(folder: Path) -> Manifest:
+    return parse_manifest(folder, read_folder(folder, _manifest_bytes))
+
+
+def _manifest_bytes(folder: Path) -> bytes:
     if not (folder / MANIFEST).is_file():
         raise ModelError(f"{folder} is not a model: it has no {MANIFEST}. `nerfw train` makes one.")
-    return parse_manifest(folder, (folder / MANIFEST).read_bytes())
+    return (folder / MANIFEST).read_bytes()
 
 
 def parse_manifest(folder: Path, content: bytes) -> Manifest:
@@ -143,8 +138,8 @@ def take_state(folder: Path, manifest: Manifest, files: Files, slot: str) -> Sta
 
 
 def fingerprint(folder: Path) -> str:
-    read_manifest(folder)
-    return sha256((folder / MANIFEST).read_bytes())
+    parse_manifest(folder, content := read_folder(folder, _manifest_bytes))
+    return sha256(content)
 
 
 def sha256(content: bytes) -> str:

@@ -9,7 +9,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 from zlib import crc32
@@ -19,6 +19,9 @@ from msgspec import DecodeError, Struct, json
 from nerfw.bulk.groups import Tagged
 from nerfw.errors import InputError, NerfwError
 from nerfw.files import Writer
+from nerfw.io.access import PRIVATE_FILE, make_folder
+from nerfw.io.atomic import commit
+from nerfw.io.locks import locked
 from nerfw.plugin.formats import Piece
 from nerfw.progress import log
 
@@ -89,9 +92,7 @@ class Journal:
         """Make the data the output, without a copy."""
         os.fsync(self._data.fileno())
         self._data.close()
-        if output.exists():
-            shutil.copymode(output, self._folder / _DATA)
-        (self._folder / _DATA).replace(output.resolve())
+        commit(self._folder / _DATA, output.resolve())
 
 
 @contextmanager
@@ -99,41 +100,31 @@ def open_journal(writer: Writer, run: Mapping[str, str], *, resume: bool) -> Ite
     """The journal outlives the block only if the block failed and resuming could help."""
     output = writer.path.resolve()
     folder = output.with_name(f"{output.name}.partial")
-    if folder.is_file() or any(each.name not in (_DATA, _JOURNAL) for each in folder.glob("*")):
+    if folder.is_file() or any(file.name not in (_DATA, _JOURNAL) for file in folder.glob("*")):
         raise NerfwError(f"{folder} is in the way. Move it, or choose another output.")
-    folder.mkdir(0o700, parents=True, exist_ok=True)
-    with ExitStack() as stack:
-        lines, data = (stack.enter_context(_opened(folder / name)) for name in (_JOURNAL, _DATA))
-        _lock(lines, writer.path)
-        journal = Journal(folder, lines, data)
-        journal.begin(run, resume=resume)
+    make_folder(folder.parent)
+    with locked(folder, wait=False):
+        make_folder(folder)
+        journal = None
         try:
-            yield journal
+            with _opened(folder / _JOURNAL) as lines, _opened(folder / _DATA) as data:
+                (opened := Journal(folder, lines, data)).begin(run, resume=resume)
+                yield (journal := opened)
         except BaseException as error:
-            if isinstance(error, InputError) or not journal.has_groups:
-                shutil.rmtree(folder, ignore_errors=True)
-            else:
+            if journal and (isinstance(error, InputError) or not journal.has_groups):
+                shutil.rmtree(folder, ignore_errors=True)  # Windows needs its files closed first.
+            elif journal:
                 log.warning("The work so far is in %s. Add --resume to go on with it.", folder)
             raise
-    shutil.rmtree(folder)
+        shutil.rmtree(folder)
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[BinaryIO]:
-    path.touch()
+    path.touch(PRIVATE_FILE)
     file = path.open("r+b")
     try:
         yield file
     finally:
         with suppress(OSError):  # On a full disk, closing fails as the write before it did.
             file.close()
-
-
-def _lock(file: BinaryIO, output: Path) -> None:
-    if sys.platform != "win32":
-        import fcntl
-
-        try:
-            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except (BlockingIOError, PermissionError):
-            raise NerfwError(f"Another run is writing {output}. Wait for it, or stop it.") from None

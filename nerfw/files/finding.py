@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from nerfw.errors import InputError
+from nerfw.io.atomic import UNFINISHED
 from nerfw.io.sources import Source, split_name
 from nerfw.plugin.formats import FolderFormat, Format, Match
 from nerfw.progress import log
@@ -15,8 +16,6 @@ from nerfw.registry import Registry
 
 Formats = dict[str, type[Format[Any]]]
 
-UNFINISHED = "UNFINISHED.nerfw"
-"""A file that marks an output folder until all of it is written."""
 _NATIVE = "jsonl"
 _SAMPLES_PER_SUFFIX = 20
 

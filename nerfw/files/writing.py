@@ -1,6 +1,5 @@
 """Writes documents to a file, a folder or standard output."""
 
-import shutil
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -12,8 +11,8 @@ from msgspec.structs import replace
 
 from nerfw.data import Document, GivenTokens, PathName, in_groups
 from nerfw.errors import ConfigError, InputError
-from nerfw.files.finding import UNFINISHED, format_classes, format_of_output
-from nerfw.io.atomic import write_file
+from nerfw.files.finding import format_classes, format_of_output
+from nerfw.io.atomic import atomic_folder, is_vacant, write_file
 from nerfw.io.sources import STANDARD_STREAM
 from nerfw.plugin.formats import FolderFormat, Format, Piece
 from nerfw.progress import log, progress
@@ -105,7 +104,7 @@ class Writer:
         if not self._is_folder:
             if path.is_dir():
                 raise InputError("This is a folder. Name a file, or a format with --to.", path)
-        elif path.exists() and not (path.is_dir() and _is_free(path)):
+        elif path.exists() and not is_vacant(path):
             raise InputError("This exists already. Name a new or empty folder.", path)
 
     def _save_file(self, chunks: Iterable[bytes]) -> None:
@@ -116,20 +115,8 @@ class Writer:
             write_file(self.path, chunks)
 
     def _save_folder(self, rendered: Iterable[bytes]) -> None:
-        self._check_target([])
-        folder, is_new = self.path, not self.path.exists()
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / UNFINISHED).touch()
-        _empty(folder)
-        try:
-            _write_files(folder, rendered)
-        except BaseException:
-            _empty(folder)
-            (folder / UNFINISHED).unlink()
-            if is_new:
-                folder.rmdir()
-            raise
-        (folder / UNFINISHED).unlink()
+        with atomic_folder(self.path, check=lambda: self._check_target([])) as draft:
+            _write_files(draft, rendered)
 
 
 def protect(inputs: Iterable[Path], output: Path, *, is_folder: bool = False) -> None:
@@ -140,18 +127,6 @@ def protect(inputs: Iterable[Path], output: Path, *, is_folder: bool = False) ->
         holds = each.resolve().is_relative_to(target)
         if inside or holds or (output.is_file() and output.samefile(each)):
             raise InputError("The output would change the input. Choose another path.", output)
-
-
-def _is_free(folder: Path) -> bool:
-    return (folder / UNFINISHED).exists() or not any(folder.iterdir())
-
-
-def _empty(folder: Path) -> None:
-    for path in folder.iterdir():
-        if path.is_dir():
-            shutil.rmtree(path)
-        elif path.name != UNFINISHED:
-            path.unlink()
 
 
 def _write_files(folder: Path, rendered: Iterable[bytes]) -> None:

@@ -6,18 +6,20 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from filelock import FileLock
-from safetensors import SafetensorError
 
 from nerfw.component import State
-from nerfw.io.atomic import atomic_file
+from nerfw.io.access import make_folder
+from nerfw.io.atomic import atomic_folder, read_folder, write_file
+from nerfw.io.locks import locked
 from nerfw.io.state import ARRAYS, DATA, decode_state, encode_state
 from nerfw.progress import log
+
+_HASHES = "sha256.json"
 
 
 def digest_of(data: Any) -> str:
     """A hash of JSON data, whatever the order of its keys."""
-    return sha256(msgspec.json.encode(data, order="sorted", enc_hook=str)).hexdigest()
+    return _sha256(msgspec.json.encode(data, order="sorted", enc_hook=str))
 
 
 def cached(
@@ -31,24 +33,31 @@ def cached(
     if cache is None:
         return make()
     folder = cache / f"{name}-{digest_of(key())[:32]}"
-    if (state := _read(folder)) is not None:
+    if (state := read_folder(folder, _read)) is not None:
         return state
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / "lock"):
-        if (state := _read(folder)) is None:
-            state = make()
-            for part, content in encode_state(state).items():
-                with atomic_file(folder / part) as file:
-                    file.write(content)
+    make_folder(cache)
+    with locked(folder.with_name(f"{folder.name}.making")):
+        if (state := read_folder(folder, _read)) is None:
+            if folder.exists():
+                log.warning("The cache entry %s is damaged or old, so it is made again.", folder)
+            files = encode_state(state := make())
+            hashes = {file_name: _sha256(content) for file_name, content in files.items()}
+            with atomic_folder(folder) as draft:
+                for file_name, content in (files | {_HASHES: msgspec.json.encode(hashes)}).items():
+                    write_file(draft / file_name, [content])
     return state
 
 
 def _read(folder: Path) -> State | None:
+    """An entry's state, if every file is there and matches its hash."""
     try:
-        names = [name for name in (DATA, ARRAYS) if (folder / name).exists()]
-        files = {name: (folder / name).read_bytes() for name in names}
-        return decode_state(files) if DATA in files else None
-    except (msgspec.DecodeError, SafetensorError):
-        log.warning("The cache entry %s is damaged, so it is made again.", folder)
-        (folder / DATA).unlink(missing_ok=True)
+        hashes = msgspec.json.decode((folder / _HASHES).read_bytes(), type=dict[str, str])
+        files = {name: (folder / name).read_bytes() for name in (DATA, ARRAYS) if name in hashes}
+    except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
         return None
+    whole = DATA in files and hashes == {name: _sha256(files[name]) for name in files}
+    return decode_state(files) if whole else None
+
+
+def _sha256(content: bytes) -> str:
+    return sha256(content).hexdigest()

@@ -7,6 +7,7 @@ import pytest
 import nerfw
 from nerfw import folder
 from nerfw.demo import read_demo
+from nerfw.io import atomic
 
 TRAIN, TEST = read_demo("es")
 WEIGHTS = Path("tagger", "arrays.safetensors")
@@ -76,14 +77,14 @@ def test_a_manifest_that_does_not_fit_is_refused(saved, change, message, failure
 @pytest.mark.parametrize("stop", [KeyboardInterrupt, OSError])
 @pytest.mark.parametrize("step", ["write", "rename"])
 def test_a_failed_save_leaves_the_old_model_whole(model, saved, monkeypatch, stop, step):
-    before, rename = nerfw.load(saved).fingerprint, Path.rename
+    before = nerfw.load(saved).fingerprint
 
-    def fail(source, target=None):
-        if step == "write" or source.name.endswith("partial"):
-            raise stop
-        return rename(source, target)
+    def fail(*_):
+        raise stop
 
-    monkeypatch.setattr(*((folder, "atomic_file") if step == "write" else (Path, "rename")), fail)
+    monkeypatch.setattr(
+        *((folder, "write_file") if step == "write" else (atomic, "_exchange")), fail
+    )
     with pytest.raises(stop):
         model.save(saved)
     assert nerfw.load(saved).fingerprint == before

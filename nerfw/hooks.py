@@ -57,6 +57,10 @@ class Hooks(Protocol):
         """Learners that find entities."""
 
     @hookspec
+    def nerfw_stages(self) -> Iterable[Component]:
+        """Steps after the tagger, which add to its entities or change them."""
+
+    @hookspec
     def nerfw_scorers(self) -> Iterable[Component]:
         """Rules for matching predictions with the gold."""
 

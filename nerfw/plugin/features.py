@@ -11,7 +11,7 @@ from nerfw.native.arrays import Floats, Hashes, Ints, bounds_of, ranges
 from nerfw.native.compiling import kernel
 from nerfw.native.hashing import hashes_of, namespaced
 from nerfw.plugin.batch import Batch
-from nerfw.plugin.part import OptionsT, Part
+from nerfw.plugin.part import OptionsT, Part, TrainingData
 
 Place = tuple[int, ...]
 """Offsets from the tagged token that share their weights: one offset, or several for a bag."""
@@ -71,6 +71,9 @@ def _nonzero(matrix: Any, names: Hashes, count: int) -> tuple[Ints, Hashes, Floa
 
 class FeatureDeriver(Part[OptionsT]):
     """Subclass `WordFeatures`, `ValueFeatures` or `TokenFeatures`."""
+
+    def fit_to(self, data: TrainingData) -> None:
+        self.fit(data.train)
 
     def fit(self, batch: Batch) -> None:
         """Learn from the training batch. Its documents have their gold entities."""

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 
 from nerfw.component import Options
 from nerfw.component import State as State
 from nerfw.errors import ModelError
 
 if TYPE_CHECKING:
+    from nerfw.plugin.batch import Batch
     from nerfw.plugin.clusters import Clusterer
     from nerfw.plugin.embeddings import Vectors
     from nerfw.plugin.features import FeatureDeriver
@@ -57,6 +58,15 @@ class Context(Protocol):
     def scheme(self) -> Scheme[Any]: ...
 
 
+class TrainingData(NamedTuple):
+    """The annotated text that a pipeline's parts learn from."""
+
+    train: Batch
+    """The gold documents, and any that a model labelled."""
+    gold: Batch
+    dev: Batch | None
+
+
 class Part(Generic[OptionsT]):
     """`__init__` is cheap and reads no file: after it comes either `fit` or `restore`."""
 
@@ -68,6 +78,9 @@ class Part(Generic[OptionsT]):
     def needs(self) -> Sequence[str]:
         """The layers that this part reads. Only layers that some part needs are computed."""
         return ()
+
+    def fit_to(self, data: TrainingData) -> None:
+        """Training calls this on each part in turn. A kind's base class passes it on to `fit`."""
 
     def state(self) -> State:
         return {}

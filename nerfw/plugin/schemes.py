@@ -16,7 +16,7 @@ from nerfw.native.arrays import Floats, Ints, bounds_of
 from nerfw.native.simd import LANES
 from nerfw.plugin.alignment import align, entities_of
 from nerfw.plugin.batch import Batch
-from nerfw.plugin.part import Part
+from nerfw.plugin.part import Part, TrainingData
 from nerfw.progress import log
 
 __all__ = ["Scheme", "Transitions"]
@@ -43,6 +43,10 @@ class Scheme(Part[SchemeOptionsT], ABC):
     def tag_bounds(self) -> Ints:
         """Chain `n` has the columns of the scores from `tag_bounds[n]` up to the next."""
         return bounds_of([len(chain.tags) for chain in self.chains])
+
+    def fit_to(self, data: TrainingData) -> None:
+        self.fit(data.train)
+        self.report_losses(data.train)
 
     def fit(self, batch: Batch) -> None:
         self.labels = batch.labels

@@ -2,14 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import ClassVar
 
 from nerfw.data import Entity
 from nerfw.plugin.batch import Batch
-from nerfw.plugin.part import OptionsT, Part
+from nerfw.plugin.part import OptionsT, Part, TrainingData
 
 
 class Stage(Part[OptionsT], ABC):
     """It may add, drop or change entities. Stages run in the recipe's order."""
+
+    adds_entities: ClassVar[bool] = False
+    """Whether it finds entities of its own, and so has a use in a pipeline with no tagger."""
+
+    def fit_to(self, data: TrainingData) -> None:
+        self.fit(data.gold, data.dev)
 
     def fit(self, train: Batch, dev: Batch | None) -> None:
         """Learn from the gold entities of the batches' documents, if there is anything to learn."""

@@ -5,10 +5,15 @@ from collections.abc import Sequence
 
 from nerfw.data import Entity
 from nerfw.plugin.batch import Batch
-from nerfw.plugin.part import OptionsT, Part
+from nerfw.plugin.part import OptionsT, Part, TrainingData
 
 
 class Tagger(Part[OptionsT], ABC):
+    """It finds the entities of a batch, with or without a tag scheme."""
+
+    def fit_to(self, data: TrainingData) -> None:
+        self.fit(data.train, data.dev)
+
     @abstractmethod
     def fit(self, train: Batch, dev: Batch | None) -> None:
         """Learn from the entities of the batch's documents."""

@@ -104,7 +104,7 @@ def test_a_gazetteer_finds_unseen_terms_by_class_after_its_file_is_gone(tmp_path
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
-        ("a\tb", {}, "option `column`"),
+        ("a\tb", {}, "header `term`"),
         ("a\tb\n1\t2", {"column": "term"}, "Unknown column 'term'.*a, b"),
         ("a|b\nc", {"column": 2}, "line 2"),
         ("\n", {}, "no terms"),

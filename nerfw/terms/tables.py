@@ -36,7 +36,7 @@ def table_terms(source: Source) -> Iterator[Term]:
         yield from (Term(name, "", code) for _, (name, code) in numbered_cells(source, columns))
     else:
         rows = named_cells(source, ["term"], ["label", "code"])
-        yield from (Term(*cells) for _, cells in rows)
+        yield from (Term(name, label, code) for _, (name, label, code) in rows)
 
 
 def named_cells(

@@ -25,7 +25,9 @@ from .basics import log as log
 from .basics import progress as progress
 from .basics import unknown_name as unknown_name
 from .batch import Batch as Batch
+from .batch import Break as Break
 from .batch import Layer as Layer
+from .batch import fold as fold
 from .clusters import Clusterer as Clusterer
 from .corpus import Corpus as Corpus
 from .corpus import Representation as Representation

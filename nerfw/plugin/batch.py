@@ -1,8 +1,11 @@
 """The tokens of several documents, as columns."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 from functools import cached_property
+from unicodedata import normalize
 
 import numpy as np
 
@@ -13,6 +16,29 @@ from nerfw.native.hashing import HashTable, hashes_of, pair_hashes
 
 JOINER = "\x1f"
 """Stands between the parts of a value in a joint layer such as `word+lemma`."""
+_ACCENTS = re.compile("[\u0300-\u036f]")
+
+
+def fold(text: str) -> str:
+    """In lower case and without accents: what is left of a word however it is typed."""
+    if text.isascii():
+        return text.lower()
+    # Through capitals, as "µ" and "ß" do not come back from there.
+    return normalize("NFC", _ACCENTS.sub("", normalize("NFD", text.upper().lower())))
+
+
+class Break(IntEnum):
+    """What opens a sentence, from the weakest to the strongest. A hard wrap is no break."""
+
+    STOP = 1
+    """A full stop or another ender."""
+    CELL = 2
+    """A tab, a bar or the like."""
+    LINE = 3
+    ITEM = 4
+    """A bullet or a number. The marker is a sentence of its own, and the text after it the next."""
+    PARAGRAPH = 5
+    NOTE = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +51,7 @@ class Layer:
     @classmethod
     def of(cls, strings: Iterable[str]) -> "Layer":
         numbers: dict[str, int] = {}
-        ids = np.fromiter((numbers.setdefault(each, len(numbers)) for each in strings), np.int32)
+        ids = np.fromiter((numbers.setdefault(text, len(numbers)) for text in strings), np.int32)
         return cls(ids, list(numbers))
 
     @cached_property
@@ -68,19 +94,23 @@ class Batch:
     """Sentence `n` has the tokens from `sentence_bounds[n]` up to `sentence_bounds[n + 1]`."""
     document_bounds: Ints
     layers: dict[str, Layer] = field(default_factory=dict)
-    """`word` (each token's text, in NFC) and whatever annotators have added."""
+    """`word` (each token's text, in NFC and without markup) and what annotators have added."""
+    breaks: Ints = field(default_factory=lambda: np.zeros(0, np.int8))
+    """Each sentence's `Break`. `Tokenizer.tokenize` fills it in."""
 
     def __len__(self) -> int:
         return len(self.starts)
 
     def layer(self, name: str) -> Layer:
-        """A layer by name. `lower` and joint layers such as `lower+pos` are made on demand."""
+        """A layer by name. `lower`, `folded` and joint layers (`lower+pos`) are made on demand."""
         if name not in self.layers:
             first, plus, rest = name.partition("+")
             if plus:
                 self.layers[name] = self.layer(first).joined(self.layer(rest))
             elif name == "lower":
                 self.layers[name] = self.layer("word").map(str.lower)
+            elif name == "folded":
+                self.layers[name] = self.layer("word").map(fold)
             else:
                 raise PluginError(f"A component read the layer {name!r} but its `needs` lack it.")
         return self.layers[name]

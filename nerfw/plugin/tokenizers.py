@@ -10,30 +10,37 @@ from nerfw.data import Document
 from nerfw.errors import PluginError
 from nerfw.native.arrays import CodePoints, Ints
 from nerfw.native.hashing import HashTable, pack, slice_hashes
-from nerfw.plugin.batch import Batch, Layer
+from nerfw.plugin.batch import Batch, Break, Layer
 from nerfw.plugin.part import OptionsT, Part
 
 LONGEST_SENTENCE = 10_000
 """In tokens. A longer one is split, which bounds a tagger's memory on text with no breaks."""
-# Soft hyphens and joiners inside a word are layout, not spelling.
-_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200c\u200d\u2060"))
+# Soft hyphens and joiners inside a word are layout, not spelling. So are Unicode's noncharacters.
+_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200c\u200d\u2060\ufffe\uffff"))
+
+Split = tuple[Ints, Ints, Ints] | tuple[Ints, Ints, Ints, Ints]
 
 
 class Tokenizer(Part[OptionsT], ABC):
+    """Finds the tokens and sentences of documents."""
+
+    def readable(self, text: str) -> str:
+        """The text that is split, with as many characters. Words leave out U+2060 and U+FFFF."""
+        return text
+
     @abstractmethod
-    def split(
-        self, documents: Sequence[Document], codes: CodePoints, text_bounds: Ints
-    ) -> tuple[Ints, Ints, Ints]:
+    def split(self, documents: Sequence[Document], codes: CodePoints, text_bounds: Ints) -> Split:
         """Give each token's start and end in `codes`, and each sentence's first token.
 
         `codes` has the documents' texts in a row, and `text_bounds` their bounds. A document's
-        first token starts a sentence.
+        first token starts a sentence. A fourth array may give each sentence's `Break`; without
+        it, the line feeds before the sentence decide.
         """
 
     def tokenize(self, documents: Sequence[Document]) -> Batch:
-        texts = [document.text for document in documents]
+        texts = [self.readable(document.text) for document in documents]
         codes, text_bounds = pack(texts)
-        starts, ends, sentence_starts = self.split(documents, codes, text_bounds)
+        starts, ends, sentence_starts, *given_breaks = self.split(documents, codes, text_bounds)
         sentence_bounds = np.append(sentence_starts, len(starts))
         _check(starts, ends, sentence_bounds, len(codes))
         distinct = HashTable(slice_hashes(codes, starts, ends))
@@ -44,14 +51,14 @@ class Tokenizer(Part[OptionsT], ABC):
         ]
         document_bounds = np.searchsorted(starts, text_bounds)
         shifts = np.repeat(text_bounds[:-1], np.diff(document_bounds))
-        return Batch(
-            documents,
-            starts - shifts,
-            ends - shifts,
-            _bounded(sentence_bounds),
-            document_bounds,
-            {"word": Layer(distinct.ids, words)},
-        )
+        if given_breaks:
+            [breaks] = given_breaks
+        else:
+            breaks = _breaks_by_line_feeds(codes, starts, sentence_starts, document_bounds)
+        sentence_bounds, breaks = _bounded(sentence_bounds, breaks)
+        layers = {"word": Layer(distinct.ids, words)}
+        starts, ends = starts - shifts, ends - shifts
+        return Batch(documents, starts, ends, sentence_bounds, document_bounds, layers, breaks)
 
 
 def _check(starts: Ints, ends: Ints, sentence_bounds: Ints, characters: int) -> None:
@@ -62,11 +69,24 @@ def _check(starts: Ints, ends: Ints, sentence_bounds: Ints, characters: int) -> 
         raise PluginError("The tokenizer gave an empty sentence, or a token that is in none.")
 
 
-def _bounded(sentence_bounds: Ints) -> Ints:
+def _breaks_by_line_feeds(
+    codes: CodePoints, starts: Ints, firsts: Ints, document_bounds: Ints
+) -> Ints:
+    feeds = np.flatnonzero(codes == ord("\n"))
+    counts = np.searchsorted(feeds, starts[firsts]) - np.searchsorted(feeds, starts[firsts - 1])
+    breaks: Ints = np.array([Break.STOP, Break.LINE, Break.PARAGRAPH], np.int8)[counts.clip(0, 2)]
+    breaks[np.isin(firsts, document_bounds)] = Break.NOTE
+    return breaks
+
+
+def _bounded(sentence_bounds: Ints, breaks: Ints) -> tuple[Ints, Ints]:
     long = np.flatnonzero(np.diff(sentence_bounds) > LONGEST_SENTENCE)
+    if not len(long):
+        return sentence_bounds, breaks
     spans = zip(sentence_bounds[long], sentence_bounds[long + 1], strict=True)
-    forced = [np.arange(start, end, LONGEST_SENTENCE)[1:] for start, end in spans]
-    return np.sort(np.concatenate([sentence_bounds, *forced]))
+    forced = np.concatenate([np.arange(start, end, LONGEST_SENTENCE)[1:] for start, end in spans])
+    places = np.searchsorted(sentence_bounds, forced)
+    return np.insert(sentence_bounds, places, forced), np.insert(breaks, places, Break.STOP)
 
 
 def _spelling(word: str) -> str:

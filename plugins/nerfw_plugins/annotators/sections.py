@@ -7,7 +7,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from nerfw.plugin import Annotator, Batch, ConfigError, Layer, Options
+from nerfw.plugin import Annotator, Batch, Layer, Options
 
 _UP_TO_COLON_OR_LINE_END = re.compile(r"([^:\n\r\f\x85\u2028\u2029]+)(:?)")
 _ACCENTS = re.compile("[\u0300-\u036f]")
@@ -16,13 +16,6 @@ _LONGEST_HEADER = 120
 
 
 class Sections(Annotator[Options]):
-    def check(self, layers: Sequence[str]) -> None:
-        language = self.context.language
-        if not language.sections:
-            raise ConfigError(
-                f"The {language.name} pack has no section headers. Add a [sections] table to it."
-            )
-
     def annotate(self, batch: Batch, layers: Sequence[str]) -> Mapping[str, Layer]:
         offsets, kinds = [], []
         for document, shift in zip(batch.documents, batch.text_bounds.tolist(), strict=False):

@@ -1,5 +1,6 @@
 """A language pack: one TOML file."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any
@@ -42,6 +43,32 @@ class SentenceRules(Options):
     """These end a sentence unless a number follows."""
 
 
+def _pattern(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"This is not a regular expression: {error}") from None
+    return pattern
+
+
+class TermRules(Options):
+    """How the words of a listed term vary in a note. Case and accents never matter."""
+
+    rewrites: list[tuple[Annotated[str, AfterValidator(_pattern)], str]] = Field(
+        default_factory=list
+    )
+    """Patterns with their replacements, which in turn make a word's forms alike. They see the word
+    in lower case without accents. With none, simplemma's lemmas do it, if it has the language."""
+    links: list[str] = Field(default_factory=list)
+    """Words that come and go as a term's words change order, such as "of"."""
+    qualifiers: list[str] = Field(default_factory=list)
+    """What a classification's headings have and notes leave out, such as "unspecified"."""
+    function_words: list[str] = Field(default_factory=list)
+    """These are terms only in capitals, as "ALL" is. Links count among them."""
+    general_words: list[str] = Field(default_factory=list)
+    """Words that a large terminology lists but that name nothing alone, such as "disease"."""
+
+
 class Language(Options):
     code: str
     name: str
@@ -49,6 +76,7 @@ class Language(Options):
     sentences: SentenceRules = Field(default_factory=SentenceRules)
     sections: dict[str, list[str]] = Field(default_factory=dict)
     """Each kind of section, with the headers that open it."""
+    terms: TermRules = Field(default_factory=TermRules)
     recipe: dict[str, Any] = Field(default_factory=dict)
     """Recipe keys that are defaults in this language, such as its lemmatizer."""
     resources: dict[str, str] = Field(default_factory=dict)

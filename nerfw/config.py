@@ -1,8 +1,9 @@
 """The fully resolved settings of a pipeline, as saved with its model."""
 
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
 
-from pydantic import ConfigDict, Field, NonNegativeInt
+from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt
 
 from nerfw.component import Options
 from nerfw.plugin.language import Language
@@ -18,8 +19,14 @@ SLOT_KINDS = {
     "features": "feature",
     "scheme": "scheme",
     "tagger": "tagger",
+    "stages": "stage",
 }
 """The recipe keys that pick components, and the kind that each picks."""
+GROUPS = ("annotators", "features", "stages")
+"""The keys that pick several, each under a name. Their slots are `KEY.NAME`."""
+
+# A slot names a folder of the model.
+EntryName = Annotated[str, Field(pattern=r"^[\w-]+$")]
 
 
 class Choice(Options):
@@ -34,10 +41,20 @@ class Choice(Options):
         return self.model_extra or {}
 
 
+class Privacy(Options):
+    """Which words of the notes a model may keep."""
+
+    min_notes: PositiveInt = 1
+    forbidden: Path | None = None
+
+
 class Config(Options):
+    """What `configure` makes of a recipe: every choice, with every option."""
+
     language: Language
     """The whole pack, so that a model tokenizes alike wherever it goes."""
     seed: NonNegativeInt = 0
+    privacy: Privacy = Field(default_factory=Privacy)
     tokenizer: Choice
     lemmatizer: Choice | None = None
     annotators: dict[str, Choice] = Field(default_factory=dict)
@@ -47,21 +64,24 @@ class Config(Options):
     """The source of lemma vectors, where it differs from `embeddings`."""
     combiner: Choice | None = None
     clusters: Choice | None = None
-    features: list[Choice] = Field(default_factory=list)
+    features: dict[EntryName, Choice] = Field(default_factory=dict)
     scheme: Choice
-    tagger: Choice
+    tagger: Choice | None = None
+    stages: dict[EntryName, Choice] = Field(default_factory=dict)
 
     def choice(self, slot: str) -> Choice | None:
-        """What fills a slot, such as `tagger`, `features.0` or `annotators.pos`."""
-        key, _, member = slot.partition(".")
-        if key == "features":
-            return self.features[int(member)]
-        if key == "annotators":
-            return self.annotators.get(member)
+        """What fills a slot, such as `tagger`, `features.word` or `annotators.pos`."""
+        key, _, name = slot.partition(".")
         if key == "lemma_embeddings":
             return self.lemma_embeddings or self.embeddings
-        choice: Choice | None = getattr(self, key)
+        choice: Choice | None = getattr(self, key).get(name) if name else getattr(self, key)
         return choice
+
+    def slots(self, key: str) -> list[str]:
+        """The slots that this config fills under a recipe key, in order."""
+        if key in GROUPS:
+            return [f"{key}.{name}" for name in getattr(self, key)]
+        return [key] if getattr(self, key) else []
 
 
 def kind_of(slot: str) -> str:

@@ -14,7 +14,7 @@ from nerfw.io.atomic import atomic_folder, is_vacant, read_folder, write_file
 from nerfw.io.state import ARRAYS, DATA, decode_state, encode_state
 from nerfw.plugin.part import State
 
-FORMAT, FORMAT_VERSION = "nerfw-model", 1
+FORMAT, FORMAT_VERSION = "nerfw-model", 2
 MANIFEST = "manifest.json"
 
 Files = dict[str, bytes]
@@ -32,6 +32,18 @@ class SavedPart(Struct):
     state_version: int
 
 
+class Training(Struct, frozen=True):
+    """When and on how much a model was trained. Models of format 1 have no such record."""
+
+    date: str
+    """The day, in UTC."""
+    documents: int
+    tokens: int
+    entities: int
+    dev: dict[str, float] | None = None
+    """Strict precision, recall and F1 on the dev data, if there was any."""
+
+
 class Manifest(Header):
     nerfw_version: str
     language: str
@@ -40,6 +52,9 @@ class Manifest(Header):
     components: dict[str, SavedPart]
     files: dict[str, str] = {}
     """The SHA-256 of each file, by relative path."""
+    training: Training | None = None
+    identity: str = ""
+    """The SHA-256 of all that decides the model's output. It covers the config and the files."""
 
 
 def check_target(folder: Path) -> None:
@@ -75,6 +90,7 @@ def pack(manifest: Manifest, states: Mapping[str, State]) -> Files:
         for name, content in encode_state(state).items()
     }
     manifest.files = {name: sha256(files[name]) for name in sorted(files)}
+    manifest.identity = _identity(manifest)
     return files | {MANIFEST: msgspec.json.format(msgspec.json.encode(manifest))}
 
 
@@ -119,9 +135,31 @@ def parse_manifest(folder: Path, content: bytes) -> Manifest:
             raise ModelError(f"{folder} is not a model: {MANIFEST} is another program's.")
         if header.format_version > FORMAT_VERSION:
             raise ModelError(f"{folder} was saved by a newer nerfw. Upgrade nerfw to open it.")
-        return msgspec.json.decode(content, type=Manifest)
+        manifest = msgspec.json.decode(content, type=Manifest)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise damaged(folder / MANIFEST, str(error)) from None
+    if manifest.format_version == 1:
+        _migrate_format_1(manifest, content)
+    return manifest
+
+
+def check_identity(folder: Path, manifest: Manifest) -> None:
+    """An edited config would load, and tag wrongly. Format 1 has no hash of it to check."""
+    if manifest.format_version > 1 and manifest.identity != _identity(manifest):
+        raise damaged(folder / MANIFEST, "it has changed since it was saved")
+
+
+def _identity(manifest: Manifest) -> str:
+    # The order of the config's features is part of their hashes, so keys are not sorted.
+    covered = manifest.labels, manifest.config, manifest.components, manifest.files
+    return sha256(msgspec.json.encode(covered))
+
+
+def _migrate_format_1(manifest: Manifest, content: bytes) -> None:
+    """Its features are a list, and their slots are numbered. The numbers become their names."""
+    manifest.identity = sha256(content)
+    if isinstance(features := manifest.config.get("features"), list):
+        manifest.config["features"] = {str(n): choice for n, choice in enumerate(features)}
 
 
 def take_state(folder: Path, manifest: Manifest, files: Files, slot: str) -> State:
@@ -138,8 +176,7 @@ def take_state(folder: Path, manifest: Manifest, files: Files, slot: str) -> Sta
 
 
 def fingerprint(folder: Path) -> str:
-    parse_manifest(folder, content := read_folder(folder, _manifest_bytes))
-    return sha256(content)
+    return read_manifest(folder).identity
 
 
 def sha256(content: bytes) -> str:

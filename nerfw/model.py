@@ -9,52 +9,83 @@ from pathlib import Path
 from nerfw import folder
 from nerfw.config import SLOT_KINDS, Config, kind_of
 from nerfw.data import Document, PathName, in_groups
-from nerfw.errors import ConfigError, ModelError, PluginError
+from nerfw.errors import ConfigError, InputError, ModelError, PluginError
 from nerfw.pipeline import Pipeline
 from nerfw.registry import Registry, default_registry
 
 
 class Model:
+    """A trained pipeline. `nerfw.train` and `nerfw.load` give one."""
+
     def __init__(
-        self, pipeline: Pipeline, labels: Sequence[str], fingerprint: str | None = None
+        self,
+        pipeline: Pipeline,
+        labels: Sequence[str],
+        training: folder.Training | None = None,
+        fingerprint: str | None = None,
     ) -> None:
         self.pipeline = pipeline
         self.labels = list(labels)
-        self.fingerprint = fingerprint
-        """A hash of all that the model's folder holds, once it has one."""
+        self.training = training
+        self._fingerprint = fingerprint
 
     def __repr__(self) -> str:
         config = self.config
-        return f"<nerfw.Model {config.language.code} {config.tagger.use}: {', '.join(self.labels)}>"
+        steps = [choice.use for choice in (config.tagger, *config.stages.values()) if choice]
+        return f"<nerfw.Model {config.language.code} {' > '.join(steps)}: {', '.join(self.labels)}>"
 
     @property
     def config(self) -> Config:
         return self.pipeline.config
 
-    def tag(self, text: str | Document) -> Document:
-        """A new document with the entities found."""
-        return next(self.tag_many([text]))
+    @property
+    def fingerprint(self) -> str:
+        """The model's identity: a hash of its labels, its config and all that it learned."""
+        self._fingerprint = self._fingerprint or self._packed()[0].identity
+        return self._fingerprint
 
-    def tag_many(self, texts: Iterable[str | Document]) -> Iterator[Document]:
-        """Tag a stream in order, a batch at a time. A string's id is its number, from 1."""
+    def tag(self, text: str | Document, *, keep_entities: bool = False) -> Document:
+        """A new document with the entities found."""
+        return next(self.tag_many([text], keep_entities=keep_entities))
+
+    def tag_many(
+        self, texts: Iterable[str | Document], *, keep_entities: bool = False
+    ) -> Iterator[Document]:
+        """Tag a stream in order, a batch at a time. A string's id is its number, from 1.
+
+        `keep_entities` skips the tagger, and runs the stages on the documents' own entities.
+        """
         if isinstance(texts, str):
             raise TypeError("tag_many takes several texts. For one, use tag.")
-        for group in in_groups(map(_as_document, count(1), texts)):
-            found = self.pipeline.tagger.tag(self.pipeline.batch(group))
-            if len(found) != len(group):
-                raise PluginError("The tagger must give one list of entities for each document.")
-            yield from map(Document.with_found, group, found)
+        if hasattr(texts, "columns"):  # Iterating over a data frame gives its columns.
+            raise TypeError('tag_many takes texts, not a table. Pass a column: frame["text"].')
+        return self._tagged(map(_as_document, count(1), texts), keep_entities)
 
     def save(self, path: PathName) -> None:
         """Write a model folder. It replaces an earlier model there, and nothing else."""
-        files = self.files()
+        manifest, files = self._packed()
         folder.write_files(Path(path), files)
-        self.fingerprint = folder.sha256(files[folder.MANIFEST])
+        self._fingerprint = manifest.identity
 
     def files(self) -> dict[str, bytes]:
         """What `save` would write, by relative path. `load` takes this in place of a folder."""
+        return self._packed()[1]
+
+    def _tagged(self, documents: Iterable[Document], keep: bool) -> Iterator[Document]:
+        for group in in_groups(documents):
+            if keep and (plain := [document for document in group if not document.annotated]):
+                raise InputError(
+                    f"Document {plain[0].id!r} is not annotated, so it has no entities to keep. "
+                    "Give annotated documents, or leave out --keep-entities."
+                )
+            if not keep:  # No part can read the gold.
+                group = [note.with_entities(()) if note.entities else note for note in group]
+            entities = self.pipeline.entities(self.pipeline.batch(group), keep=keep)
+            yield from map(Document.with_found, group, entities)
+
+    def _packed(self) -> tuple[folder.Manifest, folder.Files]:
         parts = self.pipeline.parts
-        entries = {slot: self.pipeline.entry(slot) for slot in sorted(parts)}
+        entries = {slot: self.pipeline.entry(slot) for slot in parts}
         manifest = folder.Manifest(
             folder.FORMAT,
             folder.FORMAT_VERSION,
@@ -68,8 +99,9 @@ class Model:
                 )
                 for slot, entry in entries.items()
             },
+            training=self.training,
         )
-        return folder.pack(manifest, {slot: part.state() for slot, part in parts.items()})
+        return manifest, folder.pack(manifest, {slot: part.state() for slot, part in parts.items()})
 
 
 def _as_document(number: int, text: object) -> Document:
@@ -98,12 +130,12 @@ def load(
     if not all(slot.partition(".")[0] in SLOT_KINDS for slot in manifest.components):
         raise folder.damaged(path / folder.MANIFEST, "it lists an unknown kind of component")
     _check_plugins(path, manifest, registry)
+    folder.check_identity(path, manifest)
     try:
         pipeline = Pipeline(Config.parse(manifest.config, "config"), registry=registry, jobs=jobs)
         pipeline.check()
     except ConfigError as error:
         raise ModelError(f"{path / folder.MANIFEST}: {error}") from None
-    # Parts are built after those that they ask for, and so are restored after them.
     for slot, part in pipeline.parts.items():
         if slot not in manifest.components:
             raise folder.damaged(path / folder.MANIFEST, f"it lacks the component {slot!r}")
@@ -117,7 +149,7 @@ def load(
             part.restore(state)
         except KeyError as error:
             raise folder.damaged(path / slot, f"it lacks {error}") from None
-    return Model(pipeline, manifest.labels, folder.sha256(files[folder.MANIFEST]))
+    return Model(pipeline, manifest.labels, manifest.training, manifest.identity)
 
 
 def _check_plugins(path: Path, manifest: folder.Manifest, registry: Registry) -> None:

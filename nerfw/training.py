@@ -1,16 +1,19 @@
 """Fits a pipeline to annotated documents."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
 from os import PathLike
 from typing import Any
 
 from nerfw.config import Config
 from nerfw.data import Document, PathName
 from nerfw.errors import ConfigError, InputError
+from nerfw.evaluation.scores import score_pairs
+from nerfw.folder import Training
 from nerfw.model import Model, load
 from nerfw.pipeline import Pipeline
-from nerfw.plugin.features import FeatureDeriver
-from nerfw.plugin.schemes import Scheme
+from nerfw.plugin import Batch
+from nerfw.plugin.part import TrainingData
 from nerfw.progress import log
 from nerfw.recipes import configure
 from nerfw.registry import Registry
@@ -19,7 +22,7 @@ from nerfw.teaching import blend, taught_documents
 
 
 def train(
-    documents: Iterable[Document],
+    documents: Iterable[Document] | None = None,
     language: PathName | None = None,
     *,
     dev: Iterable[Document] | None = None,
@@ -39,12 +42,63 @@ def train(
     labels up to `teach_tokens` of that text, and the model learns from those labels too.
     """
     unlabelled = [unlabelled] if isinstance(unlabelled, str | PathLike) else list(unlabelled)
+    gold = [] if documents is None else annotated_documents(documents, "training")
     if config is None:
-        config = configure(language, unlabelled=bool(unlabelled), registry=registry, **choices)
+        config = configure_for(gold, language, bool(unlabelled), registry=registry, **choices)
     elif language or choices:
         raise ConfigError("Give either a config or the choices that make one, not both.")
     pipeline = Pipeline(config, registry=registry, jobs=jobs, cache=cache)
     pipeline.check()
+    _check_inputs(pipeline, bool(gold), bool(unlabelled), bool(teacher))
+    _warn_of_unused(pipeline, choices, bool(unlabelled))
+
+    batch = pipeline.batch(gold)
+    dev_batch = None if dev is None else pipeline.batch(annotated_documents(dev, "dev"))
+    data, labels = TrainingData(batch, batch, dev_batch), batch.labels
+    sizes = len(gold), len(batch), batch.entity_count
+    log.info(
+        "Training data: documents %s, tokens %s, entities %s, labels %s.",
+        *(f"{size:,}" for size in (*sizes, len(labels))),
+    )
+    if teacher:
+        if not isinstance(teacher, Model):
+            teacher = load(teacher, jobs=jobs, registry=registry)
+        texts = texts_of(pipeline, unlabelled, **(reading or {}))
+        taught = taught_documents(teacher, pipeline, labels, texts, teach_tokens)
+        teacher = None  # Its memory is free again.
+        data = data._replace(train=pipeline.batch(blend(gold, taught)))
+    fit_representations(pipeline, unlabelled, **(reading or {}))
+    if (vectors := pipeline.used_vectors) and len(data.train):
+        layer = data.train.layer(vectors.layer)
+        share = vectors.known(layer.values)[layer.ids].mean()
+        log.info("The embeddings know %.0f%% of the training tokens.", 100 * share)
+    for part in pipeline.parts.values():
+        part.fit_to(data)
+
+    model, today = Model(pipeline, labels), datetime.now(UTC).date().isoformat()
+    model.training = Training(today, *sizes, dev=_dev_scores(model, dev_batch))
+    return model
+
+
+def configure_for(
+    gold: Sequence[Document], language: PathName | None, unlabelled: bool, **choices: Any
+) -> Config:
+    """The config that training on these documents gets. `choices` are those of `configure`."""
+    return configure(language, unlabelled=unlabelled, given=conditions_of(gold), **choices)
+
+
+def conditions_of(gold: Sequence[Document]) -> set[str]:
+    """The conditions of a recipe's `when` that this training data meets."""
+    entities = (entity for document in gold for entity in document.entities)
+    attributes = {f"attribute.{name}" for entity in entities for name in entity.attributes}
+    return {"annotations", *attributes} if gold else set()
+
+
+def _check_inputs(pipeline: Pipeline, gold: bool, unlabelled: bool, teacher: bool) -> None:
+    if not (pipeline.config.tagger or pipeline.stages):
+        raise ConfigError("This recipe has neither a tagger nor a stage. Name one.")
+    if pipeline.config.tagger and not gold:
+        raise ConfigError("The tagger learns from annotated documents. Give some.")
     if teacher and not unlabelled:
         raise ConfigError("A teacher needs text to label. Give some with --unlabelled.")
     if unlabelled and not (teacher or pipeline.needs_text):
@@ -52,39 +106,24 @@ def train(
             "No part of this recipe learns from unlabelled text. Leave out --unlabelled, "
             "or choose features that use embeddings or clusters."
         )
-    only_taught = teacher and not choices.get("embeddings")
-    if pipeline.has_vectors and "combiner" not in pipeline.parts and not only_taught:
+
+
+def _warn_of_unused(pipeline: Pipeline, choices: Mapping[str, Any], unlabelled: bool) -> None:
+    # With unlabelled text, the base recipe names embeddings whether or not the user wants any.
+    asked_for_vectors = choices.get("embeddings") or (pipeline.has_vectors and not unlabelled)
+    if asked_for_vectors and not pipeline.used_vectors:
         log.warning("No feature of this recipe uses embeddings, so the model has none.")
     for slot in ("lemmatizer", "combiner"):
         if choices.get(slot) and slot not in pipeline.parts:
             log.warning("No feature of this recipe uses the %s, so it has no effect.", slot)
 
-    gold = annotated_documents(documents, "training")
-    batch = pipeline.batch(gold)
-    dev_batch = None if dev is None else pipeline.batch(annotated_documents(dev, "dev"))
-    labels = batch.labels
-    log.info(
-        "Training data: documents %s, tokens %s, entities %s, labels %s.",
-        *(f"{n:,}" for n in (len(gold), len(batch), batch.entity_count, len(labels))),
-    )
-    if teacher:
-        if not isinstance(teacher, Model):
-            teacher = load(teacher, jobs=jobs, registry=registry)
-        texts = texts_of(pipeline, unlabelled, **(reading or {}))
-        taught = taught_documents(teacher, pipeline, labels, texts, teach_tokens)
-        batch, teacher = pipeline.batch(blend(gold, taught)), None  # Its memory is free again.
-    fit_representations(pipeline, unlabelled, **(reading or {}))
-    if "combiner" in pipeline.parts:
-        layer = batch.layer(pipeline.vectors.layer)
-        share = pipeline.vectors.known(layer.values)[layer.ids].mean()
-        log.info("The embeddings know %.0f%% of the training tokens.", 100 * share)
-    for part in pipeline.parts.values():
-        if isinstance(part, Scheme | FeatureDeriver):
-            part.fit(batch)
-    if "scheme" in pipeline.parts:
-        pipeline.scheme.report_losses(batch)
-    pipeline.tagger.fit(batch, dev_batch)
-    return Model(pipeline, labels)
+
+def _dev_scores(model: Model, dev: Batch | None) -> dict[str, float] | None:
+    if dev is None or not model.config.tagger:
+        return None
+    pairs = zip(dev.documents, model.tag_many(dev.documents), strict=True)
+    scores = score_pairs(pairs, registry=model.pipeline.registry)
+    return {name: round(getattr(scores, name), 4) for name in ("precision", "recall", "f1")}
 
 
 def annotated_documents(documents: Iterable[Document], role: str) -> list[Document]:
@@ -94,6 +133,13 @@ def annotated_documents(documents: Iterable[Document], role: str) -> list[Docume
     gold = [document for document in everything if document.annotated]
     if not everything:
         raise InputError(f"The {role} data has no documents. Check its path and its format.")
+    if predicted := sum(document.predicted for document in gold):
+        gold = [document for document in gold if not document.predicted]
+        problem = f"{predicted:,} {role} documents hold predictions that nobody has reviewed."
+        fix = "If they are reviewed, read them with --format-option reviewed=true."
+        if not gold:
+            raise InputError(f"All {problem} {fix}")
+        log.warning("%s They are left out. %s", problem, fix)
     if not any(document.entities for document in gold):
         raise InputError(f"The {role} data has no entities. Give annotated documents.")
     if skipped := [document.id for document in everything if not document.annotated]:

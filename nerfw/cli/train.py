@@ -7,9 +7,9 @@ from nerfw.cli import _input, _options
 
 
 @click.command()
-@click.argument("data", metavar="TRAIN", type=_options.path)
+@click.argument("data", metavar="[TRAIN]", required=False, type=_options.path)
 @click.option("--lang", "language", metavar="L", help="A language's code, or a pack's file.")
-@click.option("-o", "--output", required=True, metavar="MODEL", type=_options.path, help="Folder.")
+@click.option("-o", "--output", metavar="MODEL", type=_options.path, help="The model's folder.")
 @click.option("--dev", metavar="DEV", type=_options.path, help="Data to stop early and report on.")
 @click.option("--recipe", metavar="NAME|FILE", help="A shipped recipe, or a TOML file.")
 @click.option(
@@ -35,14 +35,16 @@ from nerfw.cli import _input, _options
 @click.option("--embeddings", metavar="NAME|PATH", help="A method, or a file of vectors.")
 @click.option("--lemmatizer", metavar="NAME", help="In place of the language's.")
 @click.option("--combiner", metavar="NAME", help="How word and lemma vectors are combined.")
+@click.option("--dry-run", is_flag=True, help="Print the whole recipe as TOML, and train nothing.")
 @_options.settings
 @_options.cache
 @_options.jobs
 @_options.seed
 @_input.options
 def command(
-    data: Path,
-    output: Path,
+    data: Path | None,
+    output: Path | None,
+    dry_run: bool,
     dev: Path | None,
     unlabelled_options: dict[str, Any],
     settings: tuple[str, ...],
@@ -55,19 +57,40 @@ def command(
     from nerfw.progress import log
     from nerfw.recipes import parse_settings
 
+    choices["settings"] = parse_settings(settings)
+    if dry_run:
+        return _print_recipe(data, reading, choices)
+    if output is None:
+        raise click.UsageError("Name the model's folder with -o.")
     check_target(output)
-    documents = nerfw.stream(data, **reading)
-    if any(data.glob("train*")) and (test := next(data.glob("test*"), None)):
+    documents = None if data is None else nerfw.stream(data, **reading)
+    if data and any(data.glob("train*")) and (test := next(data.glob("test*"), None)):
         log.warning("This also trains on %s. To keep it for testing, name the training part.", test)
     held_out = None if dev is None else nerfw.read(dev, **reading)
     model = nerfw.train(
         documents,
         dev=held_out,
         reading={key: reading[key] for key in reading.keys() & {"encoding"}} | unlabelled_options,
-        settings=parse_settings(settings),
         **choices,
     )
     model.save(output)
     log.info("Saved the model in %s.", output)
     if held_out:
         click.echo(nerfw.evaluate(model, held_out))
+    return None
+
+
+def _print_recipe(data: Path | None, reading: dict[str, Any], choices: dict[str, Any]) -> None:
+    import nerfw
+    from nerfw.pipeline import Pipeline
+    from nerfw.recipes import recipe_text
+    from nerfw.training import annotated_documents, configure_for
+
+    for name in ("teacher", "teach_tokens", "cache", "jobs"):  # They are no part of a recipe.
+        del choices[name]
+    gold = annotated_documents(nerfw.stream(data, **reading), "training") if data else []
+    config = configure_for(
+        gold, choices.pop("language"), bool(choices.pop("unlabelled")), **choices
+    )
+    Pipeline(config).check()
+    click.echo(recipe_text(config), nl=False)

@@ -82,7 +82,7 @@ def analyze(
     """Tag annotated documents and explain the errors. `train` is what the model learned from."""
     pipeline = model.pipeline
     seen = None if train is None else annotated_only(train, "training data")
-    vectors = pipeline.vectors if "combiner" in pipeline.parts else None
+    vectors = pipeline.used_vectors
     return _analysis(predict(model, documents), seen, pipeline, vectors)
 
 

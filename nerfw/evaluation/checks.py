@@ -69,7 +69,7 @@ def check(
 ) -> Checks:
     """Check one corpus, or several by name, with the tokenizer that training would use."""
     config = configure(language, recipe=recipe, settings=settings, registry=registry)
-    pipeline = Pipeline(config, registry=registry, jobs=jobs)
+    pipeline = Pipeline(config, only=[], registry=registry, jobs=jobs)
     named = documents if isinstance(documents, Mapping) else {"data": documents}
     corpora = {name: list(some) for name, some in named.items()}
     everything = [document for some in corpora.values() for document in some]
@@ -130,7 +130,7 @@ def _schemes(pipeline: Pipeline, batch: Batch) -> Table:
     for name in (entry.component.name for entry in entries if not entry.missing_modules()):
         choice = config.scheme if name == config.scheme.use else Choice(use=name)
         changed = config.model_copy(update={"scheme": choice})
-        scheme = Pipeline(changed, registry=registry, jobs=pipeline.jobs).scheme
+        scheme = Pipeline(changed, only=["scheme"], registry=registry, jobs=pipeline.jobs).scheme
         scheme.fit(batch)
         held = map(Document.with_entities, batch.documents, scheme.round_trip(batch))
         best = score_pairs(zip(batch.documents, held, strict=True), registry=registry)

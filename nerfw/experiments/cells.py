@@ -83,6 +83,7 @@ def identify(
         "language": language,
         "seed": config.seed,
         "parts": parts,
+        "order": list(parts),
         "unlabelled": texts,
         "versions": _versions(),
     }

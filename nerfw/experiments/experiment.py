@@ -123,7 +123,7 @@ class Experiment:
         setup, split = cells[0].setup, cells[0].split
         pipeline = Pipeline(setup.config, registry=self.registry, jobs=1, cache=cache)
         pipeline.check()
-        vectors = pipeline.vectors if "combiner" in pipeline.parts else None
+        vectors = pipeline.used_vectors
         if vectors:
             fit_representations(pipeline, setup.unlabelled)
         gold, predicted = zip(*runner.pairs(cells), strict=True)

@@ -13,8 +13,9 @@ from nerfw.identity import Identifier
 from nerfw.io.cache import digest_of
 from nerfw.pipeline import Pipeline
 from nerfw.progress import log
-from nerfw.recipes import Table, merge
+from nerfw.recipes import Recipe, merge
 from nerfw.registry import Registry
+from nerfw.training import conditions_of
 
 
 class Trial(NamedTuple):
@@ -39,6 +40,7 @@ class Plan:
         for mode in study.modes:
             find_scorer(mode, registry)
         self.corpus = Corpus(study, registry)
+        self._given = conditions_of(self.corpus.select(self.corpus.splits[0].train))
         self._identifier = Identifier()
         self.setups: dict[str, Setup] = {}
         self.searches: dict[SearchKey, list[Trial]] = {}
@@ -97,7 +99,7 @@ class Plan:
                 raise ConfigError(f"In the row {row.name!r}: {error}") from None
         return self.setups[key]
 
-    def _checked(self, layer: Table, seed: int) -> Setup:
+    def _checked(self, layer: Recipe, seed: int) -> Setup:
         corpus = str(layer.get("unlabelled", DEFAULT_CORPUS))
         corpora = self.study.data.unlabelled
         texts = [] if layer.get("unlabelled") is False else corpora.get(corpus, [])
@@ -108,14 +110,19 @@ class Plan:
         )
         if layer.get("unlabelled") and not texts:
             raise missing
-        config = configure_row(layer, seed, self.study.seed, bool(texts), self._registry)
-        pipeline = Pipeline(config, registry=self._registry, jobs=1)
+        pipeline = self._pipeline(layer, seed, bool(texts))
         if pipeline.needs_text and not texts:
             raise missing
-        if "combiner" not in pipeline.parts and "use" not in layer.get("embeddings", {}):
-            # Otherwise training would warn that default embeddings go unused.
-            pipeline.config = config.model_copy(update={"embeddings": None})
+        if texts and not pipeline.needs_text:
+            pipeline = self._pipeline(layer, seed, False)
         return identify(self._identifier, pipeline, texts if pipeline.needs_text else [], corpus)
+
+    def _pipeline(self, layer: Recipe, seed: int, unlabelled: bool) -> Pipeline:
+        given = {*self._given, "unlabelled"} if unlabelled else self._given
+        config = configure_row(layer, seed, self.study.seed, given, self._registry)
+        pipeline = Pipeline(config, registry=self._registry, jobs=1)
+        pipeline.check()
+        return pipeline
 
     def _shown(self, what: str, name: str | None) -> str | None:
         if name is not None and name not in self._all_rows:

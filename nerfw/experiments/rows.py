@@ -1,15 +1,15 @@
 """Expands a study's grids into rows, and a row into a config."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import reduce
 from itertools import product
 from typing import NamedTuple
 
-from nerfw.config import Config, kind_of
+from nerfw.config import SLOT_KINDS, Config, kind_of
 from nerfw.errors import ConfigError
 from nerfw.experiments.study import Search, Study, Value, open_axes
-from nerfw.recipes import Table, configure, merge
+from nerfw.recipes import Recipe, merge, nest, resolve
 from nerfw.registry import Registry
 
 
@@ -17,7 +17,7 @@ class Point(NamedTuple):
     """One combination of a grid's values."""
 
     labels: dict[str, str]
-    layer: Table
+    layer: Recipe
 
     def __str__(self) -> str:
         return ", ".join(f"{key}={label}" for key, label in self.labels.items())
@@ -30,7 +30,7 @@ class Row:
     """The name of the table in the study that the row comes from."""
     factors: dict[str, str]
     """The row's value on each axis of its grid."""
-    layer: Table
+    layer: Recipe
     candidates: list[Point]
     """What the search chooses among. With no search there is one, which sets nothing."""
     search: Search
@@ -51,30 +51,26 @@ def expand_rows(study: Study) -> dict[str, Row]:
 
 
 def configure_row(
-    layer: Table, seed: int, shared_seed: int, has_text: bool, registry: Registry
+    layer: Recipe, seed: int, shared_seed: int, given: Collection[str], registry: Registry
 ) -> Config:
     """Resolve a row's keys. Representations take `shared_seed`, so that all seeds share them."""
-    recipe = {**layer, "seed": seed}
-    recipe.pop("unlabelled", None)
-    options, added = recipe.pop("options", {}), recipe.pop("add_features", [])
-    config = configure(recipe=recipe, unlabelled=has_text, registry=registry)
-    table = config.model_dump(mode="json", exclude_none=False)
-    names = {feature["use"] for feature in added}
-    features = [*(each for each in table["features"] if each["use"] not in names), *added]
-    table["features"] = [
-        merge(each, options.get("features", {}).get(each["use"], {})) for each in features
-    ]
-    for slot in table.keys() - {"features", "annotators", "language", "seed"}:
-        if choice := table[slot]:
-            if "seed" in choice and kind_of(slot) in ("embedding", "clusterer"):
-                choice["seed"] = shared_seed if choice["seed"] is None else choice["seed"]
-            own = options.get(slot, {}).get(choice["use"], {})
-            table[slot] = merge(merge(choice, own), recipe.get(slot, {}))
-    for name, choice in table["annotators"].items():
-        table["annotators"][name] = merge(
-            choice, options.get("annotators", {}).get(choice["use"], {})
-        )
-    return configure(recipe=table, registry=registry)
+    asked = {**layer, "seed": seed}
+    asked.pop("unlabelled", None)
+    options, added = asked.pop("options", {}), asked.pop("add_features", {})
+    asked = merge(asked, {"features": dict(added)})
+    # `[options]` is a layer below the row's, for the components that the row turns out to have.
+    config = resolve(asked, given, registry, skip_absent=True)
+    below: Recipe = {}
+    for key in SLOT_KINDS:
+        for slot in config.slots(key):
+            choice = config.choice(slot)
+            assert choice
+            defaults = options.get(key, {}).get(choice.use, {})
+            if "seed" in choice.options and kind_of(slot) in ("embedding", "clusterer"):
+                defaults = {"seed": shared_seed, **defaults}
+            if defaults:
+                below = merge(below, nest(slot, {"use": choice.use, **defaults}))
+    return resolve(merge(below, asked), given, registry, skip_absent=True)
 
 
 def _points(grid: Mapping[str, list[Value]]) -> Iterator[Point]:

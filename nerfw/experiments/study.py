@@ -12,11 +12,11 @@ from nerfw.config import SLOT_KINDS
 from nerfw.data import PathName
 from nerfw.errors import ConfigError, unknown_name
 from nerfw.plugin.language import read_toml
-from nerfw.recipes import Table, merge, nest, read_recipe, spell_layer, toml_file
+from nerfw.recipes import Recipe, merge, nest, read_recipe, spell_layer, toml_file
 from nerfw.registry import Registry
 
 DEFAULT_CORPUS = "default"
-_ROW_KEYS = ("recipe", "language", "add_features", "unlabelled", "options", *SLOT_KINDS)
+_ROW_KEYS = ("recipe", "language", "add_features", "unlabelled", "options", "privacy", *SLOT_KINDS)
 
 
 class Data(Options):
@@ -72,7 +72,7 @@ class Value(NamedTuple):
     """One value on a grid's axis."""
 
     label: str
-    layer: Table
+    layer: Recipe
 
 
 def read_study(
@@ -98,7 +98,7 @@ def leaves(table: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
             yield key, value
 
 
-def open_axes(grid: Mapping[str, list[Value]], fixed: Table) -> dict[str, list[Value]]:
+def open_axes(grid: Mapping[str, list[Value]], fixed: Recipe) -> dict[str, list[Value]]:
     """The axes that set nothing of what `fixed` sets."""
     taken = dict(leaves(fixed)).keys()
     return {
@@ -108,7 +108,7 @@ def open_axes(grid: Mapping[str, list[Value]], fixed: Table) -> dict[str, list[V
     }
 
 
-def _extend(base: Table, over: Table) -> Table:
+def _extend(base: Recipe, over: Recipe) -> Recipe:
     if search := base.get("search"):
         # Otherwise the inherited search would overrule a setting in silence.
         grid = open_axes(search.get("grid", {}), over["shared"])
@@ -123,7 +123,7 @@ class _Reader(NamedTuple):
     folder: Path
     reading: tuple[Path, ...] = ()
 
-    def source(self, source: PathName | Mapping[str, Any]) -> Table:
+    def source(self, source: PathName | Mapping[str, Any]) -> Recipe:
         if isinstance(source, Mapping):
             return self.study(source)
         path = toml_file("experiment", self._named("experiment", source), self.registry).resolve()
@@ -135,7 +135,7 @@ class _Reader(NamedTuple):
         except ConfigError as error:
             raise ConfigError(f"{path}: {error}") from None
 
-    def study(self, table: Mapping[str, Any]) -> Table:
+    def study(self, table: Mapping[str, Any]) -> Recipe:
         own = [key for key in Study.model_fields if key != "shared"]
         study = {key: table[key] for key in own if key in table}
         study["shared"] = self._layer(table, "extends", *own)
@@ -147,13 +147,13 @@ class _Reader(NamedTuple):
         study["rows"] = {name: self._row(_table(rows, name)) for name in rows}
         return _extend(self.source(table["extends"]), study) if "extends" in table else study
 
-    def _row(self, table: Table) -> Table:
+    def _row(self, table: Recipe) -> Recipe:
         row = self._with_grid({"grid": table.get("grid", {})})
         if "search" in table:
             row["search"] = self._with_grid(_table(table, "search"))
         return row | {"layer": self._layer(table, "grid", "search")}
 
-    def _with_grid(self, table: Table) -> Table:
+    def _with_grid(self, table: Recipe) -> Recipe:
         grid = {}
         for key, values in leaves(_table(table, "grid")):
             if not (isinstance(values, list | tuple | range) and values):
@@ -161,15 +161,13 @@ class _Reader(NamedTuple):
             grid[key] = [Value(_label(each), self._layer(nest(key, each))) for each in values]
         return table | {"grid": grid}
 
-    def _layer(self, table: Mapping[str, Any], *others: str) -> Table:
+    def _layer(self, table: Mapping[str, Any], *others: str) -> Recipe:
         """The keys that make a recipe. `others` are allowed too, and left out."""
         valid = (*_ROW_KEYS, *others)
         if unknown := [key for key in table if key not in valid]:
             raise ConfigError(unknown_name("key", unknown[0], valid))
         keys = {key: value for key, value in table.items() if key not in others}
-        own: Table = {key: keys.pop(key) for key in ("unlabelled", "options") if key in keys}
-        if isinstance(keys.get("features"), Mapping):
-            own = merge(own, {"options": {"features": keys.pop("features")}})
+        own: Recipe = {key: keys.pop(key) for key in ("unlabelled", "options") if key in keys}
         self._check_options(_table(own, "options"))
         if (added := keys.pop("add_features", None)) is not None:
             picks = [added] if isinstance(added, Mapping) else added
@@ -179,10 +177,9 @@ class _Reader(NamedTuple):
         if "language" in keys:
             keys["language"] = self._named("language", keys["language"])
         recipe = read_recipe(self._named("recipe", keys.pop("recipe", {})), self.registry)
-        recipe.pop("unlabelled", None)  # A recipe's table of that name is no corpus.
         return merge(recipe, spell_layer(keys, self.registry, self.folder)) | own
 
-    def _check_options(self, options: Table) -> None:
+    def _check_options(self, options: Recipe) -> None:
         for slot in options:
             if slot not in SLOT_KINDS:
                 raise ConfigError(unknown_name("key under [options]", slot, SLOT_KINDS))
@@ -190,7 +187,7 @@ class _Reader(NamedTuple):
                 self.registry.find(SLOT_KINDS[slot], name)
                 _table(options[slot], name)
 
-    def _data(self, data: Table) -> Table:
+    def _data(self, data: Recipe) -> Recipe:
         for key in data.keys() & {"train", "dev", "test"}:
             data[key] = self._path(data[key])
         if (corpora := data.get("unlabelled")) is not None:
@@ -212,7 +209,7 @@ class _Reader(NamedTuple):
         return self.folder / value if is_path else value
 
 
-def _table(parent: Mapping[str, Any], key: str) -> Table:
+def _table(parent: Mapping[str, Any], key: str) -> Recipe:
     value = parent.get(key, {})
     if not isinstance(value, Mapping):
         raise ConfigError(f"{key!r} must be a table, not {type(value).__name__}.")

@@ -153,7 +153,7 @@ def _tokenized(
     from nerfw.pipeline import Pipeline
     from nerfw.recipes import configure
 
-    pipeline = Pipeline(configure(language, registry=registry), registry=registry, jobs=1)
+    pipeline = Pipeline(configure(language, registry=registry), only=[], registry=registry, jobs=1)
     for group in groups:
         batch = pipeline.batch(group, layers=())
         sentences = batch.sentence_bounds

@@ -5,10 +5,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from nerfw.assembly import VECTOR_SLOTS
 from nerfw.data import PathName
 from nerfw.errors import ConfigError, InputError, unknown_name
 from nerfw.model import load
-from nerfw.pipeline import VECTOR_SLOTS, Pipeline
+from nerfw.pipeline import Pipeline
 from nerfw.plugin.clusters import Clusterer
 from nerfw.plugin.embeddings import EmbeddingSource
 from nerfw.plugin.language import Language
@@ -54,7 +55,8 @@ def load_vectors(path: PathName, *, registry: Registry | None = None) -> Embeddi
         return sources[0]
     Path(path).stat()  # A missing file would pass for a method's name.
     config = configure(Language(code="", name=""), embeddings=Path(path), registry=registry)
-    source: EmbeddingSource[Any] = Pipeline(config, registry=registry).part("embeddings")
+    pipeline = Pipeline(config, only=["embeddings"], registry=registry)
+    source: EmbeddingSource[Any] = pipeline.part("embeddings")
     source.fit(None)
     return source
 
@@ -76,7 +78,7 @@ def _fit(
     chosen = {name: value for name, value in options.items() if value is not None}
     recipe = {slot: {"use": method, **chosen}}
     config = configure(language, recipe=recipe, seed=seed, settings=settings, registry=registry)
-    pipeline = Pipeline(config, registry=registry, jobs=jobs, cache=cache)
+    pipeline = Pipeline(config, only=[slot], registry=registry, jobs=jobs, cache=cache)
     part = pipeline.part(slot)
     sources = [texts] if isinstance(texts, str | PathLike) else list(texts)
     fit_representations(pipeline, sources, **(reading or {}))

@@ -6,12 +6,13 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from nerfw.assembly import VECTOR_SLOTS
 from nerfw.data import Document, PathName, in_groups
 from nerfw.errors import ConfigError
 from nerfw.files import stream
 from nerfw.identity import Identifier, digest_of_path
 from nerfw.io.cache import cached, digest_of
-from nerfw.pipeline import VECTOR_SLOTS, Pipeline
+from nerfw.pipeline import Pipeline
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.corpus import Corpus
 from nerfw.plugin.part import State
@@ -33,8 +34,8 @@ def fit_representations(pipeline: Pipeline, unlabelled: Unlabelled, **reading: A
             title = pipeline.entry(slot).title
             raise ConfigError(f"The {title} learns from text. Give some with --unlabelled.")
         fit_cached(pipeline, slot, corpora[layers[slot]])
-        if "combiner" in pipeline.parts:
-            pipeline.vectors.check()
+        if pipeline.used_vectors:
+            pipeline.used_vectors.check()
 
 
 def texts_of(pipeline: Pipeline, unlabelled: Unlabelled, **reading: Any) -> Iterator[Document]:

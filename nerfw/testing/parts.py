@@ -1,6 +1,7 @@
 """Checks a part of a model through real training, saving and loading."""
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from functools import partial
 from itertools import pairwise
 from math import isclose
@@ -41,12 +42,13 @@ def check_part(
     registry: Registry,
 ) -> None:
     asks, look = _VIEWS[kind]
-    own: dict[str, Any] = {"tagger": _PROBE}
+    own: dict[str, Any] = {"tagger": _PROBE, "stages": []}
     if kind == "language":
         language = choice["use"]
     else:
         slot = next(slot for slot, its_kind in SLOT_KINDS.items() if its_kind == kind)
-        own[slot] = {"features": [choice], "annotators": {layer: choice}}.get(slot, choice)
+        grouped = {"features": [choice], "stages": [choice], "annotators": {layer: choice}}
+        own[slot] = grouped.get(slot, choice)
     registry = _with_probe(registry, asks, [layer] if look is _layer else [])
     config = configure(language, settings={**settings, **own}, registry=registry)
     text = documents if Pipeline(config, registry=registry).needs_text else ()
@@ -62,7 +64,7 @@ def check_part(
     expect(any(together), "It gave no result on its own training data, so nothing was checked.")
     expect_same(together, "has a number that is not finite")
     expect_same([run([each])[0] for each in tried], "differs alone and in a batch")
-    if kind != "scheme":
+    if kind not in ("scheme", "stage"):
         expect_same(run([each.with_entities([]) for each in tried]), "depends on its gold entities")
     with TemporaryDirectory() as folder:
         model.save(folder)
@@ -153,7 +155,19 @@ def _entities(batch: Batch, found: Sequence[Sequence[Entity]]) -> Sequence[Rows]
         check_entities(document, entities)
         starts = [entity.start for entity in entities]
         expect(starts == sorted(starts), "The entities are not in order of position.")
-    return [[(each.key, each.score) for each in entities] for entities in found]
+    return [
+        [(entity.key, entity.score, sorted(entity.attributes.items())) for entity in entities]
+        for entities in found
+    ]
+
+
+def _staged(pipeline: Pipeline, batch: Batch) -> Sequence[Rows]:
+    """What the stage makes of the documents' entities. It must leave those that it got alone."""
+    given = deepcopy([document.entities for document in batch.documents])
+    staged = pipeline.entities(batch, keep=True)
+    unchanged = given == [document.entities for document in batch.documents]
+    expect(unchanged, "It changed an entity in place. Make a copy, as `with_attributes` does.")
+    return _entities(batch, staged)
 
 
 # For each kind: what a tagger reads of its context to get such a part, and what the part gives.
@@ -167,6 +181,7 @@ _VIEWS: dict[str, tuple[str, Look]] = {
     "clusterer": ("clusters", _clusters),
     "feature": ("features", _features),
     "scheme": ("scheme", lambda parts, batch: _entities(batch, parts.scheme.round_trip(batch))),
+    "stage": ("language", _staged),
     "tagger": ("language", lambda parts, batch: _entities(batch, parts.tagger.tag(batch))),
 }
 

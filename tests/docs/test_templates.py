@@ -25,13 +25,13 @@ def python(*arguments):
 
 
 def test_every_kind_installs_passes_its_tests_and_trains(site, cli):
-    assert len(KINDS) == 6
+    assert len(KINDS) == 7
     folders = [f"./my-{kind}" for kind in KINDS]
     for folder, kind in zip(folders, KINDS, strict=True):
         cli(f"new-plugin {folder} --kind {kind}")
     python("ruff", "check", "--select=E,F,I", "--line-length=100", *folders)
     python("pip", "install", *folders)
-    assert "6 passed" in python("pytest", *folders)
+    assert "7 passed" in python("pytest", *folders)
 
     invalidate_caches()
     nerfw.default_registry.cache_clear()

@@ -1,0 +1,103 @@
+"""Turns a config into the ordered parts of a pipeline."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from nerfw.config import Choice, Config, kind_of
+from nerfw.errors import ConfigError, PluginError
+from nerfw.plugin import Clusterer, FeatureDeriver, Part, Scheme, Tokenizer, Vectors
+from nerfw.registry import Entry, Registry
+
+VECTOR_SLOTS = {"word": "embeddings", "lemma": "lemma_embeddings"}
+
+
+class PipelineContext:
+    """The `Context` of a pipeline's parts. It builds parts only during `assemble`."""
+
+    def __init__(self, config: Config, registry: Registry, jobs: int, cache: Path | None) -> None:
+        self.config, self.registry, self.jobs, self.cache = config, registry, jobs, cache
+        self.language, self.seed, self.privacy = config.language, config.seed, config.privacy
+        self._parts: dict[str, Part[Any]] = {}
+        self._assembling = False
+
+    def assemble(self, slots: Iterable[str], layers: Iterable[str]) -> dict[str, Part[Any]]:
+        """The parts in these slots, all that they ask for, and the annotators of their layers.
+
+        Each part stands after those that it asked for in its `__init__`. Fitting, saving, loading
+        and running all walk this order.
+        """
+        self._assembling = True
+        for slot in ("tokenizer", *slots):
+            self.part(slot)
+        for layer in annotated_layers(self._parts, layers):
+            self.part(annotator_slot(layer))
+        self._assembling = False
+        return self._parts
+
+    def choice(self, slot: str) -> Choice:
+        if choice := self.config.choice(slot):
+            return choice
+        names = ", ".join(self.registry.names(kind_of(slot)))
+        raise ConfigError(
+            f"The recipe needs {slot!r} but names none. Add --set {slot}=NAME, "
+            f"with one of: {names}."
+        )
+
+    def entry(self, slot: str) -> Entry:
+        return self.registry.find(kind_of(slot), self.choice(slot).use)
+
+    def part(self, slot: str) -> Any:
+        if slot not in self._parts:
+            if not self._assembling:
+                raise PluginError(
+                    f"A component asked for the {kind_of(slot)} too late to have it trained. "
+                    "Read it from `context` in `__init__`."
+                )
+            entry = self.entry(slot)
+            self._parts[slot] = entry.load()(entry.options(self.choice(slot).options), self)
+        return self._parts[slot]
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer[Any]:
+        tokenizer: Tokenizer[Any] = self.part("tokenizer")
+        return tokenizer
+
+    @cached_property
+    def scheme(self) -> Scheme[Any]:
+        scheme: Scheme[Any] = self.part("scheme")
+        return scheme
+
+    @cached_property
+    def clusters(self) -> Clusterer[Any]:
+        clusters: Clusterer[Any] = self.part("clusters")
+        return clusters
+
+    @cached_property
+    def features(self) -> Sequence[FeatureDeriver[Any]]:
+        return list(map(self.part, self.config.slots("features")))
+
+    @property
+    def has_vectors(self) -> bool:
+        return bool(self.config.embeddings or self.config.lemma_embeddings)
+
+    @cached_property
+    def vectors(self) -> Vectors:
+        combiner = self.part("combiner")
+        sources = {layer: self.part(VECTOR_SLOTS[layer]) for layer in combiner.layers}
+        return Vectors(combiner, sources)
+
+
+def annotated_layers(parts: dict[str, Part[Any]], more: Iterable[str] = ()) -> list[str]:
+    """The layers that annotators must add for these parts. A batch derives the others itself."""
+    needed = [layer for part in parts.values() for layer in part.needs]
+    needed += [layer for layer, slot in VECTOR_SLOTS.items() if slot in parts]
+    return sorted({name for layer in (*needed, *more) for name in layer.split("+")} - _DERIVED)
+
+
+def annotator_slot(layer: str) -> str:
+    return "lemmatizer" if layer == "lemma" else f"annotators.{layer}"
+
+
+_DERIVED = {"word", "lower", "folded"}

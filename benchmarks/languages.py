@@ -17,9 +17,9 @@ from nerfw.plugin import GivenTokens
 from nerfw_plugins.annotators import stanza_files
 
 
-def pipeline(language, lemmatizer, pos):
+def pipeline(language, lemmatizer, pos, layers=("lemma", "pos")):
     settings = {"tokenizer": "given", "lemmatizer": lemmatizer, "annotators.pos": pos}
-    return Pipeline(nerfw.configure(language, settings=settings), jobs=1)
+    return Pipeline(nerfw.configure(language, settings=settings), only=[], layers=layers, jobs=1)
 
 
 def bare_simplemma(language):
@@ -58,7 +58,7 @@ def main():
     if arguments.stanza:
         methods.append(("stanza", ["lemma", "pos"], bare_stanza))
     for name, layers, make_bare in methods:
-        ours, bare = pipeline(language, name, "stanza"), make_bare(language)
+        ours, bare = pipeline(language, name, "stanza", layers), make_bare(language)
         ours.batch([warm_up], layers)  # Loading the models is not timed.
         bare([["a"]])
         found, seconds = timed(ours.part("lemmatizer").annotate, gold, layers, clock=process_time)

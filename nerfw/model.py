@@ -136,9 +136,9 @@ def load(
         pipeline.check()
     except ConfigError as error:
         raise ModelError(f"{path / folder.MANIFEST}: {error}") from None
+    if odd := sorted(pipeline.parts.keys() ^ manifest.components.keys()):
+        raise folder.damaged(path / folder.MANIFEST, f"its config and parts differ in {odd[0]!r}")
     for slot, part in pipeline.parts.items():
-        if slot not in manifest.components:
-            raise folder.damaged(path / folder.MANIFEST, f"it lacks the component {slot!r}")
         state, saved = folder.take_state(path, manifest, files, slot), manifest.components[slot]
         current = pipeline.entry(slot).component.state_version
         if saved.state_version > current:

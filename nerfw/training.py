@@ -42,13 +42,16 @@ def train(
     labels up to `teach_tokens` of that text, and the model learns from those labels too.
     """
     unlabelled = [unlabelled] if isinstance(unlabelled, str | PathLike) else list(unlabelled)
-    gold = [] if documents is None else annotated_documents(documents, "training")
+    listed = None if documents is None else _listed(documents, "training")
     if config is None:
-        config = configure_for(gold, language, bool(unlabelled), registry=registry, **choices)
+        config = configure_for(
+            listed or [], language, bool(unlabelled), registry=registry, **choices
+        )
     elif language or choices:
         raise ConfigError("Give either a config or the choices that make one, not both.")
     pipeline = Pipeline(config, registry=registry, jobs=jobs, cache=cache)
     pipeline.check()
+    gold = [] if listed is None else annotated_documents(listed, "training")
     _check_inputs(pipeline, bool(gold), bool(unlabelled), bool(teacher))
     _warn_of_unused(pipeline, choices, bool(unlabelled))
 
@@ -87,8 +90,9 @@ def configure_for(
     return configure(language, unlabelled=unlabelled, given=conditions_of(gold), **choices)
 
 
-def conditions_of(gold: Sequence[Document]) -> set[str]:
+def conditions_of(documents: Sequence[Document]) -> set[str]:
     """The conditions of a recipe's `when` that this training data meets."""
+    gold = [document for document in documents if document.annotated and not document.predicted]
     entities = (entity for document in gold for entity in document.entities)
     attributes = {f"attribute.{name}" for entity in entities for name in entity.attributes}
     return {"annotations", *attributes} if gold else set()
@@ -126,17 +130,22 @@ def _dev_scores(model: Model, dev: Batch | None) -> dict[str, float] | None:
     return {name: round(getattr(scores, name), 4) for name in ("precision", "recall", "f1")}
 
 
-def annotated_documents(documents: Iterable[Document], role: str) -> list[Document]:
+def _listed(documents: Iterable[Document], role: str) -> list[Document]:
     if isinstance(documents, str | PathLike):
         raise TypeError(f"The {role} data must be documents: pass nerfw.read(path).")
-    everything = list(documents)
+    return list(documents)
+
+
+def annotated_documents(documents: Iterable[Document], role: str) -> list[Document]:
+    """The gold among the documents. The rest are counted."""
+    everything = _listed(documents, role)
     gold = [document for document in everything if document.annotated]
     if not everything:
         raise InputError(f"The {role} data has no documents. Check its path and its format.")
     if predicted := sum(document.predicted for document in gold):
         gold = [document for document in gold if not document.predicted]
         problem = f"{predicted:,} {role} documents hold predictions that nobody has reviewed."
-        fix = "If they are reviewed, read them with --format-option reviewed=true."
+        fix = "If somebody has reviewed them, pass --reviewed."
         if not gold:
             raise InputError(f"All {problem} {fix}")
         log.warning("%s They are left out. %s", problem, fix)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from copy import deepcopy
 
 from msgspec.structs import replace
 
@@ -30,7 +31,8 @@ def sample(
     """The awkward documents, then the ordinary ones. All have tokens, as if read from CoNLL."""
     if documents is None:
         documents = read_demo(language, registry)[0] if language in demo_files(registry) else []
-    return [each if each.tokens else _with_tokens(each) for each in (*_AWKWARD, *documents)]
+    copies = deepcopy([*_AWKWARD, *documents])  # A faulty component may change them.
+    return [document if document.tokens else _with_tokens(document) for document in copies]
 
 
 def few(documents: Sequence[Document]) -> Sequence[Document]:

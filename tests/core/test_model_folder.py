@@ -1,5 +1,6 @@
 import json
 import shutil
+from datetime import date
 from pathlib import Path
 
 import pytest
@@ -34,8 +35,9 @@ def failure(cli):
     return message
 
 
-def edit_manifest(saved, change):
-    manifest = json.loads((saved / folder.MANIFEST).read_text())
+def edit_manifest(saved, change, version=1):
+    """Format 1 has no hash of the config, so there each part must notice what does not fit."""
+    manifest = json.loads((saved / folder.MANIFEST).read_text()) | {"format_version": version}
     change(manifest)
     (saved / folder.MANIFEST).write_text(json.dumps(manifest))
 
@@ -66,7 +68,7 @@ def test_a_file_cut_in_half_is_named(saved, name, failure):
         (lambda manifest: manifest["files"].clear(), "damaged"),
         (lambda manifest: manifest["config"].pop("tagger"), "manifest.json"),
         (lambda manifest: manifest["config"]["scheme"].update(tags="bio"), "don't fit"),
-        (lambda manifest: manifest["config"]["features"][0].update(window=3), "don't fit"),
+        (lambda manifest: manifest["config"]["features"]["word"].update(window=3), "don't fit"),
     ],
 )
 def test_a_manifest_that_does_not_fit_is_refused(saved, change, message, failure):
@@ -138,3 +140,41 @@ def test_a_model_of_format_1_still_tags_as_it_did(tagger):
         for documents in (expected, found)
     )
     assert len(then) > 10 and now == pytest.approx(then, abs=0.005)
+
+
+def test_swapped_features_are_noticed(saved, failure):
+    def swap(manifest):
+        first, second, *rest = manifest["config"]["features"].items()
+        manifest["config"]["features"] = dict([second, first, *rest])
+
+    edit_manifest(saved, lambda manifest: None, folder.FORMAT_VERSION)
+    assert nerfw.load(saved).labels
+    edit_manifest(saved, swap, folder.FORMAT_VERSION)
+    assert "changed since it was saved" in failure("tag", saved, "--text", "tos")
+
+
+def test_a_model_records_its_training(tmp_path):
+    model = nerfw.train(TRAIN, "es", dev=TEST, jobs=1)
+    model.save(tmp_path / "model")
+    loaded = nerfw.load(tmp_path / "model")
+    record = loaded.training
+    assert abs(date.fromisoformat(record.date) - date.today()).days <= 1
+    assert record.documents == len(TRAIN)
+    assert record.entities == sum(len(document.entities) for document in TRAIN)
+    assert record.dev["f1"] == pytest.approx(nerfw.evaluate(model, TEST).f1, abs=1e-4)
+    assert loaded.fingerprint == model.fingerprint != nerfw.train(TEST, "es").fingerprint
+
+
+def test_a_model_of_format_1_can_be_saved_again(tmp_path):
+    old = nerfw.load(Path(__file__).with_name("format-1") / "crf")
+    old.save(tmp_path / "model")
+    texts = [document.text for document in read_demo("en")[1]]
+    assert list(nerfw.load(tmp_path / "model").tag_many(texts)) == list(old.tag_many(texts))
+
+
+def test_predictions_are_not_trained_on(model, caplog):
+    predicted = list(model.tag_many(TEST))
+    with pytest.raises(nerfw.NerfwError, match="nobody has reviewed"):
+        nerfw.train(predicted, "es")
+    assert nerfw.train([*TRAIN, *predicted], "es").training.documents == len(TRAIN)
+    assert f"{len(TEST)} training documents hold predictions" in caplog.text

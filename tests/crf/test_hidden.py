@@ -121,12 +121,12 @@ def test_it_needs_no_feature_of_its_own_layer(corpus):
     assert nerfw.evaluate(trained, corpus[1]).f1 > nerfw.evaluate(plain, corpus[1]).f1
 
 
-def test_only_the_crf_with_default_features_and_vectors_gets_one(tmp_path):
+def test_the_crf_gets_one_whenever_it_has_vectors(tmp_path):
     def units(**choices):
         return nerfw.configure("en", **choices).tagger.options.get("hidden")
 
-    assert units(unlabelled=True) == units(embeddings="svd") == 128
-    assert units() == units(unlabelled=True, features="word,binemb") == 0
+    assert units(unlabelled=True) == units(embeddings="svd", features="word,binemb") == 128
+    assert units() == 0
     pack = {"code": "xx", "name": "X", "recipe": {"tagger": "transformer"}}
     assert nerfw.configure(pack, unlabelled=True).tagger.use == "transformer"
 
@@ -141,4 +141,4 @@ def test_a_recipe_that_extends_another_gets_its_vector_features(base, tmp_path):
     (tmp_path / "mine.toml").write_text(f'extends = "{base}"\nseed = 3')
     mine = nerfw.configure("en", recipe=tmp_path / "mine.toml", unlabelled=True)
     assert mine == nerfw.configure("en", recipe=base, seed=3, unlabelled=True)
-    assert mine.features[-1].use == "unitemb"
+    assert "unitemb-word" in mine.features

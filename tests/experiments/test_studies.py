@@ -97,9 +97,13 @@ def test_wu2015_has_the_papers_rows(demo, tmp_path):
     assert len({key for setup in setups.values() for key in setup.fittings}) == 3
     baseline, both = setups["Baseline"], setups["+ brown + binemb (ranking)"].config
     assert not baseline.fittings and not baseline.config.embeddings
-    added = both.features[len(baseline.config.features) :]
-    assert [each.use for each in added] == ["brown", "brown-pairs", "binemb"]
-    assert added[-1].options["window"] == 1
+    assert both.features.keys() - baseline.config.features.keys() == {
+        "brown",
+        "brown-pairs",
+        "binemb",
+    }
+    assert both.features["binemb"].options["window"] == 1
+    assert both.tagger.options["hidden"] == 0
     assert (both.embeddings.use, both.embeddings.options["dim"]) == ("ranking", 50)
 
 

@@ -30,6 +30,6 @@ def batch_of():
             for number, each in enumerate(documents)
         ]
         config = nerfw.configure(language, settings=settings)
-        return Pipeline(config, jobs=1, cache=cache).batch(documents, layers)
+        return Pipeline(config, only=[], layers=layers, jobs=1, cache=cache).batch(documents)
 
     return make

@@ -32,7 +32,7 @@ def test_a_student_closes_most_of_the_gap(teacher, corpus, text, tmp_path, monke
     teacher.save("teacher")
     (tmp_path / "notes.txt").write_text(text, encoding="utf-8")
     line = "train few.jsonl --lang en -o student --teacher teacher --unlabelled notes.txt --jobs 1"
-    features = ",".join(choice.use for choice in teacher.config.features)
+    features = ",".join(choice.use for choice in teacher.config.features.values())
     cli([*line.split(), "--features", features])
     plain, taught, best = (
         nerfw.evaluate(model, test).f1

@@ -4,6 +4,7 @@ import json
 import shutil
 import sys
 from hashlib import md5
+from pathlib import Path
 
 import pytest
 
@@ -120,6 +121,22 @@ def test_a_saved_model_names_its_stanza_models(models, tmp_path):
         nerfw.load(tmp_path / "model")
 
 
+def test_after_an_upgrade_the_message_names_the_version_to_install(models, tmp_path, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr("nerfw_plugins.annotators.stanza.version", lambda _: "1.12.0")
+        nerfw.train(read_demo("sv")[0][:10], "sv", features=FEATURES, jobs=1).save(tmp_path / "m")
+
+    def refuse(*_, **__):
+        raise KeyError("a field that only newer files have")
+
+    monkeypatch.setattr(stanza, "Pipeline", refuse)
+    with pytest.raises(PluginError, match=r"pip install stanza==1\.12\.0"):
+        nerfw.load(tmp_path / "m").tag(TEXT)
+    (models / "sv/lemma/tiny.pt").write_bytes(b"the new version's")
+    with pytest.raises(ModelError, match=r"pip install stanza==1\.12\.0"):
+        nerfw.load(tmp_path / "m")
+
+
 def test_a_missing_model_names_the_command_and_the_alternative(models):
     (models / "sv/lemma/tiny.pt").unlink()
     with pytest.raises(PluginError, match=r"`nerfw download sv`.*--lemmatizer simplemma"):
@@ -160,6 +177,24 @@ def test_download_fetches_all_that_annotating_needs(
     result = cli(f"download {arguments}")
     assert result.stdout == f"{tmp_path / 'fetched'}\n"
     assert batch_of([TEXT], "lemma", language="sv").layer("lemma").strings() == LEMMAS
+
+
+def test_the_identity_lemmatizer_needs_no_file(
+    mock_server, trained, tmp_path, monkeypatch, batch_of, cli
+):
+    catalogue = json.loads((trained / "resources.json").read_text())
+    catalogue["sv"]["packages"]["default"]["lemma"] = "identity"
+    copy = stanza.resources.common.download_file
+
+    def serve(url, path, *_):
+        Path(path).write_text(json.dumps(catalogue)) if url.endswith(".json") else copy(url, path)
+
+    monkeypatch.setattr("stanza.resources.common.download_file", serve)
+    cli("download sv")
+    assert batch_of(["Såren läker"], "lemma", language="sv").layer("lemma").strings() == [
+        "Såren",
+        "läker",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -57,9 +57,11 @@ def test_fasttext_files_give_gensims_vectors_for_unknown_words(min_n, max_n, tmp
     words = ["hjärtsvikt", "Hjärtat", "尿", "a🙂", "x"]
     found = nerfw.load_vectors(tmp_path / "v.bin").lookup(words)
     assert found == pytest.approx(model.wv[words], abs=1e-6)
-    (tmp_path / "v.bin").write_bytes((tmp_path / "v.bin").read_bytes()[:120])
-    with pytest.raises(InputError, match="fastText"):
-        nerfw.load_vectors(tmp_path / "v.bin")
+    whole = (tmp_path / "v.bin").read_bytes()
+    for size in range(8, 200):  # The header, the vocabulary and the start of the matrix.
+        (tmp_path / "v.bin").write_bytes(whole[:size])
+        with pytest.raises(InputError, match="fastText"):
+            nerfw.load_vectors(tmp_path / "v.bin")
 
 
 @pytest.mark.parametrize(

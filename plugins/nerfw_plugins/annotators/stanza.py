@@ -1,12 +1,13 @@
 """Parts of speech and lemmas from one run of Stanza over our own tokens."""
 
-import gc
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from functools import cached_property
 from importlib.metadata import version
 from itertools import pairwise
 from typing import Any
+
+from threadpoolctl import threadpool_limits
 
 from nerfw.io.cache import digest_of
 from nerfw.plugin import (
@@ -41,6 +42,8 @@ class Stanza(Annotator[StanzaOptions]):
         super().__init__(options, context)
         self._models: dict[str, str] = {}
         """The model of each layer that has been asked for."""
+        self._trained_with: str | None = None
+        """In a saved model, the version of Stanza that annotated its training data."""
 
     def check(self, layers: Sequence[str]) -> None:
         if others := set(layers) - _READERS.keys():
@@ -68,9 +71,10 @@ class Stanza(Annotator[StanzaOptions]):
         }
 
     def state(self) -> State:
-        return {"stanza": version("stanza"), "models": self._models}
+        return {"stanza": self._trained_with or version("stanza"), "models": self._models}
 
     def restore(self, state: State) -> None:
+        self._trained_with = state["stanza"]
         self.check(list(state["models"]))
         for layer, model in state["models"].items():
             if model != self._models[layer]:
@@ -78,6 +82,7 @@ class Stanza(Annotator[StanzaOptions]):
                     f"This model was trained with Stanza {state['stanza']} and its {layer} model "
                     f"{model}, but {stanza_files.folder()} has {self._models[layer]}. Point "
                     "STANZA_RESOURCES_DIR at the models that were used in training, or train again."
+                    + self._version_advice()
                 )
 
     def _annotations(self, sentences: list[Words]) -> dict[Words, Annotations]:
@@ -87,7 +92,7 @@ class Stanza(Annotator[StanzaOptions]):
         new = sorted((words for words in sentences if words not in found), key=len)
         with progress("Running Stanza", sum(map(len, new))) as advance:
             for run in _runs(new):
-                with _tuned(self.context.jobs):
+                with _threads(self.context.jobs):
                     results = dict(zip(run, self._run(run), strict=True))
                 if path:
                     sentence_cache.write(path, results)
@@ -123,10 +128,19 @@ class Stanza(Annotator[StanzaOptions]):
     def _unusable(self, problem: str, layers: Sequence[str]) -> PluginError:
         code, package = self.context.language.code, self.options.package
         setting = "" if package == "default" else f" --set package={package}"
+        alternatives = "; and ".join(_ALTERNATIVES[layer] for layer in layers)
         return PluginError(
             f"Stanza's {self.context.language.name} models are {problem} {stanza_files.folder()}. "
             f"Run `nerfw download {code}{setting}`, or point STANZA_RESOURCES_DIR at a copy. "
-            f"To do without them, train with {'; and '.join(_ALTERNATIVES[x] for x in layers)}."
+            f"To do without them, train with {alternatives}." + self._version_advice()
+        )
+
+    def _version_advice(self) -> str:
+        if self._trained_with in (None, installed := version("stanza")):
+            return ""
+        return (
+            f" Stanza {installed} is installed, and its models change between versions: for this "
+            f"model, first run `pip install stanza=={self._trained_with}`."
         )
 
 
@@ -140,17 +154,10 @@ def _runs(sentences: list[Words]) -> Iterator[list[Words]]:
             start, size = end, 0
 
 
-@contextmanager
-def _tuned(jobs: int) -> Iterator[None]:
-    """Stanza's many small objects would set the garbage collector off again and again."""
+def _threads(jobs: int) -> AbstractContextManager[Any]:
+    """OpenMP's limit belongs to the calling thread, where torch's own holds for the process."""
     import torch
 
-    threads, collecting = torch.get_num_threads(), gc.isenabled()
-    torch.set_num_threads(jobs)
-    gc.disable()
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
-        if collecting:
-            gc.enable()
+    torch.get_num_threads()  # torch sets a thread's limit when that thread first uses it.
+    limit: AbstractContextManager[Any] = threadpool_limits(jobs, "openmp")
+    return limit

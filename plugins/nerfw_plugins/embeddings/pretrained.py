@@ -11,6 +11,7 @@ from nerfw.io.sources import Source
 from nerfw.native.arrays import Floats
 from nerfw.plugin import Corpus, Vocabulary
 from nerfw_plugins.embeddings import PretrainedOptions
+from nerfw_plugins.embeddings.needs_gensim import require_gensim
 from nerfw_plugins.embeddings.subwords import SubwordSource, from_gensim
 
 Rows = Iterator[tuple[str, Floats]]
@@ -19,6 +20,7 @@ _HEADER = re.compile(r"(\d{1,12})[ \t]+([1-9]\d{0,5})\s*")
 _NUMBER = re.compile(r"[-+]?(?:\d+|\d*\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _BINARY = re.compile("[\x00-\x08\ufffd]")
 _LONGEST_WORD = 10_000
+_FASTTEXT_MAGIC = struct.pack("<i", 793712314)
 
 
 class Pretrained(SubwordSource[PretrainedOptions]):
@@ -46,9 +48,11 @@ class Pretrained(SubwordSource[PretrainedOptions]):
         self.keep(words, matrix if len(words) == len(matrix) else matrix[firsts])
 
     def _fasttext_rows(self, source: Source) -> Rows:
+        require_gensim("Reading a fastText .bin file", "name its .vec file")
         from gensim.models.fasttext import load_facebook_vectors
 
         try:
+            _check_fasttext_vocabulary(source)
             # gensim would take some relative paths for URLs.
             vectors = load_facebook_vectors(str(source.path.resolve()))
         except (AssertionError, EOFError, MemoryError, RuntimeError, ValueError, struct.error):
@@ -59,6 +63,20 @@ class Pretrained(SubwordSource[PretrainedOptions]):
         if self.options.subwords and vectors.bucket:
             self.subwords = from_gensim(vectors, lowercase=False)
         return zip(vectors.index_to_key, vectors.vectors, strict=True)
+
+
+def _check_fasttext_vocabulary(source: Source) -> None:
+    """gensim would wait for ever for the end of a word that is cut off."""
+    with source.open() as file:
+        is_new = file.read(4) == _FASTTEXT_MAGIC
+        # Training options, the number of words, and more counts. The old layout has fewer of each.
+        header = struct.Struct("<60xi24x" if is_new else "<44xi16x")
+        (count,) = header.unpack(file.read(header.size))
+        for _ in range(count):
+            while (byte := file.read(1)) != b"\0":
+                if not byte:
+                    raise ValueError("The vocabulary is cut off.")
+            file.read(9)  # The word's frequency and type.
 
 
 def _text_rows(source: Source) -> Rows:

@@ -1,5 +1,6 @@
 """word2vec and fastText. gensim trains them, and is not needed after that."""
 
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -8,9 +9,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from nerfw.native.arrays import Floats
-from nerfw.plugin import Vocabulary, progress
+from nerfw.plugin import Corpus, Vocabulary, progress
 from nerfw.plugin.corpus import RARE, Text
 from nerfw_plugins.embeddings import FastTextOptions, Word2VecOptions
+from nerfw_plugins.embeddings.needs_gensim import require_gensim
 from nerfw_plugins.embeddings.subwords import from_gensim
 from nerfw_plugins.embeddings.trained import Trained
 
@@ -20,6 +22,10 @@ _OPEN_FILES = Path("/proc/self/fd")
 
 
 class _Gensim(Trained[GensimOptions]):
+    def fit(self, corpus: Corpus | None) -> None:
+        require_gensim("Training word2vec or fastText vectors", "choose the embeddings `svd`")
+        super().fit(corpus)
+
     def _train(self, text: Text, model_class: Any, **own: int) -> tuple[Floats, Any]:
         """Give the words' vectors, and gensim's whole table."""
         from gensim.models.callbacks import CallbackAny2Vec
@@ -42,7 +48,7 @@ class _Gensim(Trained[GensimOptions]):
         with TemporaryFile() as file, progress("Epochs", options.epochs) as advance:
             # Only from a file does gensim scale over cores, and only Linux can name this one.
             source: dict[str, Any] = {"corpus_iterable": sentences}
-            if _OPEN_FILES.is_dir():
+            if sys.platform == "linux" and _OPEN_FILES.is_dir():
                 file.writelines(map(str.encode, sentences.lines()))
                 file.flush()
                 source = {"corpus_file": str(_OPEN_FILES / str(file.fileno()))}

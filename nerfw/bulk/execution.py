@@ -1,6 +1,6 @@
 """Chooses the executor for `--jobs`, `--scheduler` and `--executor`."""
 
-from nerfw.pipeline import available_cores
+from nerfw.native.cores import available_cores
 from nerfw.plugin.executors import Executor, Work
 from nerfw.registry import Registry, default_registry
 

@@ -6,8 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nerfw.bulk.memory import keep_freed_memory, rarer_collections
-from nerfw.data import Document
+from nerfw.data import Document, Entity
 from nerfw.errors import InputError, ModelError, NerfwError
 from nerfw.model import Model, load
 from nerfw.plugin.executors import Executor, TaskError, reportable
@@ -41,15 +40,13 @@ class GroupTagger:
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
-    @rarer_collections()
     def __call__(self, documents: Sequence[Document]) -> Tagged:
         tagged = confident(self.model.tag_many(documents), self.min_score)
-        empty = sum(not each.text or each.text.isspace() for each in documents)
+        empty = sum(not document.text or document.text.isspace() for document in documents)
         return Tagged(self.format.piece(tagged), len(documents) - empty, empty, [])
 
     @cached_property
     def model(self) -> Model:
-        keep_freed_memory()
         try:
             model = load(self.files or self.path, jobs=self.jobs, registry=self.registry)
         except (OSError, MemoryError) as error:
@@ -65,9 +62,13 @@ def confident(documents: Iterable[Document], min_score: float) -> list[Document]
     """The documents without the entities that score less. Those with no score stay."""
     if not min_score:
         return list(documents)
+
+    def is_confident(entity: Entity) -> bool:
+        return entity.score is None or entity.score >= min_score
+
     return [
-        each.with_entities([e for e in each.entities if e.score is None or e.score >= min_score])
-        for each in documents
+        document.with_entities(list(filter(is_confident, document.entities)))
+        for document in documents
     ]
 
 

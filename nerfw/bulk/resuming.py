@@ -1,14 +1,14 @@
 """Decides whether a run can be resumed, and sums up all that its output depends on."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from hashlib import file_digest, sha256
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from nerfw.bulk.journal import Journal, open_journal
 from nerfw.errors import ConfigError, InputError
-from nerfw.files import Writer, input_files
+from nerfw.files import Writer
 from nerfw.io.sources import Source
 
 
@@ -16,6 +16,7 @@ from nerfw.io.sources import Source
 def journal_for(
     writer: Writer,
     inputs: Sequence[Path],
+    inputs_digest: str,
     fingerprint: str,
     reading: Mapping[str, Any],
     min_score: float,
@@ -33,22 +34,8 @@ def journal_for(
     written = type(writer.format).__name__, writer.format.options, writer.format.skip_unwritable
     run = {
         "model": fingerprint,
-        "input": _content_digest(inputs),
+        "input": inputs_digest,
         "options": sha256(repr((sorted(reading.items()), written, min_score)).encode()).hexdigest(),
     }
     with open_journal(writer, run, resume=resume) as journal:
         yield journal
-
-
-def _content_digest(paths: Iterable[Path]) -> str:
-    """Names count, as ids come from them. Times don't, so that a run can move with its files."""
-    digest = sha256()
-    for path in paths:
-        for each in input_files(path):
-            digest.update(bytes(each.relative_to(path) if each != path else Path(path.name)))
-            try:
-                with each.open("rb") as file:
-                    digest.update(file_digest(file, "sha256").digest())
-            except OSError:  # Reading reports it.
-                digest.update(b"unreadable")
-    return digest.hexdigest()

@@ -1,24 +1,21 @@
 """Tags files of any size as a stream, and accounts for every record."""
 
 import os
-import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from stat import S_ISREG
-from typing import IO, Any
+from typing import Any
 
 from nerfw import folder
 from nerfw.bulk.execution import open_executor, portable
 from nerfw.bulk.groups import GroupTagger, Tagged, tag_groups
-from nerfw.bulk.memory import keep_freed_memory, rarer_collections
+from nerfw.bulk.inputs import Snapshot, check_inputs, read_inputs
 from nerfw.bulk.resuming import journal_for
 from nerfw.data import BATCH_CHARACTERS, Document, PathName, in_groups
 from nerfw.errors import InputError
-from nerfw.files import Writer, stream
-from nerfw.io.sources import STANDARD_STREAM
+from nerfw.files import Writer
 from nerfw.plugin.formats import Piece
 from nerfw.progress import log, progress
 from nerfw.registry import Registry
@@ -69,18 +66,24 @@ def tag_files(
     fingerprint = folder.fingerprint(model)
     read = [*paths, Path(reading["meta_table"])] if reading.get("meta_table") else paths
     writer = Writer(output, inputs=[*read, model], registry=registry, **writing)
-    _check_inputs(read, writer.path)
+    check_inputs(read, writer.path)
     tally = _Tally()
-    keep_freed_memory()
+    snapshot = Snapshot()
+    inputs_digest = snapshot.add_inputs(read)
 
-    with rarer_collections(), ExitStack() as stack:
+    def checked_documents() -> Iterator[Document]:
+        options = {"annotations": False, "registry": registry, **reading}
+        yield from read_inputs(paths, options, tally.fail)
+        snapshot.check()
+
+    with ExitStack() as stack:
         journal = stack.enter_context(
-            journal_for(writer, read, fingerprint, reading, min_score, resume=resume)
+            journal_for(writer, read, inputs_digest, fingerprint, reading, min_score, resume=resume)
         )
         done = sum(map(tally.add, journal.replay())) if journal else 0
         if done:
             log.info("Resuming after %s documents.", f"{done:,}")
-        documents = islice(_documents(paths, reading, registry, tally), done, None)
+        documents = islice(checked_documents(), done, None)
         groups = in_groups(documents, _CLUSTER_GROUP if scheduler else BATCH_CHARACTERS)
         first = list(islice(groups, _GROUPS_WORTH_WORKERS))
         alone = len(first) < _GROUPS_WORTH_WORKERS and not (scheduler or executor)
@@ -142,46 +145,6 @@ class _Tally:
                 yield group
         if self.summary.failed == self.summary.records > 0:
             raise InputError(f"Every record failed, so nothing was written: {self.summary}.")
-
-
-def _check_inputs(paths: Sequence[Path], output: Path) -> None:
-    """The writer compares names. A shell can also redirect a file into a stream, or out of one."""
-    written = _regular_file(output, sys.stdout)
-    for path in paths:
-        if path != STANDARD_STREAM and not path.exists():
-            raise InputError("There is no such file or folder.", path)
-        if written and _regular_file(path, sys.stdin) == written:
-            raise InputError("The output would change the input. Choose another path.")
-
-
-def _regular_file(path: Path, standard: IO[str]) -> tuple[int, int] | None:
-    try:
-        status = os.fstat(standard.fileno()) if path == STANDARD_STREAM else path.stat()
-    except OSError:
-        return None
-    return (status.st_dev, status.st_ino) if S_ISREG(status.st_mode) else None
-
-
-def _documents(
-    paths: Sequence[Path], reading: Mapping[str, Any], registry: Registry | None, tally: _Tally
-) -> Iterator[Document]:
-    # Several inputs are named as if their common folder were read, so that no two ids clash.
-    parents = [os.path.normpath(path.absolute() / "..") for path in paths]
-    root = Path(os.path.commonpath(parents)) if len(paths) > 1 else None
-    for path in paths:
-        try:
-            yield from stream(
-                path,
-                annotations=False,
-                on_error=tally.fail,
-                registry=registry,
-                root=root,
-                **reading,
-            )
-        except InputError as error:
-            if len(paths) == 1:
-                raise
-            tally.fail(error)  # As in a folder, a file that cannot be read is one bad record.
 
 
 def _pieces(groups: Iterable[Tagged]) -> Iterator[Piece]:

@@ -1,5 +1,6 @@
 """The command line. A command parses its arguments, calls the Python API and prints."""
 
+import io
 import logging
 import os
 import sys
@@ -10,11 +11,18 @@ from typing import Any
 import click
 
 from nerfw.errors import NerfwError, unknown_name
+from nerfw.native.memory import collect_rarely
 from nerfw.progress import log
 
 
 class Commands(click.Group):
     """Each module here without a leading underscore has one `command`, named after the module."""
+
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        collect_rarely()
+        for stream in sys.stdout, sys.stderr:
+            _write_any_character(stream)
+        return super().main(*arguments, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         modules = [module.name for module in iter_modules(__path__)]
@@ -36,6 +44,12 @@ class Commands(click.Group):
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
             raise click.ClickException(f"{place}{error.strerror or error}") from None
+
+
+def _write_any_character(stream: object) -> None:
+    """Windows gives a redirected stream a code page, in which most characters are errors."""
+    if isinstance(stream, io.TextIOWrapper) and stream.encoding.lower() != "utf-8":
+        stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
 
 
 class _ToStandardError(logging.Handler):

@@ -36,6 +36,9 @@ def command(
     import gc
     import sys
 
+    from nerfw.native.memory import keep_freed_memory
+
+    keep_freed_memory()
     atexit.register(gc.freeze)  # Python's last collections would take longer than a sentence does.
     if texts:
         if inputs or run["resume"] or run["scheduler"]:

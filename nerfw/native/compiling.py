@@ -1,14 +1,14 @@
 """The decorator for hot loops."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 from zlib import crc32
 
 import numba
 
-from nerfw.progress import log
+from nerfw.native.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,23 +23,12 @@ def kernel(function: Function) -> Function:
     # version of a kernel from another file. The cache's file is named after `__qualname__`.
     folders = Path(function.__code__.co_filename).parent, _NATIVE, _NATIVE.with_name("chain")
     function.__qualname__ += "_" + "".join(map(_kernels_stamp, folders))
-    compile_ = partial(numba.njit, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
-    try:
-        return cast(Function, compile_(cache=True)(function))
-    except RuntimeError:  # Neither the installation nor the home folder can be written.
-        _warn_of_no_cache()
-        return cast(Function, compile_()(function))
+    dispatcher = numba.njit(function, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+    dispatcher._cache = KernelCache(function)
+    return cast(Function, dispatcher)
 
 
 @cache
 def _kernels_stamp(folder: Path) -> str:
     sources = (path.read_bytes() for path in sorted(folder.glob("*.py")) if path.is_file())
     return f"{crc32(b''.join(source for source in sources if b'@kernel' in source)):08x}"
-
-
-@cache
-def _warn_of_no_cache() -> None:
-    log.warning(
-        "Compiled code cannot be kept, so every run starts slowly. Set NUMBA_CACHE_DIR to a "
-        "folder that you can write."
-    )

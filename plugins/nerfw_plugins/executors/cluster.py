@@ -8,6 +8,7 @@ import logging
 import os
 from concurrent.futures import CancelledError
 from contextlib import suppress
+from ipaddress import ip_address
 from threading import local
 from time import monotonic
 from typing import Any, Self
@@ -15,11 +16,13 @@ from typing import Any, Self
 import cloudpickle
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from distributed import Client, KilledWorker, WorkerPlugin, get_worker
+from distributed.comm import parse_address, parse_host_port
 
 from nerfw.plugin import ConfigError, NerfwError, RemoteExecutor, log
 from nerfw.plugin.executors import Responder, WorkerLostError
 
 _PREFIX = "nerfw-"
+_INSIST = "NERFW_ALLOW_UNENCRYPTED"
 _NONCE_BYTES = 12
 _SECONDS_BETWEEN_COUNTS = 2
 
@@ -28,6 +31,7 @@ class Cluster(RemoteExecutor):
     def __enter__(self) -> Self:
         if not self.address:
             raise ConfigError("The executor 'dask' needs --scheduler ADDRESS.")
+        _require_encryption("scheduler", self.address)
         try:
             self._client = Client(self.address, set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
@@ -56,6 +60,8 @@ class Cluster(RemoteExecutor):
 
     def _install(self) -> None:
         """Send the work to each worker, also to those that join or restart later."""
+        for address in self._client.nthreads():  # A scheduler on loopback may listen elsewhere too.
+            _require_encryption("worker", address)
         try:
             for name in self._client.run_on_scheduler(_left_by_killed_runs):
                 self._client.unregister_worker_plugin(name)
@@ -86,6 +92,24 @@ class Cluster(RemoteExecutor):
             if self._client.status == "running":
                 raise WorkerLostError from None
             raise NerfwError(f"The connection to the scheduler {self.address} was lost.") from None
+
+
+def _require_encryption(role: str, address: str) -> None:
+    """The run's key and the model must not cross a network in the clear."""
+    scheme, location = parse_address(address)
+    if scheme in ("tls", "wss", "inproc") or os.environ.get(_INSIST) == "1":
+        return
+    with suppress(
+        ValueError
+    ):  # A name is not looked up: it could mean another host a moment later.
+        host = parse_host_port(location, default_port=0)[0]
+        if host == "localhost" or ip_address(host).is_loopback:
+            return
+    raise ConfigError(
+        f"The {role} {address} is not on loopback and has no TLS, so the model and the key to the "
+        "notes would cross the network in the clear. Use a tls:// cluster, as the manual's page on "
+        f"tagging shows, or set {_INSIST}=1 if you trust this network."
+    )
 
 
 class _Run(WorkerPlugin):  # type: ignore[misc]

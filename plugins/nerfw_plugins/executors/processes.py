@@ -43,8 +43,8 @@ class Processes(RemoteExecutor):
         super().__exit__(*details)
         with self._lock:
             self._open = False
-        for each in list(self._workers):
-            self._end(each)
+        for running in list(self._workers):
+            self._end(running)
 
     def slots(self) -> int:
         return self.jobs
@@ -131,7 +131,7 @@ class Processes(RemoteExecutor):
 
 def _has_one_thread() -> bool:
     """Only then is it safe to fork. Threads of C libraries and of CUDA count too."""
-    return len(list(Path("/proc/self/task").glob("*"))) == 1
+    return sys.platform == "linux" and len(list(Path("/proc/self/task").glob("*"))) == 1
 
 
 def _pipe() -> tuple[IO[bytes], IO[bytes]]:

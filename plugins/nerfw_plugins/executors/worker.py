@@ -10,6 +10,7 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import IO, NoReturn
 
+from nerfw.native.memory import collect_rarely, keep_freed_memory
 from nerfw.plugin import log
 from nerfw.plugin.executors import Responder
 
@@ -23,6 +24,8 @@ def serve(requests: IO[bytes], responses: IO[bytes], respond: Responder | None =
     """Answer until the parent ends. Without `respond`, the first message is the work."""
     try:
         _leave_the_terminal()
+        collect_rarely()
+        keep_freed_memory()
         inbox: SimpleQueue[bytes] = SimpleQueue()
         Thread(target=_listen, args=(requests, inbox), daemon=True).start()
         respond = respond or Responder(inbox.get())
@@ -47,10 +50,13 @@ class _NoTerminal(io.TextIOWrapper):
 
 
 def _leave_the_terminal() -> None:
-    """Ctrl-C, standard output and progress belong to the parent."""
+    """Ctrl-C, the standard streams and progress belong to the parent."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)
-    sys.stdout = sys.stderr = _NoTerminal(io.FileIO(2, "w", closefd=False), write_through=True)
+    # On Windows, a library that loads looks at standard input, and hangs if a thread is reading it.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    messages = io.FileIO(2, "w", closefd=False)
+    sys.stdout = sys.stderr = _NoTerminal(messages, "utf-8", "backslashreplace", write_through=True)
     log.setLevel(logging.WARNING)
 
 

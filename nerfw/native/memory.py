@@ -1,23 +1,18 @@
-"""Memory settings for a process that builds and drops one large batch after another."""
+"""Memory settings for a process that builds and drops one large batch after another.
 
-import ctypes
+They hold for the whole process, so only the command line and worker processes apply them.
+"""
+
 import gc
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 
 
-@contextmanager
-def rarer_collections() -> Iterator[None]:
+def collect_rarely() -> None:
     """A batch makes many objects and no cycles, and a collection walks all that is loaded."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(500_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
+    gc.set_threshold(100_000)
 
 
 def keep_freed_memory() -> None:
@@ -26,6 +21,8 @@ def keep_freed_memory() -> None:
     These are the highest values that glibc's own tuning reaches.
     """
     if sys.platform == "linux":
+        import ctypes
+
         with suppress(AttributeError):  # Another C library.
             ctypes.CDLL(None).mallopt(_MMAP_THRESHOLD, 32 << 20)
             ctypes.CDLL(None).mallopt(_TRIM_THRESHOLD, 64 << 20)

@@ -11,7 +11,7 @@ from seqeval.metrics import classification_report
 from seqeval.scheme import IOB2
 
 import nerfw
-from nerfw.evaluation.statistics import SAMPLES
+from nerfw.evaluation.resampling import SAMPLES
 
 
 def tags(document):

@@ -11,8 +11,8 @@ from time import perf_counter
 import click
 
 import nerfw
-from nerfw.evaluation.tables import PERCENT, TEXT, Table
 from nerfw.recipes import parse_settings
+from nerfw.report.tables import PERCENT, TEXT, Table
 
 
 @click.command()

@@ -5,8 +5,8 @@ from .data import Entity as Entity
 from .errors import NerfwError as NerfwError
 from .evaluation.analysis import analyze as analyze
 from .evaluation.checks import check as check
-from .evaluation.scores import evaluate as evaluate
-from .evaluation.scores import score as score
+from .evaluation.scoring import evaluate as evaluate
+from .evaluation.scoring import score as score
 from .evaluation.statistics import compare as compare
 from .experiments.experiment import Experiment as Experiment
 from .experiments.results import Results as Results

@@ -105,6 +105,8 @@ class Document(Struct, frozen=True):
     """The only labels that were looked for, if not all were. Of the others, nothing is known."""
     unknown: Sequence[Fragment] = ()
     """Parts of the text that may hold entities which nobody marked."""
+    held_out: bool = False
+    """True if it was read with its corpus's training part, but lies in the test or dev part."""
 
     def __post_init__(self) -> None:
         text = self.text

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from nerfw.data import Document, Entity, Fragment
 from nerfw.errors import ConfigError, InputError, unknown_name
-from nerfw.evaluation.scores import Scores, evaluate
+from nerfw.evaluation import Scores, evaluate
 from nerfw.files import write
 from nerfw.model import Model
 from nerfw.registry import Registry, default_registry

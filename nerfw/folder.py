@@ -42,6 +42,8 @@ class Training(Struct, frozen=True):
     entities: int
     dev: dict[str, float] | None = None
     """Strict precision, recall and F1 on the dev data, if there was any."""
+    outlines: list[str] = []
+    """By these, `evaluate` recognises the training texts. See `nerfw.outlines`."""
 
 
 class Manifest(Header):

@@ -15,6 +15,7 @@ STYLE = """
 .nerfw mark:has(mark) { padding: 2px 2px 3px; }
 .nerfw mark:has(mark mark) { padding: 3px 2px 6px; }
 .nerfw mark.piece { border-bottom-style: dashed; }
+.nerfw mark.negated { background: none; outline: 1px dotted hsl(var(--hue) 70% 45%); }
 .nerfw small::after { content: attr(data-label); margin: 0 .2em 0 .45em; opacity: .75;
   font: 600 .8em sans-serif; white-space: nowrap; }
 """
@@ -22,6 +23,8 @@ STYLE = """
 
 # Line breaks and tabs are layout. A terminal would obey the rest.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CODE_KEYS = ("concept", "concept_name", "concept_score")
+_LONGEST_IN_CAPTION = 30
 _ANSI_COLOURS = (36, 35, 32, 33, 34, 31)
 
 
@@ -98,20 +101,40 @@ def to_terminal(document: Marked) -> str:
             ",".join(f"{start}-{end}" for start, end in entity.fragments),
             "" if entity.score is None else f"{entity.score:.2f}  ",
             " … ".join(" ".join(document.text[a:b].split()) for a, b in entity.fragments),
+            f"  [{described}]" if (described := describe(entity.attributes)) else "",
         )
         for entity in document.entities
     ]
     label_width, place_width = (max((len(row[n]) for row in rows), default=0) for n in (0, 1))
     lines = [
         f"  {painted(label.ljust(label_width), label, '1')}  {place:<{place_width}}  "
-        f"{score}{_CONTROLS.sub(' ', text)}"
-        for label, place, score, text in rows
+        f"{score}{_CONTROLS.sub(' ', text + described)}"
+        for label, place, score, text, described in rows
     ]
     return "\n".join(["".join(shown), *(lines or ["  (no entities)"])])
 
 
+def describe(attributes: Mapping[str, Any], *, brief: bool = False) -> str:
+    """Such as `negated, Status=Future, D002637 Chest Pain`. `brief` fits inside running text."""
+    shown = []
+    for name, value in attributes.items():
+        if value is True:
+            shown.append(name)
+        elif value not in (False, None) and name not in _CODE_KEYS:
+            stated = f"{name}={value}"
+            shown += [stated] * (not brief or len(stated) <= _LONGEST_IN_CAPTION)
+    if code := attributes.get("concept"):
+        term = None if brief else attributes.get("concept_name")
+        shown.append(f"{code} {term}" if term else str(code))
+    return " ".join(", ".join(shown).split())
+
+
+def colour(label: str) -> str:
+    """A label's colour in CSS, the same in every page and chart."""
+    return f"hsl({_hue(label)} 70% 45%)"
+
+
 def _hue(label: str) -> int:
-    """A label's colour, the same on every page."""
     return (crc32(label.encode(errors="replace")) >> 8) % 360
 
 
@@ -119,7 +142,11 @@ def _opening(entity: Mention) -> str:
     title = f"{entity.label}: {entity.text}" if len(entity.fragments) > 1 else entity.label
     if entity.score is not None:
         title += f" ({entity.score:.2f})"
-    kind = ' class="piece"' if len(entity.fragments) > 1 else ""
+    if described := describe(entity.attributes):
+        title += f": {described}"
+    classes = ["piece"] * (len(entity.fragments) > 1)
+    classes += ["negated"] * (entity.attributes.get("negated") is True)
+    kind = f' class="{" ".join(classes)}"' if classes else ""
     return f'<mark{kind} style="--hue:{_hue(entity.label)}" title="{escape(title)}">'
 
 
@@ -129,11 +156,13 @@ def _pieces(entities: Sequence[Mention]) -> Iterator[_Mark]:
         split = len(entity.fragments) > 1
         number += split
         caption = f"{entity.label} #{number}" if split else entity.label
+        if described := describe(entity.attributes, brief=True):
+            caption += f" · {described}"
         yield from (_Mark(start, end, entity, caption) for start, end in entity.fragments)
 
 
 def _runs(document: Marked) -> Iterator[tuple[int, int, list[_Mark]]]:
-    """Each stretch of text with the pieces that cover it, outermost first. The last is empty."""
+    """Each run of text with the pieces that cover it, outermost first. The last is empty."""
     starting = defaultdict(list)
     cuts = {0, len(document.text)}
     for piece in sorted(_pieces(document.entities), key=lambda piece: -piece.end):

@@ -8,9 +8,11 @@ from typing import Any
 from nerfw.config import Config
 from nerfw.data import Document, PathName
 from nerfw.errors import ConfigError, InputError
-from nerfw.evaluation.scores import score_pairs
+from nerfw.evaluation.scoring import score_pairs
+from nerfw.files.parts import refuse_held_out
 from nerfw.folder import Training
 from nerfw.model import Model, load
+from nerfw.outlines import outline_hashes
 from nerfw.pipeline import Pipeline
 from nerfw.plugin import Batch
 from nerfw.plugin.part import TrainingData
@@ -79,7 +81,9 @@ def train(
         part.fit_to(data)
 
     model, today = Model(pipeline, labels), datetime.now(UTC).date().isoformat()
-    model.training = Training(today, *sizes, dev=_dev_scores(model, dev_batch))
+    model.training = Training(
+        today, *sizes, dev=_dev_scores(model, dev_batch), outlines=outline_hashes(gold)
+    )
     return model
 
 
@@ -139,6 +143,7 @@ def _listed(documents: Iterable[Document], role: str) -> list[Document]:
 def annotated_documents(documents: Iterable[Document], role: str) -> list[Document]:
     """The gold among the documents. The rest are counted."""
     everything = _listed(documents, role)
+    refuse_held_out(everything, role)
     gold = [document for document in everything if document.annotated]
     if not everything:
         raise InputError(f"The {role} data has no documents. Check its path and its format.")

@@ -1,7 +1,7 @@
 """What the commands that score have in common."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,8 +11,8 @@ from nerfw.cli import _options
 
 if TYPE_CHECKING:
     from nerfw.data import Document
-    from nerfw.evaluation.pairing import Pair
-    from nerfw.evaluation.tables import Tabular
+    from nerfw.evaluation import Scores
+    from nerfw.report.tables import Table, Tabular
 
 gold = click.argument("gold", type=_options.path)
 style = click.option(
@@ -21,6 +21,12 @@ style = click.option(
     default="text",
     help="How to print tables.",
 )
+metric = click.option(
+    "--metric",
+    type=click.Choice(["f1", "precision", "recall", "macro-f1"]),
+    help="What to compare.  [default: f1]",
+)
+by_type = click.option("--by-type", is_flag=True, help="Test each entity type by itself.")
 modes = click.option(
     "--mode",
     "modes",
@@ -44,15 +50,31 @@ def print_result(result: "Tabular", style: str, as_json: bool) -> None:
         click.echo(result.render(style), nl=False)
 
 
-def print_scores(pairs: Sequence["Pair"], modes: Sequence[str], style: str, as_json: bool) -> None:
-    from nerfw.evaluation.scores import score_pairs
+def print_table(table: "Table", style: str, as_json: bool) -> None:
+    click.echo(json.dumps(table.records()) if as_json else table.render(style).rstrip())
 
-    asked = {mode: score_pairs(pairs, mode) for mode in modes}
+
+def modes_needed(modes: Sequence[str], as_json: bool) -> list[str]:
+    """Scripts rely on the top level of the JSON being strict, whichever modes were asked for."""
+    return list(dict.fromkeys([*modes, "strict"] if as_json or not modes else modes))
+
+
+def print_scores(
+    scores: Mapping[str, "Scores"], modes: Sequence[str], style: str, as_json: bool
+) -> None:
     if as_json:
-        # Scripts rely on the top level being strict, whichever modes were asked for.
-        others = {mode: scores.to_dict() for mode, scores in asked.items()}
-        extra = {"modes": others} if others else {}
-        click.echo(json.dumps(score_pairs(pairs).to_dict() | extra, indent=2))
-    else:
-        shown = asked.values() or [score_pairs(pairs)]
-        click.echo("\n".join(scores.render(style) for scores in shown), nl=False)
+        asked = {"modes": {mode: scores[mode].to_dict() for mode in modes}} if modes else {}
+        click.echo(json.dumps(scores["strict"].to_dict() | asked, indent=2))
+        return
+    # The tables of attributes are the same in every mode.
+    tables = {table.title: table for scored in scores.values() for table in scored.tables()}
+    click.echo("\n".join(table.render(style) for table in tables.values()), nl=False)
+    if style == "csv":  # It has no place for a table's note.
+        warn_of_caveats(next(iter(scores.values())))
+
+
+def warn_of_caveats(scores: "Scores", name: str = "") -> None:
+    from nerfw.progress import log
+
+    for caveat in scores.caveats():
+        log.warning("%s%s", name and f"{name}: ", caveat)

@@ -29,11 +29,11 @@ def command(
 ) -> None:
     """Explain a model's errors on annotated documents."""
     from nerfw import analyze, load, read
-    from nerfw.evaluation.report import check_report_path
     from nerfw.progress import log
+    from nerfw.report.pages import check_page_path
 
     if output:
-        check_report_path(output)
+        check_page_path(output)
     analysis = analyze(
         load(model, jobs=jobs),
         read(gold, **reading),

@@ -13,9 +13,8 @@ from nerfw.cli import _input, _options, _scoring
 @click.option(
     "--mode", default="strict", show_default=True, metavar="NAME", help="How entities match."
 )
-@click.option(
-    "--metric", default="f1", metavar="NAME", help="f1, precision or recall.  [default: f1]"
-)
+@_scoring.metric
+@_scoring.by_type
 @_options.seed
 @_scoring.style
 @_options.as_json
@@ -25,7 +24,8 @@ def command(
     baseline: str,
     others: tuple[str, ...],
     mode: str,
-    metric: str,
+    metric: str | None,
+    by_type: bool,
     seed: int | None,
     style: str,
     as_json: bool,
@@ -38,6 +38,7 @@ def command(
     """
     from nerfw import compare, read, score
     from nerfw.evaluation import Scores
+    from nerfw.evaluation.statistics import compare_types
 
     documents = read(gold, **reading)
     systems: dict[str, list[Scores]] = {}
@@ -47,4 +48,9 @@ def command(
             name, file = f"{given} ({len(systems) + 1})" if given in systems else given, given
         predicted = _scoring.read_predictions(Path(file), gold, reading)
         systems.setdefault(name, []).append(score(documents, predicted, mode=mode))
-    _scoring.print_result(compare(systems, metric=metric, seed=seed or 0), style, as_json)
+        _scoring.warn_of_caveats(systems[name][-1], file)
+    comparison: dict[str, Any] = {"metric": metric or "f1", "seed": seed or 0}
+    if by_type:
+        _scoring.print_table(compare_types(systems, **comparison), style, as_json)
+    else:
+        _scoring.print_result(compare(systems, **comparison), style, as_json)

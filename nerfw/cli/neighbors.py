@@ -15,7 +15,7 @@ def command(vectors: Path, words: list[str], count: int, plot: Path | None, as_j
     """List each word's nearest words in a vector file or a model."""
     import json
 
-    from nerfw.evaluation.tables import TEXT, Table
+    from nerfw.report.tables import TEXT, Table
     from nerfw.representations import load_vectors
     from nerfw.representations.plot import plot_neighbors
 

@@ -13,10 +13,19 @@ from nerfw.cli import _input, _options, _scoring
 @_scoring.style
 @_options.as_json
 @_input.options
-def command(gold: Path, predicted: Path, reading: dict[str, Any], **output: Any) -> None:
+def command(
+    gold: Path,
+    predicted: Path,
+    modes: tuple[str, ...],
+    style: str,
+    as_json: bool,
+    reading: dict[str, Any],
+) -> None:
     """Score a file of predictions against the gold."""
     from nerfw import read
     from nerfw.evaluation.pairing import pair_up
+    from nerfw.evaluation.scoring import score_pairs
 
     pairs = pair_up(read(gold, **reading), _scoring.read_predictions(predicted, gold, reading))
-    _scoring.print_scores(pairs, **output)
+    scores = {mode: score_pairs(pairs, mode) for mode in _scoring.modes_needed(modes, as_json)}
+    _scoring.print_scores(scores, modes, style, as_json)

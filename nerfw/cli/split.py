@@ -13,7 +13,11 @@ _share = click.FloatRange(0, 1, max_open=True)
 @click.option("-o", "--output", required=True, type=_options.path, metavar="DIR")
 @click.option("--dev", type=_share, default=0.1, show_default=True, help="The dev part's share.")
 @click.option("--test", type=_share, default=0.1, show_default=True, help="The test part's share.")
-@click.option("--group", metavar="FIELD", help="Keep documents that share this field together.")
+@click.option(
+    "--group",
+    metavar="FIELD",
+    help="Keep documents that share this field together, or none.  [default: the patient's]",
+)
 @click.option(
     "--group-pattern",
     metavar="REGEX",
@@ -33,7 +37,7 @@ def command(
 ) -> None:
     """Split a corpus into train.jsonl, dev.jsonl and test.jsonl, by document or by patient."""
     from nerfw import read, split, write
-    from nerfw.evaluation.tables import COUNT, TEXT, Table
+    from nerfw.report.tables import COUNT, TEXT, Table
 
     if dev + test >= 1:
         raise click.UsageError("--dev and --test leave nothing to train on. Lower them.")

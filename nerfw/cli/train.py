@@ -64,8 +64,6 @@ def command(
         raise click.UsageError("Name the model's folder with -o.")
     check_target(output)
     documents = None if data is None else nerfw.stream(data, **reading)
-    if data and any(data.glob("train*")) and (test := next(data.glob("test*"), None)):
-        log.warning("This also trains on %s. To keep it for testing, name the training part.", test)
     held_out = None if dev is None else nerfw.read(dev, **reading)
     model = nerfw.train(
         documents,

@@ -1,6 +1,8 @@
-"""Scoring, statistics, error analysis and their reports."""
+"""Scoring, statistics and error analysis."""
 
-from nerfw.evaluation.scores import Counts, Scores, evaluate, score
-from nerfw.evaluation.tables import Table
+from nerfw.evaluation.counts import Counts
+from nerfw.evaluation.scores import Scores
+from nerfw.evaluation.scoring import evaluate, score
+from nerfw.report.tables import Table
 
 __all__ = ["Counts", "Scores", "Table", "evaluate", "score"]

@@ -2,21 +2,31 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from nerfw.data import Document, PathName
+from nerfw.evaluation.attributes import mistake_table
 from nerfw.evaluation.calibration import Calibration
-from nerfw.evaluation.charts import Chart, calibration_chart, word_chart
-from nerfw.evaluation.errors import Error, cause_table, example_table, find_errors
-from nerfw.evaluation.pairing import Pair, annotated_only, pair_up, predict
-from nerfw.evaluation.scores import STRICT, Scores, find_scorer, match, score_pairs
-from nerfw.evaluation.tables import Table, Tabular
+from nerfw.evaluation.errors import (
+    CAUSES,
+    Error,
+    cause_table,
+    example_table,
+    find_errors,
+    in_context,
+)
+from nerfw.evaluation.pairing import Pair, annotated_only, judged, pair_up, predict
+from nerfw.evaluation.scores import STRICT, Scores
+from nerfw.evaluation.scoring import check_labels, find_scorer, match, score_pairs, trained_on
 from nerfw.evaluation.vocabulary import Tagging, confusion_table, entity_table, token_table
+from nerfw.highlight import colour
 from nerfw.plugin.embeddings import Vectors
+from nerfw.report.scatter import scatter_chart
+from nerfw.report.svg import Chart
+from nerfw.report.tables import Table, Tabular
 
 if TYPE_CHECKING:
     from nerfw.model import Model
@@ -27,7 +37,9 @@ _PLOTTED_WORDS = 60
 
 @dataclass(frozen=True, repr=False)
 class Analysis(Tabular):
-    """All of it is by strict matching."""
+    """Scores, errors and their causes. All of it is by strict matching."""
+
+    causes: ClassVar = CAUSES
 
     scores: Scores
     errors: Sequence[Error]
@@ -37,6 +49,9 @@ class Analysis(Tabular):
     confusion: Table
     calibration: Calibration | None
     vector_charts: Sequence[Chart]
+    attribute_errors: Table
+    subject: str = ""
+    """Whose errors these are, for the headings of a report that has several systems."""
 
     @property
     def unseen_share(self) -> float | None:
@@ -48,6 +63,7 @@ class Analysis(Tabular):
         tables = [
             cause_table(self.errors),
             example_table(self.errors),
+            self.attribute_errors if self.attribute_errors.rows else None,
             self.tokens,
             self.entities,
             self.confusion,
@@ -59,8 +75,11 @@ class Analysis(Tabular):
         return self.scores.tables() + self.details()
 
     def charts(self) -> list[Chart]:
-        calibration = [calibration_chart(self.calibration)] if self.calibration else []
+        calibration = [self.calibration.chart()] if self.calibration else []
         return [*calibration, *self.vector_charts]
+
+    def errors_in_context(self) -> Iterator[tuple[Error, list[str]]]:
+        return in_context(self.errors)
 
     def to_dict(self) -> dict[str, Any]:
         return self.scores.to_dict() | {
@@ -71,9 +90,9 @@ class Analysis(Tabular):
 
     def save(self, path: PathName, title: str = "Error analysis") -> None:
         """Write the HTML report. It quotes the notes."""
-        from nerfw.evaluation.report import write_report
+        from nerfw.report.pages import write_page
 
-        write_report(path, title, [self])
+        write_page(Path(path), "report.html", title=title, results=[], analysis=self)
 
 
 def analyze(
@@ -83,7 +102,10 @@ def analyze(
     pipeline = model.pipeline
     seen = None if train is None else annotated_only(train, "training data")
     vectors = pipeline.used_vectors
-    return _analysis(predict(model, documents), seen, pipeline, vectors)
+    gold = annotated_only(documents)
+    check_labels(model.labels, gold, [find_scorer(STRICT, pipeline.registry)])
+    analysis = _analysis(predict(model, gold), seen, pipeline, vectors)
+    return replace(analysis, scores=replace(analysis.scores, trained_on=trained_on(model, gold)))
 
 
 def analyze_predictions(
@@ -106,6 +128,8 @@ def _analysis(
     vectors: Vectors | None,
 ) -> Analysis:
     scorer = find_scorer(STRICT, pipeline.registry)
+    scores = score_pairs(pairs, STRICT, pipeline.registry)
+    pairs = [(gold, judged(gold, tagged)) for gold, tagged in pairs]
     outcomes = [match(*pair, scorer) for pair in pairs]
     batch = pipeline.batch([gold for gold, _ in pairs], [vectors.layer] if vectors else [])
     gold, predicted = Tagging(batch), Tagging(batch, [tagged for _, tagged in pairs])
@@ -120,13 +144,14 @@ def _analysis(
         for name, entities in zip(("TP", "FP", "FN"), zip(*outcomes, strict=True), strict=True)
     }
     return Analysis(
-        score_pairs(pairs, STRICT, pipeline.registry),
+        scores,
         errors,
         token_table(gold, predicted, seen, vectors),
         entity_table(by_outcome, seen) if seen else None,
         confusion_table(gold, predicted),
         Calibration.of(confidences),
         list(_vector_charts(gold, vectors)) if vectors else [],
+        mistake_table(pairs),
     )
 
 
@@ -134,18 +159,18 @@ def _vector_charts(gold: Tagging, vectors: Vectors) -> Iterator[Chart]:
     """The commonest one-word entities, on the first two principal components of their vectors."""
     single = {(phrase[0], label) for phrase, label in gold.phrases if len(phrase) == 1}
     for layer, source in vectors.sources.items():
-        tokens = zip(gold.batch.layer(layer).strings(), gold.words, gold.labels, strict=True)
+        tokens = zip(gold.batch.layer(layer).strings(), gold.words, gold.tags, strict=True)
         tally = Counter(
             (value, label)
-            for value, word, labels in tokens
-            for label in sorted(labels)
+            for value, word, tags in tokens
+            for label, _ in sorted(tags)
             if (word, label) in single
         )
         ranked = [point for point, _ in tally.most_common()]
         known = source.vocabulary.find([value for value, _ in ranked]) >= 0
         points = list(compress(ranked, known))[:_PLOTTED_WORDS]
         if min(len(points), source.dim) > 2:
-            matrix = source.lookup([value for value, _ in points])
-            across, up = np.linalg.svd(matrix - matrix.mean(axis=0)).U.T[:2].tolist()
-            placed = [(*point, x, y) for point, x, y in zip(points, across, up, strict=True)]
-            yield word_chart(f"Vectors of frequent entity {layer}s (PCA)", placed)
+            words, labels = zip(*points, strict=True)
+            colours = {label: colour(label) for label in sorted(labels)}
+            title = f"Vectors of frequent entity {layer}s (PCA)"
+            yield scatter_chart(title, words, source.lookup(words), labels, colours)

@@ -6,12 +6,16 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
-from nerfw.evaluation.tables import COUNT, PERCENT, Table
+from nerfw.report.charts import reliability_chart
+from nerfw.report.svg import Chart
+from nerfw.report.tables import COUNT, PERCENT, Table
 
 _BINS = 10
 
 
 class Bin(NamedTuple):
+    """The predictions whose scores lie in one range."""
+
     scores: tuple[float, float]
     predictions: int
     mean_score: float
@@ -20,7 +24,7 @@ class Bin(NamedTuple):
 
 @dataclass(frozen=True)
 class Calibration:
-    """Predictions in ten bins of equal width. Only bins that hold some are kept."""
+    """Predictions in ten bins of equal width. Only bins that hold members are kept."""
 
     bins: Sequence[Bin]
 
@@ -32,16 +36,19 @@ class Calibration:
             if score is not None and 0 <= score <= 1:
                 binned[min(int(score * _BINS), _BINS - 1)].append((score, right))
         bins = [
-            Bin((n / _BINS, (n + 1) / _BINS), len(some), *map(fmean, zip(*some, strict=True)))
-            for n, some in sorted(binned.items())
+            Bin((n / _BINS, (n + 1) / _BINS), len(members), *map(fmean, zip(*members, strict=True)))
+            for n, members in sorted(binned.items())
         ]
         return cls(bins) if bins else None
 
     @property
     def ece(self) -> float:
         """The expected calibration error: the mean gap between score and precision."""
-        gaps = [abs(each.mean_score - each.precision) for each in self.bins]
-        return fmean(gaps, [each.predictions for each in self.bins])
+        gaps = [abs(bin.mean_score - bin.precision) for bin in self.bins]
+        return fmean(gaps, [bin.predictions for bin in self.bins])
+
+    def chart(self) -> Chart:
+        return reliability_chart("Precision by score", [bin[1:] for bin in self.bins])
 
     def table(self) -> Table:
         return Table(

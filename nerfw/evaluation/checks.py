@@ -11,14 +11,14 @@ import numpy as np
 from nerfw.config import Choice
 from nerfw.data import Document, PathName
 from nerfw.errors import InputError
-from nerfw.evaluation.scores import score_pairs
+from nerfw.evaluation.scoring import score_pairs
 from nerfw.evaluation.shapes import SHAPES, shapes_of
-from nerfw.evaluation.tables import COUNT, PERCENT, TEXT, Table, Tabular, abridged
 from nerfw.pipeline import Pipeline
 from nerfw.plugin.alignment import align
 from nerfw.plugin.batch import Batch
 from nerfw.recipes import configure
 from nerfw.registry import Registry
+from nerfw.report.tables import COUNT, PERCENT, TEXT, Table, Tabular, abridged
 
 RARE_BELOW = 10
 LISTED = 10
@@ -28,6 +28,8 @@ Corpora = Mapping[str, Sequence[Document]]
 
 @dataclass(frozen=True, repr=False)
 class Checks(Tabular):
+    """What `check` found."""
+
     files: Table
     types: Table
     schemes: Table
@@ -45,7 +47,7 @@ class Checks(Tabular):
             for table in self.problems.values()
         ]
         return [
-            each for each in (self.files, self.types, self.schemes, summary, *cases) if each.rows
+            table for table in (self.files, self.types, self.schemes, summary, *cases) if table.rows
         ]
 
     def to_dict(self) -> dict[str, Any]:
@@ -71,8 +73,8 @@ def check(
     config = configure(language, recipe=recipe, settings=settings, registry=registry)
     pipeline = Pipeline(config, only=[], registry=registry, jobs=jobs)
     named = documents if isinstance(documents, Mapping) else {"data": documents}
-    corpora = {name: list(some) for name, some in named.items()}
-    everything = [document for some in corpora.values() for document in some]
+    corpora = {name: list(corpus) for name, corpus in named.items()}
+    everything = [document for corpus in corpora.values() for document in corpus]
     if not everything:
         raise InputError("There are no documents to check.")
     batch = pipeline.batch(everything, [])
@@ -110,8 +112,8 @@ def _files(corpora: Corpora, batch: Batch) -> Table:
 def _types(documents: Sequence[Document]) -> Table:
     tally = Counter(
         (label, shape)
-        for each in documents
-        for (_, label), shape in shapes_of(each.entities).items()
+        for document in documents
+        for (_, label), shape in shapes_of(document.entities).items()
     )
     labels = sorted({label for label, _ in tally})
     counts = [[tally[label, shape] for shape in SHAPES] for label in labels]
@@ -125,7 +127,7 @@ def _types(documents: Sequence[Document]) -> Table:
 
 def _schemes(pipeline: Pipeline, batch: Batch) -> Table:
     config, registry = pipeline.config, pipeline.registry
-    entries = registry.entries("scheme") if any(each.entities for each in batch.documents) else []
+    entries = registry.entries("scheme") if batch.entity_count else []
     rows = []
     for name in (entry.component.name for entry in entries if not entry.missing_modules()):
         choice = config.scheme if name == config.scheme.use else Choice(use=name)

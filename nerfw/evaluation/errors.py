@@ -1,12 +1,13 @@
 """Each strict error with its cause."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from nerfw.data import Document, Entity
-from nerfw.evaluation.tables import COUNT, TEXT, Table, abridged
 from nerfw.plugin.scorers import Outcome, overlaps
+from nerfw.report.tables import COUNT, TEXT, Table, abridged
 
 CAUSES = ("type", "boundary", "boundary and type", "missed", "spurious")
 _EXAMPLES_PER_CAUSE = 3
@@ -52,6 +53,27 @@ def find_errors(document: Document, tagged: Document, outcome: Outcome) -> list[
     return sorted(errors, key=lambda error: error.entities[0].key)
 
 
+def in_context(errors: Sequence[Error]) -> Iterator[tuple[Error, list[str]]]:
+    """Each error with two excerpts in HTML: all that the gold has there, and all that was found."""
+    from nerfw.report.pages import excerpt
+
+    for _, group in groupby(errors, lambda error: id(error.document)):
+        in_document = list(group)
+        places = [
+            Entity("", tuple(sorted(span for side in error.entities for span in side.fragments)))
+            for error in in_document
+        ]
+        excerpts: list[list[str]] = [[] for _ in places]
+        for document in (in_document[0].document, in_document[0].tagged):
+            near: list[list[Entity]] = [[] for _ in places]
+            for place_number, entity_number in overlaps(places, document.entities):
+                near[place_number].append(document.entities[entity_number])
+            for place, entities, shown in zip(places, near, excerpts, strict=True):
+                end = max(end for _, end in place.fragments)
+                shown.append(excerpt(document.text, place.start, end, entities))
+        yield from zip(in_document, excerpts, strict=True)
+
+
 def cause_table(errors: Sequence[Error]) -> Table:
     tally = Counter((error.entities[0].label, error.cause) for error in errors)
     labels = sorted({label for label, _ in tally})
@@ -69,15 +91,15 @@ def example_table(errors: Sequence[Error]) -> Table:
     def shown(entity: Entity | None) -> str | None:
         return f"{abridged(entity.text)} [{entity.label}]" if entity else None
 
-    tallies: dict[str, Counter[tuple[str | None, str | None]]] = defaultdict(Counter)
+    counts: dict[str, Counter[tuple[str | None, str | None]]] = defaultdict(Counter)
     for error in errors:
-        tallies[error.cause][shown(error.gold), shown(error.predicted)] += 1
+        counts[error.cause][shown(error.gold), shown(error.predicted)] += 1
     return Table(
         "Most frequent errors",
         {"cause": TEXT, "times": COUNT, "gold": TEXT, "predicted": TEXT},
         [
             (cause, times, *example)
             for cause in CAUSES
-            for example, times in tallies[cause].most_common(_EXAMPLES_PER_CAUSE)
+            for example, times in counts[cause].most_common(_EXAMPLES_PER_CAUSE)
         ],
     )

@@ -1,5 +1,6 @@
 """Puts each gold document beside its predictions, in an order that the input cannot change."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from os.path import commonprefix
@@ -7,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from nerfw.data import Document
+from nerfw.data import Document, Entity, join_fragments
 from nerfw.errors import InputError
+from nerfw.plugin.scorers import overlaps
 from nerfw.progress import log, progress
 
 if TYPE_CHECKING:
@@ -24,11 +26,11 @@ def pair_up(gold: Iterable[Document], predicted: Iterable[Document]) -> list[Pai
     if given and not any(document.annotated for document in given.values()):
         raise InputError("The predictions are plain text. Give the output of `nerfw tag`.")
     partners = given if wanted.keys() & given.keys() else _renamed(given, wanted)
-    pairs = [(each, partners.get(each.id) or each.with_entities(())) for each in annotated]
+    pairs = [(note, partners.get(note.id) or note.with_entities(())) for note in annotated]
     for one, other in pairs:
         _check_same_text(one, other)
     missing = [
-        each for each in annotated if not (each.id in partners and partners[each.id].annotated)
+        note for note in annotated if not (note.id in partners and partners[note.id].annotated)
     ]
     extra = [document for name, document in partners.items() if name not in wanted]
     _warn(missing, "Gold documents with no predictions, whose entities count as missed")
@@ -36,16 +38,57 @@ def pair_up(gold: Iterable[Document], predicted: Iterable[Document]) -> list[Pai
     return pairs + [(document.with_entities(()), document) for document in extra]
 
 
-def predict(model: "Model", gold: Iterable[Document]) -> list[Pair]:
-    """Tag the annotated documents. The model never sees their entities."""
-    documents = annotated_only(gold)
+def predict(model: "Model", gold: Sequence[Document], keep_entities: bool = False) -> list[Pair]:
+    """Each document with the model's predictions."""
     pairs = []
-    with progress("Tagging", len(documents)) as advance:
-        tagged = model.tag_many(document.with_entities(()) for document in documents)
-        for pair in zip(documents, tagged, strict=True):
+    with progress("Tagging", len(gold)) as advance:
+        for pair in zip(gold, tag_unseen(model, gold, keep_entities), strict=True):
             pairs.append(pair)
             advance(1)
     return pairs
+
+
+def tag_unseen(
+    model: "Model", gold: Iterable[Document], keep_entities: bool = False
+) -> Iterable[Document]:
+    """The model sees none of the gold or, with `keep_entities`, only its spans and labels."""
+    if not keep_entities:
+        return model.tag_many(document.with_entities(()) for document in gold)
+    bare = (
+        document.with_entities(
+            [replace(entity, score=None, attributes={}) for entity in document.entities]
+        )
+        for document in gold
+    )
+    return model.tag_many(bare, keep_entities=True)
+
+
+def judged(gold: Document, predicted: Document) -> Document:
+    """Without the predictions of which the gold knows nothing.
+
+    Those have a label that was not looked for, or lie wholly in an unknown part of the text and
+    touch no gold entity.
+    """
+    if gold.labels is None and not gold.unknown:
+        return predicted
+    looked_for = {*(gold.labels or ()), *(entity.label for entity in gold.entities)}
+    unknown = join_fragments(gold.text, gold.unknown)
+    starts = [start for start, _ in unknown]
+    touching = {number for _, number in overlaps(gold.entities, predicted.entities)}
+
+    def is_unknown(entity: Entity) -> bool:
+        return all(
+            (after := bisect_right(starts, start)) and end <= unknown[after - 1][1]
+            for start, end in entity.fragments
+        )
+
+    entities = [
+        entity
+        for number, entity in enumerate(predicted.entities)
+        if (gold.labels is None or entity.label in looked_for)
+        and (number in touching or not is_unknown(entity))
+    ]
+    return replace(predicted, entities=entities)
 
 
 def annotated_only(documents: Iterable[Document], name: str = "gold") -> list[Document]:
@@ -53,6 +96,12 @@ def annotated_only(documents: Iterable[Document], name: str = "gold") -> list[Do
     annotated = [document for document in documents if document.annotated]
     if not annotated:
         raise InputError(f"The {name} has no annotated documents. Give files that hold entities.")
+    if unreviewed := [document.id for document in annotated if document.predicted]:
+        raise InputError(
+            f"{len(unreviewed):,} of the {len(annotated):,} documents of the {name}, such as "
+            f"{unreviewed[0]!r}, hold a model's predictions, which are not gold. If somebody has "
+            "reviewed them, pass --reviewed."
+        )
     plain = [document for document in documents if not document.annotated]
     _warn(plain, f"Documents of the {name} that are not annotated, and so are left out")
     return annotated

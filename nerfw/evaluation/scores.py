@@ -1,173 +1,123 @@
-"""Precision, recall and F1: overall, per type and per shape."""
+"""The result of scoring: overall, per type, per shape and per attribute."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from statistics import fmean
+from typing import Any
 
-from nerfw.data import Document
-from nerfw.evaluation.pairing import Pair, pair_up, predict
-from nerfw.evaluation.shapes import SHAPES, shapes_of
-from nerfw.evaluation.tables import COUNT, PERCENT, TEXT, Table, Tabular
-from nerfw.plugin.scorers import Outcome, Scorer
-from nerfw.registry import Registry, default_registry
-
-if TYPE_CHECKING:
-    from nerfw.model import Model
+from nerfw.errors import ConfigError, InputError, unknown_name
+from nerfw.evaluation.attributes import Codes
+from nerfw.evaluation.counts import Counts, counts_table
+from nerfw.report.tables import Table, Tabular
 
 STRICT = "strict"
-UNPLACED = "unplaced"
-"""The shape of annotations that a reader left out because their offsets missed their text."""
-
-_FIGURES = {
-    "precision": PERCENT,
-    "recall": PERCENT,
-    "F1": PERCENT,
-    "TP": COUNT,
-    "FP": COUNT,
-    "FN": COUNT,
-}
-_TP, _FP, _FN = range(3)
-_key = attrgetter("fragments", "label")
-
-
-@dataclass(frozen=True)
-class Counts:
-    """True positives, false positives and false negatives. A ratio over nothing is 0."""
-
-    tp: int
-    fp: int
-    fn: int
-
-    @property
-    def precision(self) -> float:
-        return self.tp / (self.tp + self.fp) if self.tp else 0.0
-
-    @property
-    def recall(self) -> float:
-        return self.tp / (self.tp + self.fn) if self.tp else 0.0
-
-    @property
-    def f1(self) -> float:
-        return 2 * self.tp / (2 * self.tp + self.fp + self.fn) if self.tp else 0.0
-
-    def figures(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in map(str.lower, _FIGURES)}
 
 
 @dataclass(frozen=True)
 class Scores(Counts, Tabular):
-    """The micro average in one mode, and its parts."""
+    """The micro average in one mode, and its parts. It is saved, so new fields need defaults."""
 
     mode: str
     types: Mapping[str, Counts] = field(repr=False)
     shapes: Mapping[str, Counts] = field(repr=False)
     """Those that occur. `nested` is the sum of `inner` and `outer`."""
     documents: Sequence[tuple[str, int, int, int]] = field(repr=False)
-    """Each document's id, TP, FP and FN, which is all that the statistics need."""
+    """Each document's id, TP, FP and FN, for the statistics."""
+    documents_by_type: Mapping[str, Sequence[tuple[int, int, int, int]]] = field(
+        default_factory=dict, repr=False
+    )
+    """The same for each type, with a position in `documents` for the id, where not all are 0."""
+    attributes: Mapping[str, Counts] = field(default_factory=dict, repr=False)
+    """By `name` and by `name=value`. These and `codes` need a strict match, in any mode."""
+    codes: Codes | None = field(default=None, repr=False)
+    unscored: Sequence[str] = field(default=(), repr=False)
+    """Attributes that only the gold has."""
+    on_gold_spans: bool = field(default=False, repr=False)
+    trained_on: int = field(default=0, repr=False)
+    """How many of the documents the model is known to have been trained on."""
+    repairs: tuple[int, int] = field(default=(0, 0), repr=False)
+    """Entities with illegal tags or wrong offsets, repaired in the gold and in the predictions."""
+    unjudged: int = field(default=0, repr=False)
+    """Predictions left out because the gold did not look for their label, or in their place."""
+
+    @property
+    def gold_types(self) -> list[str]:
+        return [label for label, counts in self.types.items() if counts.tp + counts.fn]
+
+    @property
+    def macro_f1(self) -> float:
+        """The mean F1 of the types that the gold has."""
+        return fmean([self.types[label].f1 for label in self.gold_types] or [0])
+
+    def of_type(self, label: str) -> "Scores":
+        """The scores of one type alone, which `compare` takes."""
+        if label not in self.types:
+            raise ConfigError(unknown_name("type", label, self.types))
+        if not self.documents_by_type:
+            raise InputError("These scores were saved without types by document. Run again.")
+        found = {place: counts for place, *counts in self.documents_by_type[label]}
+        documents = []
+        for place, (name, *_) in enumerate(self.documents):
+            tp, fp, fn = found.get(place, (0, 0, 0))
+            documents.append((name, tp, fp, fn))
+        total = self.types[label]
+        return Scores(total.tp, total.fp, total.fn, self.mode, {label: total}, {}, documents)
+
+    def caveats(self) -> list[str]:
+        """What a reader of the figures must know."""
+        caveats = []
+        if self.trained_on:
+            caveats.append(
+                f"The model was trained on {self.trained_on:,} of these {len(self.documents):,} "
+                "documents, or on near copies, so the scores are too high."
+            )
+        if any(self.repairs):
+            caveats.append(
+                f"Entities with illegal tags or wrong offsets, repaired before scoring: "
+                f"{self.repairs[0]:,} in the gold, {self.repairs[1]:,} in the predictions."
+            )
+        if self.unjudged:
+            caveats.append(f"Predictions that the gold cannot judge, left out: {self.unjudged:,}.")
+        if self.unscored:
+            caveats.append(f"Only in the gold, so not scored: {', '.join(self.unscored)}.")
+        return caveats
 
     def to_dict(self) -> dict[str, Any]:
+        counted = {
+            "trained_on": self.trained_on,
+            "repairs": any(self.repairs)
+            and {"gold": self.repairs[0], "predicted": self.repairs[1]},
+            "unjudged": self.unjudged,
+            "unscored": list(self.unscored),
+            "on_gold_spans": self.on_gold_spans,
+        }
         return {
             "mode": self.mode,
             **self.figures(),
+            "macro_f1": self.macro_f1,
             "documents": len(self.documents),
             "types": {name: counts.figures() for name, counts in self.types.items()},
             "shapes": {name: counts.figures() for name, counts in self.shapes.items()},
+            "attributes": {name: counts.figures() for name, counts in self.attributes.items()},
+            "codes": self.codes and self.codes.figures(),
+            **{name: value for name, value in counted.items() if value},
         }
 
     def table(self) -> Table:
         """One row per type, and the micro average."""
-        return self._table("type", [*self.types.items(), ("all (micro)", self)])
+        macro = [f"Macro F1: {100 * self.macro_f1:.1f}."] * (len(self.gold_types) > 1)
+        given = ["The entities were given to the model."] * self.on_gold_spans
+        rows = [*self.types.items(), ("all (micro)", self)]
+        note = "\n".join([*(given or macro), *self.caveats()])
+        return counts_table(f"Scores by type ({self.mode})", "type", rows, note)
 
     def tables(self) -> list[Table]:
-        """The table per type and, unless all entities are flat, one per shape."""
-        by_shape = [self._table("shape", self.shapes.items())] if {*self.shapes} - {"flat"} else []
-        return [self.table(), *by_shape]
-
-    def _table(self, by: str, rows: Iterable[tuple[str, Counts]]) -> Table:
-        return Table(
-            f"Scores by {by} ({self.mode})",
-            {by: TEXT, **_FIGURES},
-            [(name, *counts.figures().values()) for name, counts in rows],
-        )
-
-
-def score(
-    gold: Iterable[Document],
-    predicted: Iterable[Document],
-    *,
-    mode: str = STRICT,
-    registry: Registry | None = None,
-) -> Scores:
-    """Score predictions against the gold. `mode` is the name of any registered scorer."""
-    return score_pairs(pair_up(gold, predicted), mode, registry)
-
-
-def evaluate(
-    model: "Model",
-    documents: Iterable[Document],
-    *,
-    mode: str = STRICT,
-    registry: Registry | None = None,
-) -> Scores:
-    """Tag annotated documents, and score the result against their own entities."""
-    find_scorer(mode, registry)  # A wrong name fails before the tagging.
-    return score_pairs(predict(model, documents), mode, registry)
-
-
-def find_scorer(mode: str, registry: Registry | None = None) -> Scorer:
-    scorer: Scorer = (registry or default_registry()).find("scorer", mode).load()
-    return scorer
-
-
-def match(gold: Document, predicted: Document, scorer: Scorer) -> Outcome:
-    return scorer(sorted(gold.entities, key=_key), sorted(predicted.entities, key=_key))
-
-
-def score_pairs(
-    pairs: Iterable[Pair], mode: str = STRICT, registry: Registry | None = None
-) -> Scores:
-    scorer = find_scorer(mode, registry)
-    outcomes: list[tuple[str, str, int]] = []
-    documents = []
-    for gold, predicted in pairs:
-        own = _outcomes(gold, predicted, scorer)
-        columns = [column for _, _, column in own]
-        documents.append((gold.id, columns.count(_TP), columns.count(_FP), columns.count(_FN)))
-        outcomes += own
-    total = [0, 0, 0]
-    types: dict[str, list[int]] = defaultdict(lambda: [0, 0, 0])
-    shapes: dict[str, list[int]] = defaultdict(lambda: [0, 0, 0])
-    for (label, shape, column), count in Counter(outcomes).items():
-        nested = [shapes["nested"]] if shape in ("inner", "outer") else []
-        for counts in (total, types[label], shapes[shape], *nested):
-            counts[column] += count
-    order = (SHAPES[0], "nested", *SHAPES[1:], UNPLACED)
-    return Scores(
-        total[0],
-        total[1],
-        total[2],
-        mode,
-        {label: Counts(*types[label]) for label in sorted(types)},
-        {shape: Counts(*shapes[shape]) for shape in order if shape in shapes},
-        documents,
-    )
-
-
-def _outcomes(gold: Document, predicted: Document, scorer: Scorer) -> list[tuple[str, str, int]]:
-    """The label, shape and column of each true positive, false positive and false negative."""
-    outcomes = [
-        (slip.label, UNPLACED, column)
-        for document, column in ((gold, _FN), (predicted, _FP))
-        for slip in document.slips
-        if slip.label and not slip.repaired
-    ]
-    if gold.entities or predicted.entities:
-        shapes = shapes_of(gold.entities)
-        for column, entities in enumerate(match(gold, predicted, scorer)):
-            for key in map(_key, entities):
-                if key not in shapes:
-                    shapes = shapes_of(predicted.entities) | shapes
-                outcomes.append((key[1], shapes[key], column))
-    return outcomes
+        """Per type, per shape unless all entities are flat, per attribute, and of the codes."""
+        tables, view = [self.table()], "on gold spans" if self.on_gold_spans else "end to end"
+        if {*self.shapes} - {"flat"} and not self.on_gold_spans:
+            title = f"Scores by shape ({self.mode})"
+            tables.append(counts_table(title, "shape", self.shapes.items()))
+        if self.attributes:
+            title = f"Scores by attribute ({view})"
+            tables.append(counts_table(title, "attribute", self.attributes.items()))
+        return [*tables, self.codes.table(view)] if self.codes else tables

@@ -1,45 +1,53 @@
-"""Intervals and paired tests. Documents, not entities, are the independent units."""
+"""Compares systems, with intervals and paired tests."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from math import lcm
 from statistics import fmean, stdev
 from typing import Any
 
 import numpy as np
-from numpy.random import Generator
-from numpy.typing import NDArray
 
 from nerfw.errors import ConfigError, InputError, unknown_name
+from nerfw.evaluation.resampling import (
+    Array,
+    Interval,
+    bootstrap,
+    holm,
+    interval,
+    permutation_tests,
+)
 from nerfw.evaluation.scores import Scores
-from nerfw.evaluation.tables import COUNT, DIFFERENCE, P_VALUE, PERCENT, TEXT, Table, Tabular
+from nerfw.report.charts import Measured, forest_chart
+from nerfw.report.svg import Chart
+from nerfw.report.tables import COUNT, DIFFERENCE, P_VALUE, PERCENT, TEXT, Table, Tabular
 
-SAMPLES = 10_000
-_CELLS_AT_ONCE = 100_000
-# Each metric is one sum of TP, FP and FN over another. These are their weights.
-_METRICS = {
+MACRO = "macro_f1"
+METRIC_NAMES = {"precision": "precision", "recall": "recall", "f1": "F1", MACRO: "macro F1"}
+# The weights of TP, FP and FN in each metric's numerator and denominator.
+_WEIGHTS = {
     "precision": [[1, 0, 0], [1, 1, 0]],
     "recall": [[1, 0, 0], [1, 0, 1]],
     "f1": [[2, 0, 0], [2, 1, 1]],
+    MACRO: [[2, 0, 0], [2, 1, 1]],
 }
 
-Array = NDArray[Any]
-Interval = tuple[float, float]
+Systems = Mapping[str, Scores | Sequence[Scores]]
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """One system's means over its runs. The fields after `f1` are about the compared metric."""
+    """One system's means over its runs. From `interval` on, all is about the compared metric."""
 
     precision: float
     recall: float
     f1: float
+    macro_f1: float
     interval: Interval | None
     """95%. Intervals and tests need two documents or more."""
     runs: int
     spread: float | None
-    """The standard deviation over the runs."""
+    """The standard deviation over the runs, if there are several."""
     difference: float | None
     """The gain over the baseline."""
     difference_interval: Interval | None
@@ -50,6 +58,8 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Comparison(Tabular):
+    """Each system's estimate, and its gain over the baseline."""
+
     mode: str
     metric: str
     baseline: str
@@ -64,14 +74,13 @@ class Comparison(Tabular):
         estimates = self.systems.values()
         repeated = any(estimate.runs > 1 for estimate in estimates)
         compared, corrected = len(estimates) > 1, len(estimates) > 2
-        names = {metric: metric.replace("f1", "F1") for metric in _METRICS}
         columns = [
             *(
                 (name, metric, PERCENT, True)
-                for metric, name in names.items()
-                if metric != self.metric
+                for metric, name in METRIC_NAMES.items()
+                if metric not in (self.metric, MACRO)
             ),
-            (names[self.metric], self.metric, PERCENT, True),
+            (METRIC_NAMES[self.metric], self.metric, PERCENT, True),
             ("95% CI", "interval", PERCENT, True),
             ("SD", "spread", PERCENT, repeated),
             ("seeds", "runs", COUNT, repeated),
@@ -97,9 +106,24 @@ class Comparison(Tabular):
     def tables(self) -> list[Table]:
         return [self.table()]
 
+    def chart(self) -> Chart:
+        """The gains with their paired intervals: each system's own may overlap when gains don't."""
+        name = METRIC_NAMES[self.metric]
+        gains = {
+            system: Measured(estimate.difference, estimate.difference_interval)
+            for system, estimate in self.systems.items()
+            if estimate.difference is not None
+        }
+        if gains:
+            title = f"Gain in {name} over {self.baseline}, with its paired 95% interval"
+            return forest_chart(title, gains, gains=True)
+        only = self.systems[self.baseline]
+        alone = {self.baseline: Measured(getattr(only, self.metric), only.interval)}
+        return forest_chart(f"{name} with its 95% interval", alone)
+
 
 def compare(
-    systems: Mapping[str, Scores | Sequence[Scores]],
+    systems: Systems,
     *,
     baseline: str | None = None,
     metric: str = "f1",
@@ -109,116 +133,104 @@ def compare(
 
     A system may have several runs, one per training seed.
     """
-    runs = {name: [s] if isinstance(s, Scores) else list(s) for name, s in systems.items()}
-    if not (runs and all(runs.values())):
-        raise InputError("There are no scores to compare. Give each system at least one.")
+    runs, metric = _runs(systems), metric.replace("-", "_")
     baseline = next(iter(runs)) if baseline is None else baseline
     if baseline not in runs:
         raise ConfigError(unknown_name("baseline", baseline, runs))
-    if metric not in _METRICS:
-        raise ConfigError(unknown_name("metric", metric, _METRICS))
-    modes = sorted({run.mode for some in runs.values() for run in some})
+    if metric not in _WEIGHTS:
+        raise ConfigError(unknown_name("metric", metric, _WEIGHTS))
+    modes = sorted({run.mode for system in runs.values() for run in system})
     if len(modes) > 1:
         raise ConfigError(f"Scores in the modes {', '.join(modes)} cannot be compared. Use one.")
-    counts = {name: each @ np.transpose(_METRICS[metric]) for name, each in _aligned(runs).items()}
+    weights = np.transpose(_WEIGHTS[metric])
+    counts = {name: aligned @ weights for name, aligned in _aligned(runs, metric == MACRO).items()}
     documents, random = len(counts[baseline]), np.random.default_rng(seed)
     others = [name for name in runs if name != baseline]
     intervals, gain_intervals, p = {}, {}, {}
     if documents > 1:
-        drawn = {name: _ratio(each) for name, each in _sums(counts, _resampling, random).items()}
-        swapped = _sums(counts, _coin_flips, random)
-        intervals = {name: _interval(drawn[name]) for name in runs}
-        for name in others:
-            gain_intervals[name] = _interval(drawn[name] - drawn[baseline])
-            p[name] = _permutation_test(*((counts[n].sum(0), swapped[n]) for n in (name, baseline)))
+        drawn = bootstrap(counts, random)
+        intervals = {name: interval(drawn[name]) for name in runs}
+        gain_intervals = {name: interval(drawn[name] - drawn[baseline]) for name in others}
+        p = permutation_tests(counts, baseline, random) if others else {}
     corrected = dict(zip(p, holm(list(p.values())), strict=True))
-    values = {name: [getattr(run, metric) for run in some] for name, some in runs.items()}
+    values = {name: [getattr(run, metric) for run in system] for name, system in runs.items()}
     estimates = {
         name: Estimate(
-            fmean(run.precision for run in some),
-            fmean(run.recall for run in some),
-            fmean(run.f1 for run in some),
+            fmean(run.precision for run in system),
+            fmean(run.recall for run in system),
+            fmean(run.f1 for run in system),
+            fmean(run.macro_f1 for run in system),
             intervals.get(name),
-            len(some),
-            stdev(values[name]) if len(some) > 1 else None,
+            len(system),
+            stdev(values[name]) if len(system) > 1 else None,
             fmean(values[name]) - fmean(values[baseline]) if name in others else None,
             gain_intervals.get(name),
             p.get(name),
             corrected.get(name),
         )
-        for name, some in runs.items()
+        for name, system in runs.items()
     }
     return Comparison(modes[0], metric, baseline, documents, estimates)
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
-    """Holm's step-down correction, in the order given."""
-    order = np.argsort(p_values)
-    stepped = np.asarray(p_values)[order] * np.arange(len(order), 0, -1)
-    corrected = np.minimum(np.maximum.accumulate(stepped), 1)
-    return [float(value) for value in corrected[np.argsort(order)]]
-
-
-def _aligned(runs: Mapping[str, Sequence[Scores]]) -> dict[str, Array]:
-    """Per system `[document, run, (TP, FP, FN)]`. A document that a run lacks has zeros."""
-
-    def keyed(run: Scores) -> Iterator[tuple[tuple[str, int], list[int]]]:
-        seen: Counter[str] = Counter()  # `evaluate` allows an id to repeat.
-        for name, *counts in run.documents:
-            seen[name] += 1
-            yield (name, seen[name]), counts
-
-    tallies = {name: [dict(keyed(run)) for run in some] for name, some in runs.items()}
-    keys = sorted({key for some in tallies.values() for tally in some for key in tally})
-    return {
-        name: np.array([[tally.get(key, [0, 0, 0]) for tally in some] for key in keys], float)
-        for name, some in tallies.items()
-    }
-
-
-def _ratio(totals: Array) -> Array:
-    """The metric's mean over runs."""
-    return np.asarray((totals[..., 0] / np.maximum(totals[..., 1], 1)).mean(axis=-1))
-
-
-def _interval(samples: Array) -> Interval:
-    low, high = np.quantile(samples, [0.025, 0.975])
-    return float(low), float(high)
-
-
-def _resampling(random: Generator, samples: int, documents: int) -> Array:
-    """How often each document is drawn in each sample."""
-    drawn = random.integers(documents, size=(samples, documents))
-    drawn += documents * np.arange(samples)[:, None]
-    return np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
-
-
-def _coin_flips(random: Generator, samples: int, documents: int) -> Array:
-    return random.integers(2, size=(samples, documents), dtype=bool)
-
-
-def _sums(
-    counts: Mapping[str, Array], draw: Callable[[Generator, int, int], Array], random: Generator
-) -> dict[str, Array]:
-    """Per system `[sample, run, count]`, with the same random weights on documents for all."""
-    joint = np.concatenate(list(counts.values()), axis=1)
-    step = max(1, _CELLS_AT_ONCE // len(joint))
-    weights = (draw(random, min(step, SAMPLES - n), len(joint)) for n in range(0, SAMPLES, step))
-    sums = np.concatenate([np.tensordot(some.astype(float), joint, 1) for some in weights])
-    ends = np.cumsum([each.shape[1] for each in counts.values()])
-    return dict(zip(counts, np.split(sums, ends[:-1], axis=1), strict=True))
-
-
-def _permutation_test(*sides: tuple[Array, Array]) -> float:
-    """Two-sided. If two systems are alike, swapping their output for a document changes nothing.
-
-    Each side has its totals, and each sample's sums over the documents that are swapped.
-    """
-    # Repeating runs evens their number and keeps their mean.
-    runs = lcm(*(len(totals) for totals, _ in sides))
-    (one, given), (other, taken) = (
-        [sums.repeat(runs // sums.shape[-2], axis=-2) for sums in side] for side in sides
+def compare_types(
+    systems: Systems, *, baseline: str | None = None, metric: str = "f1", seed: int = 0
+) -> Table:
+    """The same test for each type of the gold, corrected for all types and systems together."""
+    runs, rows, p_values = _runs(systems), [], []
+    first = next(iter(runs.values()))[0]
+    baseline = next(iter(runs)) if baseline is None else baseline
+    metric = "f1" if metric.replace("-", "_") == MACRO else metric
+    for label in first.gold_types:
+        of_type = {name: [run.of_type(label) for run in system] for name, system in runs.items()}
+        comparison = compare(of_type, baseline=baseline, metric=metric, seed=seed)
+        for name, estimate in comparison.systems.items():
+            gain = estimate.difference, estimate.difference_interval
+            rows.append((label, name, getattr(estimate, metric), *gain))
+            p_values.append(estimate.p)
+    corrected = iter(holm([p for p in p_values if p is not None]))
+    return Table(
+        f"Paired tests by type ({first.mode})",
+        {"type": TEXT, "system": TEXT, METRIC_NAMES.get(metric, metric): PERCENT}
+        | {"gain": DIFFERENCE, "gain 95% CI": DIFFERENCE, "p": P_VALUE, "p (Holm)": P_VALUE},
+        [(*row, p, p and next(corrected)) for row, p in zip(rows, p_values, strict=True)],
+        f"p: paired permutation test against {baseline}. Holm: over all the rows.",
     )
-    gains = _ratio(one - given + taken) - _ratio(other - taken + given)
-    as_large = abs(gains) >= abs(_ratio(one) - _ratio(other)) - 1e-12
-    return (int(as_large.sum()) + 1) / (SAMPLES + 1)
+
+
+def _runs(systems: Systems) -> dict[str, list[Scores]]:
+    runs = {
+        name: [system] if isinstance(system, Scores) else list(system)
+        for name, system in systems.items()
+    }
+    if not (runs and all(runs.values())):
+        raise InputError("There are no scores to compare. Give each system at least one.")
+    return runs
+
+
+def _aligned(runs: Mapping[str, Sequence[Scores]], by_type: bool) -> dict[str, Array]:
+    """Per system `[document, run, type, (TP, FP, FN)]`. A document that a run lacks has zeros.
+
+    Without `by_type`, all types count as one.
+    """
+
+    def keys_of(run: Scores) -> Iterator[tuple[str, int]]:
+        seen: Counter[str] = Counter()  # `evaluate` allows an id to repeat.
+        for name, *_ in run.documents:
+            seen[name] += 1
+            yield name, seen[name]
+
+    keys = sorted({key for system in runs.values() for run in system for key in keys_of(run)})
+    rows = {key: row for row, key in enumerate(keys)}
+
+    def counts_of(run: Scores) -> Array:
+        parts = [run.of_type(label) for label in run.gold_types] if by_type else []
+        counts = np.zeros((len(keys), len(parts) or 1, 3))
+        places = [rows[key] for key in keys_of(run)]
+        for column, part in enumerate(parts or [run]):
+            counts[places, column] = [document[1:] for document in part.documents]
+        return counts
+
+    if by_type and len({(*run.gold_types,) for system in runs.values() for run in system}) > 1:
+        raise InputError("Macro F1 needs the same gold types for all systems. Use one gold.")
+    return {name: np.stack(list(map(counts_of, system)), axis=1) for name, system in runs.items()}

@@ -10,16 +10,18 @@ from functools import cache, cached_property
 from itertools import pairwise, zip_longest
 
 from nerfw.data import Document
-from nerfw.evaluation.tables import COUNT, PERCENT, TEXT, Table
 from nerfw.plugin.alignment import align
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.embeddings import Vectors
+from nerfw.report.tables import COUNT, PERCENT, TEXT, Table
 
 Phrase = tuple[str, ...]
-Labels = frozenset[str]
+Tag = tuple[str, str]
+"""A type, and B or I."""
+Tags = frozenset[Tag]
 
-OUTSIDE = "(none)"
-_MOST_NAMED_COLUMNS = 8
+OUTSIDE = ("", "O")
+_MOST_NAMED_COLUMNS = 9
 _MEANINGS = {
     "OOEV": "OOEV: out of the embedding vocabulary.",
     "OOTV": "OOTV: out of the training vocabulary.",
@@ -52,14 +54,14 @@ class Tagging:
         return self.batch.layer("lower").strings()
 
     @cached_property
-    def labels(self) -> list[Labels]:
-        """The types of all the entities over each token. Equal sets are one object."""
-        labels: list[Labels] = [frozenset()] * len(self.batch)
-        added = cache(lambda some, label: some | {label})
+    def tags(self) -> list[Tags]:
+        """The BIO tags of all the entities over each token. Equal sets are one object."""
+        tags: list[Tags] = [frozenset()] * len(self.batch)
+        added = cache(lambda others, label, prefix: others | {(label, prefix)})
         for tokens, label in self._covered:
-            for token in tokens:
-                labels[token] = added(labels[token], label)
-        return labels
+            for number, token in enumerate(tokens):
+                tags[token] = added(tags[token], label, "I" if number else "B")
+        return tags
 
     def outside(self, phrases: Collection[Phrase]) -> set[Phrase]:
         """Those that occur within a sentence, with no token in any entity."""
@@ -73,9 +75,9 @@ class Tagging:
         reached: set[int] = set()
         for first, last in pairwise(self.batch.sentence_bounds.tolist()):
             nodes = [0]
-            for word, labels in zip(self.words[first:last], self.labels[first:last], strict=True):
+            for word, tags in zip(self.words[first:last], self.tags[first:last], strict=True):
                 longer = [0]
-                for node in () if labels else nodes:
+                for node in () if tags else nodes:
                     if child := trie.get((node, word)):
                         longer.append(child)
                         reached.add(child)
@@ -87,7 +89,7 @@ def token_table(
     gold: Tagging, predicted: Tagging, train: Tagging | None, vectors: Vectors | None
 ) -> Table:
     results = defaultdict(set)
-    for word, wanted, given in set(zip(gold.words, gold.labels, predicted.labels, strict=True)):
+    for word, wanted, given in set(zip(gold.words, gold.tags, predicted.tags, strict=True)):
         results[word].add(wanted == given)
     kinds: dict[str, Collection[object]] = {}
     if vectors:
@@ -95,7 +97,7 @@ def token_table(
         known = vectors.known(layer.values)[layer.ids]
         kinds["OOEV"] = results.keys() - {w for w, k in zip(gold.words, known, strict=True) if k}
     if train:
-        ways = Counter(word for word, _ in set(zip(train.words, train.labels, strict=True)))
+        ways = Counter(word for word, _ in set(zip(train.words, train.tags, strict=True)))
         kinds["OOTV"] = results.keys() - ways.keys()
         kinds["AAV"] = {word for word in results if ways[word] > 1}
     rows = {"always right": {True}, "always wrong": {False}, "mixed": {True, False}}
@@ -108,7 +110,7 @@ def token_table(
 
 
 def entity_table(outcomes: Mapping[str, Tagging], train: Tagging) -> Table:
-    rows = {name: [phrase for phrase, _ in each.phrases] for name, each in outcomes.items()}
+    rows = {name: [phrase for phrase, _ in tagging.phrases] for name, tagging in outcomes.items()}
     phrases = {phrase for row in rows.values() for phrase in row}
     types = Counter(phrase for phrase, _ in set(train.phrases))
     kinds = {
@@ -120,26 +122,26 @@ def entity_table(outcomes: Mapping[str, Tagging], train: Tagging) -> Table:
 
 
 def confusion_table(gold: Tagging, predicted: Tagging) -> Table:
-    """A token under nested entities counts once for each of their types."""
-    tally: Counter[tuple[str, str]] = Counter()
-    for (wanted, given), count in Counter(zip(gold.labels, predicted.labels, strict=True)).items():
-        pairs: Iterable[tuple[str, str]] = [
-            *((label, label) for label in wanted & given),
+    """A token under nested entities counts once for each of their tags."""
+    counts: Counter[tuple[Tag, Tag]] = Counter()
+    for (wanted, given), count in Counter(zip(gold.tags, predicted.tags, strict=True)).items():
+        pairs: Iterable[tuple[Tag, Tag]] = [
+            *((tag, tag) for tag in wanted & given),
             *zip_longest(sorted(wanted - given), sorted(given - wanted), fillvalue=OUTSIDE),
         ]
         for pair in pairs or [(OUTSIDE, OUTSIDE)]:
-            tally[pair] += count
-    labels = [*sorted({label for pair in tally for label in pair} - {OUTSIDE}), OUTSIDE]
-    rows = columns = labels
-    if len(labels) > _MOST_NAMED_COLUMNS:
-        columns = [str(number) for number in range(1, len(labels) + 1)]
-        rows = [f"{number} {label}" for number, label in enumerate(labels, 1)]
+            counts[pair] += count
+    tags = [*sorted({tag for pair in counts for tag in pair} - {OUTSIDE}), OUTSIDE]
+    rows = columns = [f"{prefix}-{label}" if label else prefix for label, prefix in tags]
+    if len(tags) > _MOST_NAMED_COLUMNS:
+        columns = [str(number) for number in range(1, len(tags) + 1)]
+        rows = [f"{number} {name}" for number, name in enumerate(rows, 1)]
     return Table(
-        "Confusion of types, in tokens",
+        "Confusion of tags, in tokens",
         {"gold \\ predicted": TEXT} | dict.fromkeys(columns, COUNT),
         [
-            (row, *(tally[wanted, given] for given in labels))
-            for row, wanted in zip(rows, labels, strict=True)
+            (row, *(counts[wanted, given] for given in tags))
+            for row, wanted in zip(rows, tags, strict=True)
         ],
     )
 

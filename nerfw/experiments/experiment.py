@@ -10,7 +10,6 @@ from nerfw.data import PathName
 from nerfw.errors import ConfigError
 from nerfw.evaluation.analysis import Analysis, analyze_predictions
 from nerfw.evaluation.report import write_report
-from nerfw.evaluation.tables import COUNT, TEXT, Table
 from nerfw.experiments.cells import Worker
 from nerfw.experiments.folder import RunFolder, Runs
 from nerfw.experiments.plan import Plan
@@ -21,6 +20,7 @@ from nerfw.files import write
 from nerfw.pipeline import Pipeline
 from nerfw.progress import log
 from nerfw.registry import Registry, default_registry
+from nerfw.report.tables import COUNT, TEXT, Table
 from nerfw.representations.fitting import fit_representations
 
 _TABLE_FILES = {"table.md": "markdown", "table.csv": "csv", "table.tex": "latex"}

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from nerfw.errors import ConfigError, NerfwError, unknown_name
-from nerfw.evaluation.scores import find_scorer
+from nerfw.evaluation.scoring import find_scorer
 from nerfw.experiments.cells import Cell, Setup, identify
 from nerfw.experiments.corpus import Corpus, Split
 from nerfw.experiments.rows import Point, Row, configure_row, expand_rows

@@ -9,11 +9,12 @@ from typing import Any
 
 from nerfw.data import PathName
 from nerfw.errors import ConfigError, InputError, unknown_name
-from nerfw.evaluation.charts import Chart, bar_chart, interval_chart
-from nerfw.evaluation.scores import Counts, Scores
+from nerfw.evaluation import Counts, Scores
 from nerfw.evaluation.statistics import Comparison, compare
-from nerfw.evaluation.tables import PERCENT, TEXT, Table, Tabular
 from nerfw.experiments.folder import Summary, read_summary
+from nerfw.report.charts import bar_chart
+from nerfw.report.svg import Chart
+from nerfw.report.tables import PERCENT, TEXT, Table, Tabular
 
 Columns = Mapping[str, Sequence[Sequence[Counts]]]
 """Per column and row, the counts of each seed."""
@@ -75,7 +76,7 @@ class Results(Tabular):
 
     def charts(self) -> Iterator[Chart]:
         """Every row with its interval, and each grid's mean F1 by its first two axes."""
-        yield interval_chart("F1 with its 95% interval", self._main)
+        yield self._main.chart()
         grids: dict[tuple[str, ...], dict[tuple[str, str], list[float]]] = {}
         for name, row in self.summary.rows.items():
             if len(row.factors) > 1:

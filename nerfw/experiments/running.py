@@ -7,7 +7,8 @@ from typing import TypeVar
 
 from nerfw.data import Document
 from nerfw.errors import NerfwError
-from nerfw.evaluation.scores import Scores, score_pairs
+from nerfw.evaluation.scores import Scores
+from nerfw.evaluation.scoring import score_pairs
 from nerfw.experiments.cells import Cell, Fitting, Run
 from nerfw.experiments.folder import Runs, SavedRow, SavedTrial, Summary
 from nerfw.experiments.plan import Plan, SearchKey

@@ -5,9 +5,15 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from nerfw.data import Document
 from nerfw.errors import ConfigError, InputError
 from nerfw.io.cache import digest_of
+from nerfw.patients import patient_field
+from nerfw.progress import log
+
+NO_GROUP = "none"
 
 
 @dataclass(frozen=True)
@@ -20,6 +26,19 @@ class Grouping:
     field: str | None = None
     pattern: str | None = None
 
+    @classmethod
+    def choose(
+        cls, documents: Sequence[Document], field: str | None, pattern: str | None
+    ) -> "Grouping":
+        """The one asked for, or else by patient where the documents name one."""
+        if field == NO_GROUP:
+            return cls(None, pattern)
+        if not (field or pattern):
+            field = next(filter(None, (patient_field(note.meta) for note in documents)), None)
+            if field:
+                log.warning("Documents with the same %r stay together. See --group.", field)
+        return cls(field, pattern)
+
     def of(self, document: Document) -> str:
         if not (self.field or self.pattern):
             return document.text
@@ -27,7 +46,8 @@ class Grouping:
         if value is None or not str(value).strip():
             fields = ", ".join(sorted(document.meta)) or "none"
             raise InputError(
-                f"Document {document.id!r} has no {self.field!r} to group by. Its fields: {fields}."
+                f"Document {document.id!r} has no {self.field!r} to group by. Fill it in, or "
+                f"give --group another field or {NO_GROUP}. Its fields: {fields}."
             )
         try:
             found = re.search(self.pattern or r"(?s).+", str(value).strip())
@@ -79,10 +99,14 @@ def split(
     group_pattern: str | None = None,
     seed: int = 0,
 ) -> dict[str, list[Document]]:
-    """Split documents into named parts: by default train, dev and test, as 80 to 10 to 10."""
+    """Split documents into named parts: by default train, dev and test, as 80 to 10 to 10.
+
+    A field that names the patient is the default `group`. `group="none"` ignores it.
+    """
     shares = shares or {"train": 0.8, "dev": 0.1, "test": 0.1}
     if min(shares.values()) <= 0:
         raise ConfigError("Each part's share must be above 0.")
-    groups = list(map(Grouping(group, group_pattern).of, documents))
+    documents = [replace(note, held_out=False) if note.held_out else note for note in documents]
+    groups = list(map(Grouping.choose(documents, group, group_pattern).of, documents))
     parts = deal(groups, list(shares.values()), seed)
     return {name: [documents[n] for n in part] for name, part in zip(shares, parts, strict=True)}

@@ -5,10 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from nerfw.data import Document, PathName, Slip
 from nerfw.errors import ConfigError, InputError
 from nerfw.files.finding import format_classes, format_of_file, format_of_folder, input_files
 from nerfw.files.metadata import Metadata
+from nerfw.files.parts import Parts
 from nerfw.io.sources import MAX_DOCUMENT, TOO_LONG, Source, split_name
 from nerfw.plugin.formats import Format, Records
 from nerfw.progress import log
@@ -73,9 +76,12 @@ def stream(
     metadata = Metadata(table, meta_pattern, encoding) if table or meta_pattern else None
 
     def documents() -> Iterator[Document]:
+        parts = Parts(path)
         for source in _selected(reader, files(), path) if in_folder else [whole]:
+            held_out = in_folder and annotations and parts.is_held_out(source.path)
             for record in _records(reader.read_pieces if pieces else reader.read, source):
                 if isinstance(record, Document):
+                    record = replace(record, held_out=True) if held_out else record
                     yield metadata.add(record, source) if metadata else record
                 elif on_error:
                     on_error(record)

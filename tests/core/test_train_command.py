@@ -40,7 +40,7 @@ def test_no_model_comes_of_entities_that_are_all_left_out():
 
 def test_a_folder_with_its_test_part_is_told(train, cli):
     cli("split train.jsonl -o parts")
-    assert "also trains on parts/test.jsonl" in cli("train parts --lang en -o m").stderr
+    assert "held out" in cli("train parts --lang en -o m", 1).stderr
 
 
 def test_a_model_inside_the_corpus_is_no_part_of_it(train, cli):

@@ -12,12 +12,12 @@ from nerfw import Document, Entity
 from nerfw.errors import ConfigError
 from nerfw.evaluation.analysis import analyze_predictions
 from nerfw.evaluation.calibration import Calibration
-from nerfw.evaluation.charts import bar_chart, interval_chart
 from nerfw.evaluation.errors import cause_table, example_table
 from nerfw.evaluation.report import write_report
 from nerfw.pipeline import Pipeline
 from nerfw.plugin import Options
 from nerfw.plugin.embeddings import Combiner, EmbeddingSource, Vectors
+from nerfw.report.charts import bar_chart
 
 
 def notes(*marked):
@@ -88,8 +88,8 @@ def columns(table, *names):
 def test_token_table(analysis):
     assert columns(analysis.tokens, "outcome", "distinct words", "OOEV", "OOTV", "AAV") == [
         ("always right", 6, 3, 1, 0),  # has gout and asthma takes in
-        ("always wrong", 5, 3, 2, 1),  # iron water chest knee rash
-        ("mixed", 2, 0, 0, 1),  # cold pain
+        ("always wrong", 6, 3, 2, 1),  # iron water chest knee rash pain
+        ("mixed", 1, 0, 0, 1),  # cold
     ]
 
 
@@ -103,20 +103,33 @@ def test_entity_table(analysis):
 
 
 def test_confusion_matrix(analysis):
-    assert list(analysis.confusion.columns)[1:] == ["Drug", "Problem", "Test", "(none)"]
+    assert list(analysis.confusion.columns)[1:] == [row[0] for row in analysis.confusion.rows]
     assert analysis.confusion.rows == [
-        ("Drug", 0, 0, 1, 0),
-        ("Problem", 0, 4, 1, 3),
-        ("Test", 0, 0, 0, 0),
-        ("(none)", 2, 0, 0, 8),
+        ("B-Drug", 0, 0, 0, 0, 1, 0),
+        ("I-Drug", 0, 0, 0, 0, 0, 0),
+        ("B-Problem", 0, 0, 3, 0, 1, 2),
+        ("I-Problem", 0, 0, 1, 0, 0, 1),
+        ("B-Test", 0, 0, 0, 0, 0, 0),
+        ("O", 1, 1, 0, 0, 0, 8),
     ]
+
+
+def test_an_entity_split_in_two_has_a_wrong_token(pipeline):
+    gold, split = notes("[back pain|Problem]"), notes("[back|Problem] [pain|Problem]")
+    tokens = analyze_predictions(gold, split, pipeline=pipeline).tokens
+    assert tokens.rows == [("always right", 1), ("always wrong", 1), ("mixed", 0)]
 
 
 def test_a_nested_token_counts_for_each_type(pipeline):
     outer, inner = Entity("Problem", ((0, 10),)), Entity("Part", ((0, 5),))
     gold = Document("n", "chest pain", [outer, inner])
     analysis = analyze_predictions([gold], [gold.with_entities([outer])], pipeline=pipeline)
-    assert analysis.confusion.rows == [("Part", 0, 0, 1), ("Problem", 0, 2, 0), ("(none)", 0, 0, 0)]
+    assert analysis.confusion.rows == [
+        ("B-Part", 0, 0, 0, 1),
+        ("B-Problem", 0, 1, 0, 0),
+        ("I-Problem", 0, 0, 1, 0),
+        ("O", 0, 0, 0, 0),
+    ]
     assert [error.cause for error in analysis.errors] == ["missed"]
     assert analysis.entities is analysis.calibration is None
 
@@ -177,7 +190,7 @@ def test_text_stays_text_in_the_report(pipeline, tmp_path):
     gold = Document(hostile, f"{hostile} {hostile}", [Entity(hostile, ((0, 9), (12, 40)))])
     tagged = gold.with_entities([Entity(hostile, ((0, 60),), 0.5)])
     comparison = nerfw.compare({hostile: nerfw.score([gold], [tagged])})
-    charts = [interval_chart(hostile, comparison), bar_chart(hostile, {(hostile, hostile): 0.5})]
+    charts = [comparison.chart(), bar_chart(hostile, {(hostile, hostile): 0.5})]
     analysis = analyze_predictions([gold], [tagged], train=[gold], pipeline=pipeline)
     write_report(tmp_path / "report.html", hostile, [comparison.table(), *charts, analysis])
     page = Page((tmp_path / "report.html").read_text())

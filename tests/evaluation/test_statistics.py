@@ -6,8 +6,8 @@ from scipy.stats import bootstrap
 
 import nerfw
 from nerfw.errors import ConfigError
-from nerfw.evaluation import Scores, statistics
-from nerfw.evaluation.statistics import holm
+from nerfw.evaluation import Scores, resampling
+from nerfw.evaluation.resampling import holm
 
 
 def scores(counts, mode="strict"):
@@ -31,7 +31,7 @@ def system(rng, sizes, ease, skill=1.0):
 
 
 def test_a_true_null_is_rejected_5_percent_of_the_time(monkeypatch):
-    monkeypatch.setattr(statistics, "SAMPLES", 199)
+    monkeypatch.setattr(resampling, "SAMPLES", 199)
     rng = np.random.default_rng(0)
     results = []
     for seed in range(1000):

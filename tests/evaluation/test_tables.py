@@ -1,7 +1,7 @@
 import csv
 import io
 
-from nerfw.evaluation.tables import COUNT, DIFFERENCE, PERCENT, TEXT, Table
+from nerfw.report.tables import COUNT, DIFFERENCE, PERCENT, TEXT, Table
 
 TABLE = Table(
     "Gains & losses",

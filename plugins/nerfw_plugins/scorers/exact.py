@@ -28,7 +28,8 @@ semeval = partial(_equal_by, attrgetter("fragments"))
 
 def i2b2(gold: Sequence[Entity], predicted: Sequence[Entity]) -> Outcome:
     wanted, given = (
-        Counter(Entity(each.label, each.fragments) for each in side) for side in (gold, predicted)
+        Counter(Entity(entity.label, entity.fragments) for entity in side)
+        for side in (gold, predicted)
     )
     outcome = wanted & given, given - wanted, wanted - given
     return Outcome(*(list(counts.elements()) for counts in outcome))

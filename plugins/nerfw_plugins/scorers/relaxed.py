@@ -1,6 +1,12 @@
 """Partial matches: the three of Weegar et al. 2019, which are one-to-one, and SemEval's."""
 
-from collections.abc import Callable, Container, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from nerfw.plugin import Entity, Outcome
 from nerfw.plugin.scorers import overlaps
@@ -20,7 +26,9 @@ def both(gold: Sequence[Entity], predicted: Sequence[Entity]) -> Outcome:
 
 def semeval(gold: Sequence[Entity], predicted: Sequence[Entity]) -> Outcome:
     """Every prediction that touches some gold is a true positive. The task has one type."""
-    gold, predicted = ([*{e.fragments: e for e in side}.values()] for side in (gold, predicted))
+    gold, predicted = (
+        [*{entity.fragments: entity for entity in side}.values()] for side in (gold, predicted)
+    )
     pairs = overlaps(gold, predicted)
     correct, wrong = _split(predicted, {number for _, number in pairs})
     return Outcome(correct, wrong, _split(gold, {number for number, _ in pairs})[1])
@@ -29,13 +37,15 @@ def semeval(gold: Sequence[Entity], predicted: Sequence[Entity]) -> Outcome:
 def _one_to_one(
     gold: Sequence[Entity], predicted: Sequence[Entity], fits: Callable[[Entity, Entity], bool]
 ) -> Outcome:
-    def distance(pair: tuple[int, int]) -> tuple[bool, bool]:
-        wanted, given = gold[pair[0]], predicted[pair[1]]
-        return wanted.fragments != given.fragments, wanted.label != given.label
-
-    gold, predicted = ([*{each.key: each for each in side}.values()] for side in (gold, predicted))
-    pairs = [(a, b) for a, b in overlaps(gold, predicted) if fits(gold[a], predicted[b])]
-    partners = _maximum_matching(sorted(pairs, key=distance))
+    gold, predicted = (
+        [*{entity.key: entity for entity in side}.values()] for side in (gold, predicted)
+    )
+    closeness = {
+        (row, column): 1 + 2 * (wanted.fragments == given.fragments) + (wanted.label == given.label)
+        for row, column in overlaps(gold, predicted)
+        if fits(wanted := gold[row], given := predicted[column])
+    }
+    partners = dict(_maximum_matching(closeness))
     found, missed = _split(gold, partners)
     return Outcome(found, _split(predicted, set(partners.values()))[1], missed)
 
@@ -47,34 +57,38 @@ def _split(entities: Sequence[Entity], chosen: Container[int]) -> tuple[list[Ent
     )
 
 
-def _maximum_matching(pairs: Sequence[tuple[int, int]]) -> dict[int, int]:
-    """Take pairs greedily, then grow along augmenting paths, which unmatch nothing.
+def _maximum_matching(closeness: Mapping[tuple[int, int], int]) -> Iterator[tuple[int, int]]:
+    """Match rows with columns, given the pairs that may match and how close each is, above 0.
 
-    So an entity that was found exactly is never the one that counts as missed.
+    A pair weighs the sum of its two ends' best closeness. With weights on the ends, the heaviest
+    matching is also a largest one, and an entity that was found exactly is never the one left out.
     """
-    choices: dict[int, list[int]] = {}
-    right_of: dict[int, int] = {}
-    left_of: dict[int, int] = {}
-    for left, right in pairs:
-        choices.setdefault(left, []).append(right)
-        if left not in right_of and right not in left_of:
-            right_of[left], left_of[right] = right, left
+    per_row, per_column = (Counter(pair[side] for pair in closeness) for side in (0, 1))
+    contested = []
+    for row, column in closeness:
+        if per_row[row] == per_column[column] == 1:
+            yield row, column
+        else:
+            contested.append((row, column))
+    for pairs in _connected(contested) if contested else ():
+        (rows, i), (columns, j) = (
+            np.unique(side, return_inverse=True) for side in np.transpose(pairs)
+        )
+        close = np.zeros((len(rows), len(columns)))
+        close[i, j] = [closeness[pair] for pair in pairs]
+        weights = (close > 0) * (close.max(axis=1, keepdims=True) + close.max(axis=0))
+        for row, column in zip(*linear_sum_assignment(weights, maximize=True), strict=True):
+            if weights[row, column]:
+                yield int(rows[row]), int(columns[column])
 
-    def augment(root: int) -> None:
-        reached_from: dict[int, int] = {}
-        queue = [root]
-        for left in queue:
-            for right in choices[left]:
-                if right in reached_from:
-                    continue
-                reached_from[right] = left
-                if right not in left_of:
-                    while right >= 0:
-                        left_of[right] = owner = reached_from[right]
-                        right_of[owner], right = right, right_of.get(owner, -1)
-                    return
-                queue.append(left_of[right])
 
-    for root in [left for left in choices if left not in right_of]:
-        augment(root)
-    return right_of
+def _connected(pairs: Sequence[tuple[int, int]]) -> list[list[tuple[int, int]]]:
+    """Groups that share no row or column, so that a long note needs no large matrix."""
+    rows, columns = np.transpose(pairs)
+    columns = columns + rows.max() + 1
+    graph = coo_array((np.ones(len(pairs)), (rows, columns)), shape=(columns.max() + 1,) * 2)
+    _, components = connected_components(graph, directed=False)
+    groups = defaultdict(list)
+    for pair in pairs:
+        groups[components[pair[0]]].append(pair)
+    return list(groups.values())

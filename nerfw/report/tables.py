@@ -15,6 +15,8 @@ from nerfw.io.delimited import as_text
 
 TEXT, COUNT, PERCENT, DIFFERENCE, P_VALUE = "", ",d", ".1%", "+z.1%", ".4f"
 
+_TEXT_WIDTH, _EMS_PER_LETTER = 345, 0.5
+"""In points, of LaTeX's narrowest standard page; and a generous mean width of a character."""
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+")
 _MARKDOWN_MARKS = re.compile(r"[\\`*_\[\]<>|&~$#]")
 _LATEX_ESCAPES = str.maketrans(
@@ -32,6 +34,8 @@ _LATEX_ESCAPES = str.maketrans(
 
 @dataclass(frozen=True)
 class Table:
+    """Rows of unrounded values, which render in any of `STYLES`."""
+
     title: str
     columns: Mapping[str, str]
     """Each column's name and format spec. `TEXT` is for strings. Percentages drop their sign."""
@@ -120,7 +124,7 @@ def _joined(lines: Iterable[str]) -> str:
 
 def _text(table: Table) -> str:
     lines = ["  ".join(line).rstrip() for line in _aligned(table, _lines(table, str))]
-    return _joined([printable(table.title), *lines, printable(table.note)])
+    return _joined([printable(table.title), *lines, *map(printable, table.note.split("\n"))])
 
 
 def _markdown(table: Table) -> str:
@@ -172,9 +176,18 @@ def _latex(table: Table) -> str:
     caption = quote(f"{table.title}. {table.note}".strip())
     opening = [r"\begin{table}", r"\centering", rf"\caption{{{caption}}}"]
     body = [r"\hline", header, r"\hline", *rows, r"\hline"]
-    return _joined(
-        [*opening, rf"\begin{{tabular}}{{{alignment}}}", *body, r"\end{tabular}", r"\end{table}"]
-    )
+    tabular = [rf"\begin{{tabular}}{{{alignment}}}", *body, r"\end{tabular}"]
+    return _joined([*opening, *_latex_size(table), *tabular, r"\end{table}"])
+
+
+def _latex_size(table: Table) -> list[str]:
+    """The largest font in which the table fits the text, with no package."""
+    widths = [max(map(len, column)) for column in zip(*_lines(table, str), strict=True)]
+    ems = _EMS_PER_LETTER * sum(widths)
+    if 10 * ems + 12 * len(widths) <= _TEXT_WIDTH:
+        return []
+    points = min(10, int(10 * _TEXT_WIDTH / (ems + 0.6 * len(widths))) / 10)
+    return [rf"\fontsize{{{points}}}{{{1.2 * points:.1f}}}\selectfont\setlength\tabcolsep{{.3em}}"]
 
 
 def _html(table: Table) -> str:

@@ -1,0 +1,1 @@
+"""How results are shown: tables, charts and pages. It knows nothing of what they mean."""

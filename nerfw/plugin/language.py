@@ -19,6 +19,16 @@ def _dotted(abbreviation: str) -> str:
 
 Abbreviation = Annotated[str, AfterValidator(_dotted)]
 
+_UNSPACED_SCRIPTS = [
+    ("\u0e00", "\u0fff"),  # Thai, Lao and Tibetan
+    ("\u1000", "\u109f"),  # Myanmar
+    ("\u1780", "\u17ff"),  # Khmer
+    ("\u3040", "\u30ff"),  # Kana
+    ("\u3400", "\u9fff"),  # Han
+    ("\uf900", "\ufaff"),
+    ("\U00020000", "\U000323af"),
+]
+
 
 class TokenRules(Options):
     """A token is a run of letters, a run of digits, or one other character, but for these."""
@@ -27,15 +37,17 @@ class TokenRules(Options):
     """Marks that stay inside a number."""
     between_letters: str = ""
     """Marks that stay inside a word."""
-    single_letters: list[tuple[str, str]] = Field(default_factory=list)
-    """Ranges of letters that each make a token, for scripts written without spaces."""
+    single_letters: list[tuple[str, str]] = Field(default_factory=_UNSPACED_SCRIPTS.copy)
+    """Ranges of letters that each make a token. By default, scripts written without spaces."""
+    compound_parts: list[str] = Field(default_factory=list)
+    """Words beside which a hyphen at a line's end is a real one, and cuts no word."""
 
 
 class SentenceRules(Options):
-    enders: str = ".!?…"
-    closers: str = ")]}\"'”’»"
+    enders: str = ".!?…。！？।؟"
+    closers: str = ")]}\"'”’»）」』"
     """Marks that may follow an ender inside the same sentence."""
-    continuers: str = ",-/(&+"
+    continuers: str = ",-/(&+，、"
     """A line that ends in one of these goes on in the next line."""
     abbreviations: list[Abbreviation] = Field(default_factory=list)
     """With their dots, in any case. These never end a sentence."""

@@ -22,9 +22,9 @@ def sentences(batch):
         ("es", "Ceftriaxona i.v. 2 g (fig. 3).| Sigue por vía i.v.| Mejora."),
         ("en", "Dr. Lee saw E. coli, e.g. UTI vs. STI.| Take 2.5 mg b.i.d.| Stop if ill."),
         ("es", "Lipasa de 165 U/L.| Lo ve el Dr. Luis A. Soto."),
-        ("en", "Temp was 38 °C.| Ms. Cole has gout.| - Rest the foot."),
+        ("en", "Temp was 38 °C.| Ms. Cole has gout.| -| Rest the foot."),
         ("en", "Smokes: no.| Bed no. 4 is hers."),
-        ("en", "Has chest\npain at night.|\nMeds:|\n1. Aspirin|\n2. Insulin"),
+        ("en", "Has chest\npain at night.|\nMeds:|\n1.| Aspirin|\n2.| Insulin"),
     ],
 )
 def test_sentences(batch_of, language, marked):

@@ -9,7 +9,8 @@ import numpy as np
 
 from nerfw.native.arrays import CodePoints, Ints
 from nerfw.native.compiling import kernel
-from nerfw.plugin import Context, Document, Options, Tokenizer
+from nerfw.plugin import Context, Document, Options, Tokenizer, fold
+from nerfw.plugin.tokenizers import Split
 from nerfw_plugins.tokenizers.characters import (
     ATTACHED,
     BETWEEN_DIGITS,
@@ -17,42 +18,57 @@ from nerfw_plugins.tokenizers.characters import (
     CASELESS,
     CLASS,
     DIGIT,
+    HIDDEN,
     LINE_BREAK,
     LOWER,
     MARK,
     UPPER,
     CharacterTable,
 )
-from nerfw_plugins.tokenizers.sentences import SentenceSplitter
+from nerfw_plugins.tokenizers.hyphens import without_hyphenation
+from nerfw_plugins.tokenizers.lines import LINE
+from nerfw_plugins.tokenizers.markup import without_markup
+from nerfw_plugins.tokenizers.sentences import Spellings, find_sentences
+from nerfw_plugins.tokenizers.text import Text
 
 
 class RuleTokenizer(Tokenizer[Options]):
+    """Reads through markup, and tells hard wraps from lists, cells and headers."""
+
     def __init__(self, options: Options, context: Context) -> None:
         super().__init__(options, context)
         self._characters = CharacterTable(context.language)
-        self._sentences = SentenceSplitter(context.language.sentences)
+        self._spellings = Spellings.of(context.language, self._characters)
+        self._compound_parts = set(map(fold, context.language.tokens.compound_parts))
 
-    def split(
-        self, documents: Sequence[Document], codes: CodePoints, text_bounds: Ints
-    ) -> tuple[Ints, Ints, Ints]:
+    def readable(self, text: str) -> str:
+        return without_hyphenation(without_markup(text), self._compound_parts)
+
+    def split(self, documents: Sequence[Document], codes: CodePoints, text_bounds: Ints) -> Split:
         table = self._characters.covering(codes)
-        starts, ends = _find_tokens(codes, text_bounds, table)
+        starts, ends, traits = _find_tokens(codes, text_bounds, table)
+        text = Text(codes, table, self._characters.folded, starts, ends, traits)
         document_bounds = np.searchsorted(starts, text_bounds)
-        return starts, ends, self._sentences.split(codes, table, starts, ends, document_bounds)
+        lines = np.empty(np.diff(document_bounds).max(initial=0), LINE)
+        firsts, breaks = find_sentences(text, text_bounds, document_bounds, self._spellings, lines)
+        return starts, ends, firsts, breaks
 
 
 @kernel
-def _find_tokens(codes: CodePoints, text_bounds: Ints, table: Ints) -> tuple[Ints, Ints]:
+def _find_tokens(codes: CodePoints, text_bounds: Ints, table: Ints) -> tuple[Ints, Ints, Ints]:
+    """Each token's start, its end, and the table's entry for its first character."""
     starts, ends = np.empty(len(codes), np.int64), np.empty(len(codes), np.int64)
+    first_traits = np.empty(len(codes), np.int16)
     count = 0
     for document in range(len(text_bounds) - 1):
         position, stop = text_bounds[document], text_bounds[document + 1]
         while position < stop:
             first = table[codes[position]] & CLASS
             position += 1
-            if first <= LINE_BREAK or first == ATTACHED:
+            if first <= LINE_BREAK or first >= ATTACHED:
                 continue
-            starts[count] = position - 1
+            starts[count], ends[count] = position - 1, position
+            first_traits[count] = table[codes[position - 1]]
             lowers = int(first == LOWER)
             joiner = BETWEEN_DIGITS if first == DIGIT else BETWEEN_LETTERS
             while position < stop:
@@ -62,7 +78,7 @@ def _find_tokens(codes: CodePoints, text_bounds: Ints, table: Ints) -> tuple[Int
                     lowers += 1
                 elif kind == UPPER and lowers > 2:
                     break  # Words that run together ("painNo"), unlike "mmHg" or "IgG".
-                elif kind != ATTACHED:
+                elif kind < ATTACHED:
                     if traits & joiner and position + 1 < stop:
                         kind = table[codes[position + 1]] & CLASS
                     goes_on = kind == DIGIT if first == DIGIT else LOWER <= kind <= CASELESS
@@ -70,6 +86,7 @@ def _find_tokens(codes: CodePoints, text_bounds: Ints, table: Ints) -> tuple[Int
                         break
                     lowers = 0
                 position += 1
-            ends[count] = position
+                if kind != HIDDEN:
+                    ends[count] = position
             count += 1
-    return starts[:count], ends[:count]
+    return starts[:count], ends[:count], first_traits[:count]

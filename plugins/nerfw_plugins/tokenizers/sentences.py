@@ -1,110 +1,182 @@
 """Where sentences start. In doubt the sentence goes on, because no entity can cross a break."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from nerfw.native.arrays import CodePoints, Ints
+from nerfw.native.arrays import Hashes, Ints
 from nerfw.native.compiling import kernel
-from nerfw.native.hashing import HashTable, hashes_of, slice_hashes
-from nerfw.plugin.language import SentenceRules
+from nerfw.plugin import Break, Language
 from nerfw_plugins.tokenizers.characters import (
+    ATTACHED,
+    BULLET,
     CLASS,
     CLOSER,
     CONTINUER,
     DIGIT,
     ENDER,
-    LINE_BREAK,
+    FIRST_UNSPACED,
     LOWER,
     MARK,
     UPPER,
+    CharacterTable,
 )
+from nerfw_plugins.tokenizers.lines import Lines, find_lines, measure
+from nerfw_plugins.tokenizers.text import (
+    BAR,
+    DOT,
+    OPENING_BRACKET,
+    Text,
+    is_among,
+    is_word,
+    marker_length,
+    spelling_hash,
+    spelling_hashes,
+)
+from nerfw_plugins.tokenizers.wraps import LINE_IF_ENDED, mark_line_breaks
 
+_STOP, _CELL, _LINE, _ITEM, _PARAGRAPH, _NOTE = map(int, Break)
 _LONGEST_ABBREVIATION = 16
-_DOT, _BRACKET, _CARRIAGE_RETURN, _LINE_FEED = map(ord, ".(\r\n")
-_CJK = 0x3000  # From here on, scripts put no space after a sentence.
 
 
-class SentenceSplitter:
-    def __init__(self, rules: SentenceRules) -> None:
-        self._always = _spellings(rules.abbreviations)
-        self._before_numbers = _spellings(rules.abbreviations_before_numbers)
+class Spellings(NamedTuple):
+    """The pack's lists, as `spelling_hashes`."""
 
-    def split(
-        self, codes: CodePoints, table: Ints, starts: Ints, ends: Ints, document_bounds: Ints
-    ) -> Ints:
-        firsts, dotted_starts, dotted_ends = _breaks(codes, table, starts, ends, document_bounds)
-        dotted = slice_hashes(codes, dotted_starts, dotted_ends)
-        at_number = table[codes[starts[firsts]]] & CLASS == DIGIT
-        abbreviated = self._always.find(dotted) >= 0
-        abbreviated |= at_number & (self._before_numbers.find(dotted) >= 0)
-        return firsts[~abbreviated]
+    abbreviations: Hashes
+    before_numbers: Hashes
+    headers: Hashes
 
-
-def _spellings(abbreviations: list[str]) -> HashTable:
-    parts = [part for abbreviation in abbreviations for part in abbreviation.split()]
-    cases = (str, str.lower, str.capitalize, str.upper)
-    return HashTable(hashes_of([case(part) for part in parts for case in cases]))
+    @classmethod
+    def of(cls, language: Language, characters: CharacterTable) -> "Spellings":
+        rules = language.sentences
+        lists = (
+            " ".join(rules.abbreviations).split(),
+            " ".join(rules.abbreviations_before_numbers).split(),
+            [header for headers in language.sections.values() for header in headers],
+        )
+        return cls(*(spelling_hashes(phrases, characters) for phrases in lists))
 
 
 @kernel
-def _line_breaks(codes: CodePoints, table: Ints, start: int, end: int) -> int:
-    count = 0
-    for position in range(start, end):
-        half = codes[position] == _CARRIAGE_RETURN and codes[position + 1] == _LINE_FEED
-        count += table[codes[position]] & CLASS == LINE_BREAK and not half
-    return count
+def find_sentences(
+    text: Text, text_bounds: Ints, document_bounds: Ints, spellings: Spellings, lines: Lines
+) -> tuple[Ints, Ints]:
+    """Each sentence's first token, and its `Break`. `lines` is room for the longest note's."""
+    gaps = np.zeros(len(text.starts), np.int8)
+    for document in range(len(document_bounds) - 1):
+        first, stop = document_bounds[document], document_bounds[document + 1]
+        if first == stop:
+            continue
+        count = find_lines(text, first, stop, lines, gaps)
+        if count > 1:
+            for number in range(count):
+                line_stop = lines[number + 1].first if number + 1 < count else stop
+                measure(text, lines[number], line_stop, text_bounds[document], spellings.headers)
+            mark_line_breaks(lines[:count], gaps)
+        gaps[first] = _NOTE
+        _mark_sentences(text, first, stop, spellings, gaps)
+    firsts = np.flatnonzero(gaps)
+    return firsts, gaps[firsts]
 
 
 @kernel
-def _dotted_start(codes: CodePoints, table: Ints, end: int, limit: int) -> int:
-    """Where the run of letters and dots that stops at `end` begins."""
+def _mark_sentences(text: Text, first: int, stop: int, spellings: Spellings, gaps: Ints) -> None:
+    """Add full stops and markers to a note's `gaps`, and drop line ends after abbreviations."""
+    codes, starts, traits = text.codes, text.starts, text.traits
+    lower_case_opens = _opens_in_lower_case(text, first, stop, spellings)
+    ended, opening, marker_stop, after_marker = False, first, first, 0
+    for token in range(first, stop):
+        gap = gaps[token]
+        if token < marker_stop:
+            gaps[token] = 0
+            continue
+        if token == marker_stop > first:
+            gap, ended = max(gap, after_marker), False
+        elif ended and gap == _LINE:
+            listed = marker_length(text, token, stop)
+            gap = 0 if not listed and _is_abbreviation(text, token, opening, spellings) else gap
+        elif ended and gap <= 0:
+            ends = _ends_sentence(text, token, opening, stop, lower_case_opens, spellings)
+            gap = 0 if not ends else _LINE if gap == LINE_IF_ENDED else _STOP
+        gap = max(gap, 0)
+        if traits[token] & CLASS == MARK and codes[starts[token]] == BAR:
+            gap, marker_stop, after_marker = max(gap, _CELL), token + 1, _CELL
+        elif gap or traits[token] & BULLET:
+            length = marker_length(text, token, stop)
+            if length:
+                gap = _NOTE if gap == _NOTE else _ITEM
+                marker_stop, after_marker = token + length, _ITEM
+        gaps[token] = gap
+        if gap:
+            opening = token
+        closes = ended and traits[token] & CLOSER and traits[token] & CLASS == MARK
+        ended = bool(traits[token] & ENDER or closes)
+
+
+@kernel
+def _opens_in_lower_case(text: Text, first: int, stop: int, spellings: Spellings) -> bool:
+    """Whether this writer starts most sentences without a capital."""
+    starts, ends, traits = text.starts, text.ends, text.traits
+    lead = int(traits[first] & CLASS == LOWER) - int(traits[first] & CLASS == UPPER)
+    for token in range(first + 2, stop):
+        if traits[token - 1] & ENDER and starts[token] > ends[token - 1]:
+            kind = traits[token] & CLASS
+            if kind == UPPER:
+                lead -= 1
+            elif kind == LOWER and not _is_initial(text, token, first):
+                lead += not _is_abbreviation(text, token, first, spellings)
+    return lead > 0
+
+
+@kernel
+def _ends_sentence(
+    text: Text, token: int, opening: int, stop: int, lower_case_opens: bool, spellings: Spellings
+) -> bool:
+    """Whether a new sentence starts at this token, which follows an ender."""
+    starts, ends, traits = text.starts, text.ends, text.traits
+    last, kind = text.codes[starts[token - 1]], traits[token] & CLASS
+    unspaced = last > FIRST_UNSPACED and not traits[token] & CLOSER
+    if traits[token] & ENDER or not (ends[token - 1] < starts[token] or unspaced):
+        return False
+    if traits[token] & (CLOSER | CONTINUER):  # A dash or a bracket: the word after it decides.
+        kind = traits[min(token + 1, stop - 1)] & CLASS
+        if kind not in (UPPER, LOWER):
+            return False
+    if kind == LOWER and not lower_case_opens:
+        return False
+    if last != DOT or token - opening < 2:
+        return True
+    # "1 . 5" is a number in text that was tokenized before.
+    decimal = traits[token - 2] & CLASS == DIGIT == kind and ends[token - 2] < starts[token - 1]
+    # A capital after "b.i.d." tells of a new sentence. Without one, nothing does.
+    cased = kind != LOWER and traits[token - 2] & CLASS == LOWER
+    initial = not cased and _is_initial(text, token, opening)
+    return not (decimal or initial or _is_abbreviation(text, token, opening, spellings))
+
+
+@kernel
+def _is_initial(text: Text, token: int, opening: int) -> bool:
+    """Whether one letter and a mark stand before this token, but not as in "U/L." or "°C."."""
+    start = text.starts[token - 2]
+    if not is_word(text.traits[token - 2]) or text.ends[token - 2] - start > 1:
+        return False
+    attached = token - opening > 2 and text.ends[token - 3] == start
+    return bool(not attached or text.codes[start - 1] in (DOT, OPENING_BRACKET))
+
+
+@kernel
+def _is_abbreviation(text: Text, token: int, opening: int, spellings: Spellings) -> bool:
+    """Whether the run of letters and dots before this token is one of the pack's."""
+    codes, end = text.codes, text.ends[token - 1]
+    if codes[end - 1] != DOT:
+        return False
     start = end
-    while start > max(limit, end - _LONGEST_ABBREVIATION):
-        code = codes[start - 1]
-        if code != _DOT and not LOWER <= table[code] & CLASS < DIGIT:
+    while start > max(text.starts[opening], end - _LONGEST_ABBREVIATION):
+        traits = text.table[codes[start - 1]]
+        if not (codes[start - 1] == DOT or is_word(traits) or traits & CLASS == ATTACHED):
             break
         start -= 1
-    return start
-
-
-@kernel
-def _breaks(
-    codes: CodePoints, table: Ints, starts: Ints, ends: Ints, document_bounds: Ints
-) -> tuple[Ints, Ints, Ints]:
-    """Each token that starts a sentence, unless the dotted run before it is an abbreviation."""
-    firsts = np.empty(len(starts), np.int64)
-    dotted_starts, dotted_ends = np.empty_like(firsts), np.empty_like(firsts)
-    count = 0
-    for document in range(len(document_bounds) - 1):
-        ended, first = False, document_bounds[document]
-        for token in range(first, document_bounds[document + 1]):
-            traits = table[codes[starts[token]]]
-            kind, run_start, run_end = traits & CLASS, 0, 0
-            breaks = token == document_bounds[document]
-            if not breaks:
-                end, last = ends[token - 1], codes[starts[token - 1]]
-                lines = _line_breaks(codes, table, end, starts[token])
-                if lines:
-                    wrapped = (kind == LOWER and not ended) or table[last] & CONTINUER
-                    breaks = lines > 1 or not wrapped
-                elif ended and kind != LOWER and not traits & ENDER:
-                    breaks = end < starts[token] or (last > _CJK and not traits & CLOSER)
-                    if traits & (CLOSER | CONTINUER):  # A bullet or a bracket, before a capital.
-                        following = min(token + 1, document_bounds[document + 1] - 1)
-                        breaks &= table[codes[starts[following]]] & CLASS == UPPER
-                if breaks and last == _DOT and lines < 2 and token - first > 1:
-                    run_start, run_end = _dotted_start(codes, table, end, starts[first]), end
-                    before = table[codes[ends[token - 2] - 1]] & CLASS
-                    letter = starts[token - 2]
-                    initial = before == UPPER and ends[token - 2] - letter == 1
-                    if initial and token - first > 2 and ends[token - 3] == letter:
-                        initial = codes[letter - 1] in (_DOT, _BRACKET)  # Unlike "U/L." or "°C."
-                    # "1 . 5" is a number in text that was tokenized before.
-                    decimal = before == DIGIT == kind and ends[token - 2] < starts[token - 1]
-                    numbering = before == DIGIT and token - first == 2
-                    breaks = lines > 0 or not (initial or decimal or numbering)
-            if breaks:
-                firsts[count], dotted_starts[count], dotted_ends[count] = token, run_start, run_end
-                count += 1
-                first = token
-            ended = bool(traits & ENDER or (ended and traits & CLOSER and kind == MARK))
-    return firsts[:count], dotted_starts[:count], dotted_ends[:count]
+    hashed, at_number = spelling_hash(text, start, end), text.traits[token] & CLASS == DIGIT
+    return is_among(hashed, spellings.abbreviations) or (
+        at_number and is_among(hashed, spellings.before_numbers)
+    )

@@ -16,7 +16,16 @@ from nerfw.registry import Registry
 _MOST_CRASHES_IN_A_ROW = 10
 
 
+class Tagging(NamedTuple):
+    """The options that decide which entities a document gets."""
+
+    min_score: float = 0.0
+    keep_entities: bool = False
+
+
 class Tagged(NamedTuple):
+    """A group's part of the output, and what became of its documents."""
+
     piece: Piece
     tagged: int
     empty: int
@@ -33,7 +42,7 @@ class GroupTagger:
     files: dict[str, bytes] | None
     """The model folder's content, for workers that may not see this disk."""
     format: Format[Any]
-    min_score: float
+    tagging: Tagging
     jobs: int | None
     registry: Registry | None
 
@@ -41,7 +50,8 @@ class GroupTagger:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def __call__(self, documents: Sequence[Document]) -> Tagged:
-        tagged = confident(self.model.tag_many(documents), self.min_score)
+        found = self.model.tag_many(documents, keep_entities=self.tagging.keep_entities)
+        tagged = confident(found, self.tagging.min_score)
         empty = sum(not document.text or document.text.isspace() for document in documents)
         return Tagged(self.format.piece(tagged), len(documents) - empty, empty, [])
 

@@ -18,7 +18,6 @@ from msgspec import DecodeError, Struct, json
 
 from nerfw.bulk.groups import Tagged
 from nerfw.errors import InputError, NerfwError
-from nerfw.files import Writer
 from nerfw.io.access import PRIVATE_FILE, make_folder
 from nerfw.io.atomic import commit
 from nerfw.io.locks import locked
@@ -96,9 +95,9 @@ class Journal:
 
 
 @contextmanager
-def open_journal(writer: Writer, run: Mapping[str, str], *, resume: bool) -> Iterator[Journal]:
+def open_journal(output: Path, run: Mapping[str, str], *, resume: bool) -> Iterator[Journal]:
     """The journal outlives the block only if the block failed and resuming could help."""
-    output = writer.path.resolve()
+    output = output.resolve()
     folder = output.with_name(f"{output.name}.partial")
     if folder.is_file() or any(file.name not in (_DATA, _JOURNAL) for file in folder.glob("*")):
         raise NerfwError(f"{folder} is in the way. Move it, or choose another output.")

@@ -18,6 +18,9 @@ from nerfw.cli import _input, _options
     metavar="P",
     help="Leave out the entities that score less.",
 )
+@click.option(
+    "--keep-entities", is_flag=True, help="Keep the input's entities, and run only the stages."
+)
 @click.option("--resume", is_flag=True, help="Go on with a run that was stopped.")
 @_options.jobs
 @_options.scheduler
@@ -41,8 +44,10 @@ def command(
     keep_freed_memory()
     atexit.register(gc.freeze)  # Python's last collections would take longer than a sentence does.
     if texts:
-        if inputs or run["resume"] or run["scheduler"]:
-            raise click.UsageError("--text goes with no INPUT, --resume or --scheduler.")
+        if inputs or run["keep_entities"] or run["resume"] or run["scheduler"]:
+            raise click.UsageError(
+                "--text goes with no INPUT, --keep-entities, --resume or --scheduler."
+            )
         return _tag_texts(model, texts, output, run)
     if not inputs and sys.stdin.isatty():
         raise click.UsageError("Give an INPUT or --text, or pipe notes in.")

@@ -18,7 +18,7 @@ from nerfw.demo import read_demo
 from nerfw.errors import NerfwError
 
 SEEDS = range(int(os.environ.get("NERFW_KILLS", "2")))
-SMALL_TASKS = "import nerfw.bulk.tagging as tagging; tagging._CLUSTER_GROUP = 250_000"
+SMALL_TASKS = "import nerfw.bulk.run as run; run._CLUSTER_GROUP = 250_000"
 
 
 @contextmanager
@@ -133,7 +133,7 @@ def test_dask_workers_need_no_shared_disk(model, notes, unbroken, dask, tmp_path
         shutil.rmtree(copy)
         return open_executor(*arguments, **options)
 
-    monkeypatch.setattr("nerfw.bulk.tagging.open_executor", without_the_folder)
+    monkeypatch.setattr("nerfw.bulk.run.open_executor", without_the_folder)
     nerfw.tag_files(copy, notes, tmp_path / "out.jsonl", scheduler=dask.address)
     assert (tmp_path / "out.jsonl").read_bytes() == unbroken
 
@@ -165,6 +165,7 @@ def test_resume_refuses_any_change_and_survives_a_damaged_group(model, notes, un
         ({"model": tmp_path / "other"}, "the model changed"),
         ({"inputs": copy}, "the input changed"),
         ({"min_score": 0.5}, "the options changed"),
+        ({"keep_entities": True}, "the options changed"),
         ({"writing": {"format": "conll"}}, "the options changed"),
         ({"inputs": "-"}, "not pipes"),
     ]:

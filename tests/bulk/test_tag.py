@@ -79,6 +79,15 @@ def test_min_score(model, tmp_path):
     assert scores(everything[-1]) == [s for s in everything if s == everything[-1]] != everything
 
 
+def test_keep_entities_keeps_the_inputs_own(model, tmp_path, cli):
+    document = nerfw.Document("a", SENTENCE, [nerfw.Entity("Verb", ((0, 7),))])
+    nerfw.write([document], path := tmp_path / "in.jsonl")
+    (tagged,) = records(cli(["tag", model, path, "--keep-entities"]).stdout)
+    assert [(entity["label"], entity["text"]) for entity in tagged["entities"]] == [
+        ("Verb", "Started")
+    ]
+
+
 def test_an_unreadable_file_among_several_is_one_failed_record(model, tmp_path):
     (tmp_path / "a.txt").write_bytes("Hjärtsvikt.".encode("cp1252"))
     (tmp_path / "b.txt").write_text(SENTENCE)

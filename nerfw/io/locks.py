@@ -4,6 +4,7 @@ import errno
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -50,15 +51,29 @@ def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
 
 
 def _acquire(lock: "BaseFileLock", path: Path, wait: bool) -> None:
-    from filelock import Timeout
+    from filelock import SoftFileLock, Timeout
 
-    try:
-        # The workers of a run that was just killed may take a moment to end.
-        lock.acquire(timeout=_SECONDS_OF_SILENCE if wait else 1, poll_interval=0.01)
-    except Timeout:
-        advice = f"If it ended on another machine, delete {lock.lock_file}."
-        if not wait:
-            problem = f"Another run is writing {path}. Wait for it, or stop it. {advice}"
-            raise NerfwError(problem) from None
-        log.info("Waiting for the run that is writing %s. %s", path, advice)
-        lock.acquire()
+    marker, empty_marker = Path(lock.lock_file), None
+    advice = f"If it ended on another machine, delete {marker}."
+    for attempt in count(1):
+        with suppress(Timeout):
+            # Even without `wait`: the workers of a run that was just killed take a moment to end.
+            lock.acquire(timeout=1, poll_interval=0.01)
+            return
+        # An owner that is killed before it has written its name would hold a soft lock for ever.
+        earlier = empty_marker
+        empty_marker = _if_empty(marker) if isinstance(lock, SoftFileLock) else None
+        if empty_marker and empty_marker == earlier:
+            marker.unlink(missing_ok=True)
+        elif not (wait or empty_marker):
+            raise NerfwError(f"Another run is writing {path}. Wait for it, or stop it. {advice}")
+        elif attempt == _SECONDS_OF_SILENCE:
+            log.info("Waiting for the run that is writing %s. %s", path, advice)
+
+
+def _if_empty(file: Path) -> tuple[int, int] | None:
+    """What tells an empty file from a later one of the same name."""
+    with suppress(FileNotFoundError):
+        if not (status := file.stat()).st_size:
+            return status.st_ino, status.st_mtime_ns
+    return None

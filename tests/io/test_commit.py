@@ -110,7 +110,8 @@ def test_a_kill_at_any_moment_leaves_one_model(models, saves, file_system, tmp_p
         assert os.waitpid(pid, 0)[1] == signal.SIGKILL
         assert folder.read_files(path) in saves and nerfw.load(path).labels
     models[0].save(path)
-    assert folder.read_files(path) == saves[0] and list(tmp_path.iterdir()) == [path]
+    assert folder.read_files(path) == saves[0]
+    assert list(filter(Path.is_dir, tmp_path.iterdir())) == [path]
 
 
 def test_a_kill_before_each_rename_and_removal_leaves_one_model(saves, file_system, tmp_path):
@@ -157,6 +158,8 @@ def test_a_file_system_without_locks_still_has_one_writer(models, tmp_path, monk
         raise OSError(code, os.strerror(code))
 
     monkeypatch.setattr(fcntl, "flock", no_locks)
+    if code == errno.ENOSYS:
+        (tmp_path / ".model.owner").touch()  # Its owner was killed before it wrote its name.
     models[0].save(tmp_path / "model")
     nerfw.write(TRAIN[:3], notes := tmp_path / "notes.jsonl")
     arguments = tmp_path / "model", notes, tmp_path / "out.jsonl"

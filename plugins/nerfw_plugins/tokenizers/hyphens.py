@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Set
+from string import digits, punctuation
 
 from nerfw.plugin import fold
 from nerfw_plugins.tokenizers.characters import CUT_CODE, HIDDEN_CODE
@@ -14,7 +15,7 @@ _WRAPPED = re.compile(
     rf"-(?<=[^\W\d_]{{2}}-)(?:{_SPACE}{_LINE_END}){{1,2}}[ \t{_HIDDEN}]*+(?=([^\W\d_]{{2,}}+)(.?))"
 )
 _SOFTLY_WRAPPED = re.compile(rf"\xad(?:{_SPACE}{_LINE_END}){{1,2}}{_SPACE}")
-_WORD = re.compile(r"[^\W\d_]+")
+_MARKS_TO_SPACES = dict.fromkeys(map(ord, punctuation + digits + _HIDDEN), " ")
 _LAST_WORD = re.compile(r"(?<![^\W\d_])[^\W\d_]++\Z")
 _LONGEST_WORD = 60
 _SHORTEST_WORD = 4  # Shorter words are often syllables too, as in "the-rapy".
@@ -28,8 +29,8 @@ def without_hyphenation(text: str, compound_parts: Set[str]) -> str:
         return text
     halves = {match.start(): _halves(match) for match in _WRAPPED.finditer(text)}
     # The halves themselves are no evidence, so take each away once.
-    counts = Counter(_WORD.findall(fold(text)))
-    counts.subtract(fold(half) for pair in halves.values() for half in pair)
+    counts = Counter(text.lower().translate(_MARKS_TO_SPACES).split())
+    counts.subtract(half.lower() for pair in halves.values() for half in pair)
     has_lower_case = not text.isupper()
 
     def verdict(match: re.Match[str]) -> bool | None:
@@ -38,11 +39,11 @@ def without_hyphenation(text: str, compound_parts: Set[str]) -> str:
         before = text[match.start() - len(head) - 1 : match.start() - len(head)]
         if has_lower_case and not (head[-1:].islower() and tail.islower()):
             return False
-        head, tail = fold(head), fold(tail)
+        head, tail = head.lower(), tail.lower()
         if counts[head + tail] > 0:
             return True
         known = (
-            half in compound_parts or (len(half) >= _SHORTEST_WORD and counts[half] > 0)
+            fold(half) in compound_parts or (len(half) >= _SHORTEST_WORD and counts[half] > 0)
             for half in (head, tail)
         )
         return False if any(known) or "-" in (before, match[2]) else None

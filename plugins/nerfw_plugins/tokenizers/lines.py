@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nerfw.native.arrays import Hashes, Ints
+from nerfw.native.arrays import CodePoints, Hashes, Ints
 from nerfw.native.compiling import kernel
 from nerfw.plugin import Break
 from nerfw_plugins.tokenizers.characters import (
@@ -30,7 +30,6 @@ from nerfw_plugins.tokenizers.text import (
     TAB,
     Text,
     is_among,
-    is_word,
     marker_length,
     spelling_hash,
 )
@@ -63,7 +62,8 @@ _CELL, _LINE, _ITEM, _PARAGRAPH = map(int, (Break.CELL, Break.LINE, Break.ITEM, 
 _RETURN, _FEED, _FORM_FEED, _PARAGRAPH_SEPARATOR = map(ord, "\r\n\f\u2029")
 _COLUMN_GAP = 4  # In spaces. Typists and justified text use fewer.
 _LONGEST_LABEL, _LONGEST_HEADER = 4, 8  # In words.
-_TAB_WIDTH = 8
+_MOST_TOKENS = 32  # Of a line. The rest would tell nothing new.
+_TAB_WIDTH, _FIRST_ACCENT = 8, 0x300
 
 
 @kernel
@@ -102,68 +102,78 @@ def find_lines(text: Text, first: int, stop: int, lines: Lines, gaps: Ints) -> i
 
 
 @kernel
-def measure(text: Text, line: Line, stop: int, note_start: int, headers: Hashes) -> None:
-    """Fill in the rest of a line, which ends before the token `stop`."""
-    starts, ends, traits, first = text.starts, text.ends, text.traits, line.first
-    _measure_width(text, line, stop, note_start)
-    marker = marker_length(text, first, stop)
-    line.marked, line.labelled, line.has_stop = marker > 0, False, False
-    words, only_words, opening = 0, True, 0
-    for token in range(first + marker, stop):
-        kind = traits[token] & CLASS
-        apart = token + 1 == stop or starts[token + 1] > ends[token]
-        if is_word(kind) or kind == DIGIT:
-            words += apart or not (is_word(traits[token + 1]) or traits[token + 1] & CLASS == DIGIT)
-            opening = opening or kind
-            only_words &= kind != DIGIT
-        elif traits[token] & COLON:
-            line.labelled |= only_words and 0 < words <= _LONGEST_LABEL and apart
-            only_words = False
-        elif traits[token] & ENDER:
-            initial = token > first and ends[token - 1] - starts[token - 1] == 1
-            line.has_stop |= (apart and not initial) or text.codes[starts[token]] > FIRST_UNSPACED
-            only_words = False
-        else:
-            words += text.codes[starts[token]] > FIRST_UNSPACED
-    last = stop - 1
-    while last > first and traits[last] & CLOSER:
-        last -= 1
-    line.words, line.starts_lower = words, opening == LOWER
-    line.capitalised = opening == UPPER and line.has_lower
-    line.ended = traits[last] & ENDER > 0
-    line.has_stop |= line.ended
-    line.colon = traits[stop - 1] & (COLON | SEMICOLON) > 0
-    line.continued = traits[stop - 1] & CONTINUER > 0
-    line.header = (
-        words <= _LONGEST_HEADER
-        and (only_words or line.colon)
-        and not line.continued
-        and is_among(spelling_hash(text, starts[min(first + marker, last)], ends[last]), headers)
-    )
+def measure_lines(text: Text, lines: Lines, stop: int, note_start: int, headers: Hashes) -> None:
+    """Fill in the rest of a note's lines. Its tokens end before `stop`."""
+    codes, starts, ends, traits = text.codes, text.starts, text.ends, text.traits
+    for number, line in enumerate(lines):
+        first, line_stop = line.first, lines[number + 1].first if number + 1 < len(lines) else stop
+        marker = marker_length(text, first, line_stop)
+        last = line_stop - 1
+        line.colon = traits[last] & (COLON | SEMICOLON) > 0
+        line.continued = traits[last] & CONTINUER > 0
+        while last > first and traits[last] & CLOSER:
+            last -= 1
+        line.marked, line.ended = marker > 0, traits[last] & ENDER > 0
+
+        words = opening = 0
+        only_words, labelled, has_stop = True, False, line.ended
+        for token in range(first + marker, min(line_stop, first + _MOST_TOKENS)):
+            kind = traits[token] & CLASS
+            apart = token + 1 == line_stop or starts[token + 1] > ends[token]
+            if kind <= DIGIT:
+                words += apart or traits[token + 1] & CLASS > DIGIT
+                opening = opening or kind
+                only_words &= kind != DIGIT
+                continue
+            unspaced = codes[starts[token]] > FIRST_UNSPACED
+            if traits[token] & COLON:
+                labelled |= only_words and 0 < words <= _LONGEST_LABEL and apart
+            elif traits[token] & ENDER:
+                initial = token > first and ends[token - 1] - starts[token - 1] == 1
+                has_stop |= (apart and not initial) or unspaced
+            else:
+                words += unspaced
+            only_words &= not traits[token] & (COLON | ENDER)
+        line.words, line.labelled, line.has_stop = words, labelled, has_stop
+
+        floor = ends[first - 1] if number else note_start
+        _measure_characters(codes, text.table, line, floor, starts[first], ends[line_stop - 1])
+        line.starts_lower = opening == LOWER
+        line.capitalised = opening == UPPER and line.has_lower
+        line.header = False
+        if words <= _LONGEST_HEADER and (only_words or line.colon) and not line.continued:
+            hashed = spelling_hash(text, starts[min(first + marker, last)], ends[last])
+            line.header = is_among(hashed, headers)
 
 
 @kernel
-def _measure_width(text: Text, line: Line, stop: int, note_start: int) -> None:
-    codes, table = text.codes, text.table
-    start = first_start = text.starts[line.first]
-    floor = max(note_start, text.ends[line.first - 1] if line.line_ends else 0)
+def _measure_characters(
+    codes: CodePoints, table: Ints, line: Line, floor: int, start: int, end: int
+) -> None:
+    """The line's words lie from `start` to `end`, and its indent begins at `floor` or later."""
+    position = start
+    while position < end and table[codes[position]] & CLASS != LOWER:
+        position += 1
+    line.has_lower = position < end
+
+    line.first_width = 0
+    for position in range(start, end):
+        code, kind = codes[position], table[codes[position]] & CLASS
+        if kind == SPACE or code == CUT_CODE:
+            break
+        line.first_width += kind < ATTACHED
+        if kind < ATTACHED and code > FIRST_UNSPACED:
+            break
+
     while start > floor and table[codes[start - 1]] & CLASS != LINE_BREAK:
         start -= 1
-    width = indent = first_width = 0
-    has_lower = False
-    for position in range(start, text.ends[stop - 1]):
-        code = codes[position]
-        kind = table[code] & CLASS
-        has_lower |= kind == LOWER
-        if position == first_start:
-            indent = width
-        elif not first_width and position > first_start:
-            parts = kind == SPACE or code == CUT_CODE or (kind < ATTACHED and code > FIRST_UNSPACED)
-            first_width = width - indent if parts else 0
-        if code == CUT_CODE:
-            width = 0
-        elif code == TAB:
-            width += _TAB_WIDTH - width % _TAB_WIDTH
-        else:
-            width += kind < ATTACHED
-    line.width, line.first_width, line.has_lower = width, first_width or width - indent, has_lower
+    unusual = 0
+    for code in codes[start:end]:  # This loop is vectorised, and most lines need no other.
+        unusual += (code == TAB) | (code >= _FIRST_ACCENT)
+    line.width = end - start
+    if unusual:
+        line.width = 0
+        for code in codes[start:end]:
+            columns = _TAB_WIDTH - line.width % _TAB_WIDTH if code == TAB else 1
+            columns *= table[code] & CLASS < ATTACHED
+            line.width = 0 if code == CUT_CODE else line.width + columns

@@ -21,7 +21,7 @@ from nerfw_plugins.tokenizers.characters import (
     UPPER,
     CharacterTable,
 )
-from nerfw_plugins.tokenizers.lines import Lines, find_lines, measure
+from nerfw_plugins.tokenizers.lines import Lines, find_lines, measure_lines
 from nerfw_plugins.tokenizers.text import (
     BAR,
     DOT,
@@ -36,7 +36,7 @@ from nerfw_plugins.tokenizers.text import (
 from nerfw_plugins.tokenizers.wraps import LINE_IF_ENDED, mark_line_breaks
 
 _STOP, _CELL, _LINE, _ITEM, _PARAGRAPH, _NOTE = map(int, Break)
-_LONGEST_ABBREVIATION = 16
+_LONGEST_ABBREVIATION, _CLEAR_LEAD = 16, 6
 
 
 class Spellings(NamedTuple):
@@ -69,9 +69,7 @@ def find_sentences(
             continue
         count = find_lines(text, first, stop, lines, gaps)
         if count > 1:
-            for number in range(count):
-                line_stop = lines[number + 1].first if number + 1 < count else stop
-                measure(text, lines[number], line_stop, text_bounds[document], spellings.headers)
+            measure_lines(text, lines[:count], stop, text_bounds[document], spellings.headers)
             mark_line_breaks(lines[:count], gaps)
         gaps[first] = _NOTE
         _mark_sentences(text, first, stop, spellings, gaps)
@@ -87,6 +85,8 @@ def _mark_sentences(text: Text, first: int, stop: int, spellings: Spellings, gap
     ended, opening, marker_stop, after_marker = False, first, first, 0
     for token in range(first, stop):
         gap = gaps[token]
+        if not (gap or ended or token <= marker_stop) and traits[token] & CLASS != MARK:
+            continue
         if token < marker_stop:
             gaps[token] = 0
             continue
@@ -119,6 +119,8 @@ def _opens_in_lower_case(text: Text, first: int, stop: int, spellings: Spellings
     starts, ends, traits = text.starts, text.ends, text.traits
     lead = int(traits[first] & CLASS == LOWER) - int(traits[first] & CLASS == UPPER)
     for token in range(first + 2, stop):
+        if abs(lead) >= _CLEAR_LEAD:
+            break
         if traits[token - 1] & ENDER and starts[token] > ends[token - 1]:
             kind = traits[token] & CLASS
             if kind == UPPER:

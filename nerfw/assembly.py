@@ -7,7 +7,7 @@ from typing import Any
 
 from nerfw.config import Choice, Config, kind_of
 from nerfw.errors import ConfigError, PluginError
-from nerfw.plugin import Clusterer, FeatureDeriver, Part, Scheme, Tokenizer, Vectors
+from nerfw.plugin import Clusterer, FeatureDeriver, Finder, Part, Scheme, Tokenizer, Vectors
 from nerfw.registry import Entry, Registry
 
 VECTOR_SLOTS = {"word": "embeddings", "lemma": "lemma_embeddings"}
@@ -73,6 +73,10 @@ class PipelineContext:
     def clusters(self) -> Clusterer[Any]:
         clusters: Clusterer[Any] = self.part("clusters")
         return clusters
+
+    @cached_property
+    def terms(self) -> Finder[Any] | None:
+        return self.part("terms") if self.config.terms else None
 
     @cached_property
     def features(self) -> Sequence[FeatureDeriver[Any]]:

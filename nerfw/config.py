@@ -16,6 +16,7 @@ SLOT_KINDS = {
     "lemma_embeddings": "embedding",
     "combiner": "combiner",
     "clusters": "clusterer",
+    "terms": "finder",
     "features": "feature",
     "scheme": "scheme",
     "tagger": "tagger",
@@ -64,6 +65,7 @@ class Config(Options):
     """The source of lemma vectors, where it differs from `embeddings`."""
     combiner: Choice | None = None
     clusters: Choice | None = None
+    terms: Choice | None = None
     features: dict[EntryName, Choice] = Field(default_factory=dict)
     scheme: Choice
     tagger: Choice | None = None

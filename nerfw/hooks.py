@@ -45,6 +45,10 @@ class Hooks(Protocol):
         """Sources of word clusters."""
 
     @hookspec
+    def nerfw_finders(self) -> Iterable[Component]:
+        """Holders of term lists, which find the listed names in text."""
+
+    @hookspec
     def nerfw_features(self) -> Iterable[Component]:
         """Feature derivers."""
 

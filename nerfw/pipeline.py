@@ -9,7 +9,7 @@ from nerfw.assembly import VECTOR_SLOTS, PipelineContext, annotated_layers, anno
 from nerfw.config import Config
 from nerfw.data import Document, Entity, PathName
 from nerfw.errors import ConfigError, PluginError
-from nerfw.plugin import Annotator, Batch, Stage, Tagger, Vectors
+from nerfw.plugin import Annotator, Batch, Finder, Stage, Tagger, Vectors
 from nerfw.registry import Registry, default_registry
 
 Entities = Sequence[Sequence[Entity]]
@@ -57,6 +57,11 @@ class Pipeline(PipelineContext):
         return vars(self).get("vectors")
 
     @property
+    def used_terms(self) -> Finder[Any] | None:
+        """The term lists, if some part reads them."""
+        return vars(self).get("terms")
+
+    @property
     def needs_text(self) -> bool:
         """Whether some part learns from unlabelled text."""
         return any(self.part(slot).needs_text for slot in self.representations())
@@ -86,7 +91,8 @@ class Pipeline(PipelineContext):
         """Run the tagger, or `keep` the documents' own entities, and then each stage."""
         entities = _given(batch) if keep else self._found(batch)
         for slot, stage in self.stages.items():
-            entities = self._checked(stage.apply(batch, entities), batch, slot)
+            if not (keep and stage.helps_tagger):
+                entities = self._checked(stage.apply(batch, entities), batch, slot)
         return entities
 
     def _found(self, batch: Batch) -> Entities:

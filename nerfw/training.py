@@ -65,6 +65,8 @@ def train(
         "Training data: documents %s, tokens %s, entities %s, labels %s.",
         *(f"{size:,}" for size in (*sizes, len(labels))),
     )
+    if finder := pipeline.used_terms:
+        finder.fit(batch)
     if teacher:
         if not isinstance(teacher, Model):
             teacher = load(teacher, jobs=jobs, registry=registry)
@@ -80,6 +82,8 @@ def train(
     for part in pipeline.parts.values():
         part.fit_to(data)
 
+    if finder and any(stage.helps_tagger for stage in pipeline.stages.values()):
+        labels = sorted({*labels, *finder.labels})
     model, today = Model(pipeline, labels), datetime.now(UTC).date().isoformat()
     model.training = Training(
         today, *sizes, dev=_dev_scores(model, dev_batch), outlines=outline_hashes(gold)
@@ -121,13 +125,17 @@ def _warn_of_unused(pipeline: Pipeline, choices: Mapping[str, Any], unlabelled: 
     asked_for_vectors = choices.get("embeddings") or (pipeline.has_vectors and not unlabelled)
     if asked_for_vectors and not pipeline.used_vectors:
         log.warning("No feature of this recipe uses embeddings, so the model has none.")
+    if pipeline.config.terms and not pipeline.used_terms:
+        log.warning(
+            "No feature or stage of this recipe uses the term lists, so the model has none."
+        )
     for slot in ("lemmatizer", "combiner"):
         if choices.get(slot) and slot not in pipeline.parts:
             log.warning("No feature of this recipe uses the %s, so it has no effect.", slot)
 
 
 def _dev_scores(model: Model, dev: Batch | None) -> dict[str, float] | None:
-    if dev is None or not model.config.tagger:
+    if dev is None or not (model.config.tagger or model.config.terms):
         return None
     pairs = zip(dev.documents, model.tag_many(dev.documents), strict=True)
     scores = score_pairs(pairs, registry=model.pipeline.registry)

@@ -20,6 +20,7 @@ from nerfw.cli import _input, _options
     help="A file or folder of text for word representations, and for a teacher. Repeatable.",
 )
 @_input.unlabelled_options
+@click.option("--terms", multiple=True, metavar="[LABEL=]FILE", help="A term list. Repeatable.")
 @click.option(
     "--teacher", metavar="MODEL", type=_options.path, help="Also train on its labels of that text."
 )
@@ -51,13 +52,17 @@ def command(
     reading: dict[str, Any],
     **choices: Any,
 ) -> None:
-    """Train a model on annotated documents."""
+    """Train a model on annotated documents, term lists or both."""
     import nerfw
     from nerfw.folder import check_target
     from nerfw.progress import log
     from nerfw.recipes import parse_settings
+    from nerfw.terms.files import TermFile
 
     choices["settings"] = parse_settings(settings)
+    lists = (TermFile.model_validate(given).model_dump() for given in choices["terms"])
+    encoding = {key: reading[key] for key in reading.keys() & {"encoding"}}
+    choices["terms"] = [file | encoding for file in lists] or None
     if dry_run:
         return _print_recipe(data, reading, choices)
     if output is None:
@@ -68,7 +73,7 @@ def command(
     model = nerfw.train(
         documents,
         dev=held_out,
-        reading={key: reading[key] for key in reading.keys() & {"encoding"}} | unlabelled_options,
+        reading=encoding | unlabelled_options,
         **choices,
     )
     model.save(output)

@@ -62,6 +62,9 @@ from .schemes import Transitions as Transitions
 from .scorers import Outcome as Outcome
 from .stages import Stage as Stage
 from .taggers import Tagger as Tagger
+from .terms import Finder as Finder
+from .terms import Likeness as Likeness
+from .terms import Mentions as Mentions
 from .terms import Strings as Strings
 from .terms import TermList as TermList
 from .tokenizers import Tokenizer as Tokenizer

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from nerfw.plugin.features import FeatureDeriver
     from nerfw.plugin.language import Language
     from nerfw.plugin.schemes import Scheme
+    from nerfw.plugin.terms import Finder
     from nerfw.plugin.tokenizers import Tokenizer
 
 
@@ -56,6 +57,9 @@ class Context(Protocol):
     def features(self) -> Sequence[FeatureDeriver[Any]]: ...
     @property
     def scheme(self) -> Scheme[Any]: ...
+    @property
+    def terms(self) -> Finder[Any] | None:
+        """The user's term lists, if there are any."""
 
 
 class TrainingData(NamedTuple):

@@ -1,14 +1,18 @@
-"""The user's term lists, as columns."""
+"""The user's term lists, which a pipeline's parts share as `context.terms`."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nerfw.native.arrays import Ints
-from nerfw.plugin.part import State
+from nerfw.native.arrays import Flags, Ints
+from nerfw.plugin.batch import Batch
+from nerfw.plugin.part import OptionsT, Part, State
 
 _CHUNK = 50_000
 
@@ -65,3 +69,45 @@ class TermList:
     def from_state(cls, state: State) -> "TermList":
         strings = {key: Strings(state[key]) for key in ("names", "codes")}
         return cls(**{**state, **strings})
+
+
+class Likeness(IntEnum):
+    """How a mention resembles a listed name."""
+
+    SAME = 0
+    """It has the name's words, apart from case, accents and hyphens."""
+    VARIED = 1
+    """It is inflected or spelled otherwise, or lacks a qualifier."""
+    REORDERED = 2
+    DEFINED = 3
+    """It is an abbreviation that the note defines by the name."""
+    DOUBTFUL = 4
+    """It may as well be an everyday word or another abbreviation, so it is not tagged."""
+
+
+class Mentions(NamedTuple):
+    """Name `names[n]` has a batch's tokens from `starts[n]` up to `ends[n]`."""
+
+    starts: Ints
+    ends: Ints
+    names: Ints
+    likenesses: Ints
+
+    def only(self, chosen: Ints | Flags) -> "Mentions":
+        return Mentions(*(column[chosen] for column in self))
+
+
+class Finder(Part[OptionsT], ABC):
+    """Reads the lists once, saves them once, and finds their names in text."""
+
+    labels: Sequence[str]
+    """What each of `list.labels` is tagged as: the gold may have another name for it."""
+    list: TermList
+
+    @abstractmethod
+    def fit(self, gold: Batch) -> None:
+        """Read the lists. This comes before any other part is fitted, and `gold` may be empty."""
+
+    @abstractmethod
+    def find(self, batch: Batch) -> Mentions:
+        """The mentions of listed names, in order and without overlaps. A batch is searched once."""

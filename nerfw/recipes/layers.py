@@ -14,6 +14,7 @@ from nerfw.errors import ConfigError, unknown_name
 from nerfw.plugin.language import read_toml
 from nerfw.recipes.merging import Recipe, Selection, merge
 from nerfw.registry import Registry
+from nerfw.terms.files import FinderOptions
 
 DEFAULT = "default"
 """The shipped recipe that every other one starts from."""
@@ -82,6 +83,8 @@ def spell_layer(table: Any, registry: Registry, folder: Path = Path()) -> Recipe
             continue
         if key in GROUPS:
             layer[key] = _spell_group(key, value, registry, folder)
+        elif key == "terms" and value is not False:
+            layer[key] = _spell_terms(value, folder)
         elif key in SLOT_KINDS:
             layer[key] = _spell_choice(key, value, registry, folder)
         else:
@@ -121,6 +124,16 @@ def _spell_group(key: str, entries: Any, registry: Registry, folder: Path) -> Re
         names = (f"{name}-{number}" if number > 1 else name for number in count(1))
         selection[next(name for name in names if name not in selection)] = choice
     return selection
+
+
+def _spell_terms(given: Any, folder: Path) -> Recipe:
+    """A list of files, or one file, is short for a table with `files`."""
+    table = dict(given) if isinstance(given, Mapping) else {"files": given}
+    if "files" in table:
+        listed = table["files"] if isinstance(table["files"], list | tuple) else [table["files"]]
+        files = FinderOptions.parse({"files": listed}, "terms").files
+        table["files"] = [file.model_dump() | {"path": str(folder / file.path)} for file in files]
+    return table
 
 
 def _spell_choice(key: str, pick: Any, registry: Registry, folder: Path) -> Any:

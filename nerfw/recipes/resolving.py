@@ -12,6 +12,7 @@ from nerfw.plugin.language import Language, read_language
 from nerfw.recipes.layers import DEFAULT, read_base, read_recipe, spell_layer, toml_file
 from nerfw.recipes.merging import Recipe, merge, nest
 from nerfw.registry import Registry, default_registry
+from nerfw.terms.files import TermFile
 
 Pick = str | Mapping[str, Any]
 """A component's name, or a table with `use` and its options."""
@@ -29,6 +30,7 @@ def configure(
     embeddings: Pick | PathLike[str] | None = None,
     lemmatizer: Pick | None = None,
     combiner: Pick | None = None,
+    terms: PathName | Sequence[PathName | Mapping[str, Any]] | None = None,
     seed: int | None = None,
     settings: Mapping[str, Any] | None = None,
     unlabelled: bool = False,
@@ -38,7 +40,7 @@ def configure(
     """Resolve and check every choice and option.
 
     `unlabelled` says that such text will be given. `given` has the other conditions of `when`
-    that the data meets, such as `attribute.negated`.
+    that the data meets, such as `attribute.negated`. Each of `terms` is `[LABEL=]FILE`.
     """
     registry = registry or default_registry()
     flags = {
@@ -48,6 +50,7 @@ def configure(
         "embeddings": embeddings,
         "lemmatizer": lemmatizer,
         "combiner": combiner,
+        "terms": terms,
         "seed": seed,
     }
     settings = settings or {}
@@ -80,6 +83,12 @@ def resolve(
     for key in Config.model_fields:
         if (value := _where_met(table.get(key), conditions)) is None or value is False:
             continue
+        if key == "terms":
+            if not (files := value.get("files")):
+                continue
+            conditions |= _conditions_of_terms(files)
+        if key == "tagger" and key not in asked and conditions & {"terms", *_INPUTS} == {"terms"}:
+            continue  # Term lists alone give a tagger nothing to learn from. A stage tags them.
         if key in GROUPS:
             value = _resolve_group(key, value, registry, skip_absent)
         elif key in SLOT_KINDS:
@@ -88,6 +97,13 @@ def resolve(
         conditions.add(key)
     config: Config = Config.parse({**resolved, "language": language}, "recipe")
     return config
+
+
+def _conditions_of_terms(files: Iterable[Any]) -> set[str]:
+    from nerfw.terms.reading import has_codes  # It imports numba.
+
+    coded = any(has_codes(TermFile.model_validate(file)) for file in files)
+    return {"terms.codes"} if coded else set()
 
 
 def _base_of(asked: Recipe, registry: Registry) -> str:

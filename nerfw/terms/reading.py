@@ -4,19 +4,15 @@ import html
 import re
 from array import array
 from collections.abc import Iterable, Iterator, Mapping
-from os import PathLike
-from pathlib import Path
-from typing import Any
 
 import numpy as np
-from pydantic import model_validator
 
-from nerfw.component import Options
 from nerfw.errors import InputError
 from nerfw.io.sources import Source, split_name
 from nerfw.plugin import Strings, TermList
 from nerfw.progress import log, progress
 from nerfw.terms import terminologies
+from nerfw.terms.files import TermFile
 from nerfw.terms.tables import Term, table_terms
 
 LONGEST_TERM = 10_000
@@ -25,26 +21,6 @@ _CHARACTER_REFERENCE = re.compile(r"&(?:amp|apos|quot|lt|gt|#\d+|#x[0-9a-fA-F]+)
 _SUFFIXES = (".csv", ".tsv", ".txt", ".obo", ".rrf")
 _NO_LISTS = ("readme", "license", "licence")
 _PROGRESS_STEP = 10_000
-
-
-class TermFile(Options):
-    """A list. The string `[LABEL=]FILE` stands for one too."""
-
-    path: Path
-    """A file or a folder."""
-    label: str | None = None
-    """The label of all its terms. By default each has its own, or else the file's name."""
-    encoding: str = "utf-8"
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_string(cls, given: Any) -> Any:
-        if not isinstance(given, str | PathLike):
-            return given
-        label, equals, path = str(given).partition("=")
-        if equals and label and isinstance(given, str) and not Path(given).exists():
-            return {"label": label, "path": path}
-        return {"path": given}
 
 
 def read_terms(files: Iterable[TermFile], resources: Mapping[str, str]) -> TermList:
@@ -62,7 +38,7 @@ def read_terms(files: Iterable[TermFile], resources: Mapping[str, str]) -> TermL
 
 def terms_of(file: TermFile, resources: Mapping[str, str]) -> Iterator[Term]:
     """A list's terms, each with a label and with single spaces."""
-    default, count, unlabelled = split_name(file.path.resolve().name)[0], 0, 0
+    default, count, unlabelled = default_label(file), 0, 0
     for source in _sources(file):
         for name, label, code, preferred in _rows(source, resources):
             if "&" in name:
@@ -81,12 +57,26 @@ def terms_of(file: TermFile, resources: Mapping[str, str]) -> Iterator[Term]:
         log.warning(message, file.path, f"{unlabelled:,}", default)
 
 
+def default_label(file: TermFile) -> str:
+    return split_name(file.path.resolve().name)[0]
+
+
+def has_codes(file: TermFile) -> bool:
+    """Whether some term has a code. It reads no further than the first that does."""
+    return any(
+        terminologies.is_rf2(source) or any(term.code for term in _rows(source, {}))
+        for source in _sources(file)
+    )
+
+
 def _sources(file: TermFile) -> list[Source]:
     """The file, or the lists in a folder. Of a whole release, only its files of names."""
-    if not file.path.exists():
-        raise InputError("There is no such term list. Check its path.", file.path)
-    if not file.path.is_dir():
+    if file.path.is_file():
         return [Source(file.path, file.encoding)]
+    if not file.path.is_dir():
+        raise InputError(
+            "This term list is neither a file nor a folder. Check its path.", file.path
+        )
     sources = [
         source
         for path in sorted(file.path.rglob("*"))

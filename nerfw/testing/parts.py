@@ -149,6 +149,14 @@ def _features(pipeline: Pipeline, batch: Batch) -> Sequence[Rows]:
     return _by_document(batch, rows)
 
 
+def _mentions(pipeline: Pipeline, batch: Batch) -> Sequence[Rows]:
+    found = pipeline.part("terms").find(batch)
+    expect((found.starts[1:] >= found.ends[:-1]).all(), "Mentions overlap, or are out of order.")
+    rows = np.zeros((len(batch), 3), int)
+    rows[found.starts] = np.column_stack([found.ends - found.starts, found.names, found.likenesses])
+    return [[row for row in tokens if row[0]] for tokens in _by_document(batch, rows.tolist())]
+
+
 def _entities(batch: Batch, found: Sequence[Sequence[Entity]]) -> Sequence[Rows]:
     expect(len(found) == len(batch.documents), "There is not one list of entities per document.")
     for document, entities in zip(batch.documents, found, strict=True):
@@ -165,6 +173,8 @@ def _staged(pipeline: Pipeline, batch: Batch) -> Sequence[Rows]:
     """What the stage makes of the documents' entities. It must leave those that it got alone."""
     given = deepcopy([document.entities for document in batch.documents])
     staged = pipeline.entities(batch, keep=True)
+    for stage in pipeline.stages.values():
+        staged = stage.apply(batch, staged) if stage.helps_tagger else staged
     unchanged = given == [document.entities for document in batch.documents]
     expect(unchanged, "It changed an entity in place. Make a copy, as `with_attributes` does.")
     return _entities(batch, staged)
@@ -179,6 +189,7 @@ _VIEWS: dict[str, tuple[str, Look]] = {
     "embedding": ("vectors", _vectors),
     "combiner": ("vectors", _vectors),
     "clusterer": ("clusters", _clusters),
+    "finder": ("terms", _mentions),
     "feature": ("features", _features),
     "scheme": ("scheme", lambda parts, batch: _entities(batch, parts.scheme.round_trip(batch))),
     "stage": ("language", _staged),

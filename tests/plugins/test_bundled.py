@@ -28,6 +28,7 @@ RECIPES = {
     ("embedding", "ranking"): {"options": TINY},
     ("embedding", "word2vec"): {"options": TINY},
     ("feature", "gazetteer"): {"options": {"path": "terms.txt"}},
+    ("finder", "lists"): {"options": {"files": ["terms.txt"]}},
     ("format", "doccano"): {"options": {"offsets": "utf-16"}},
     ("tagger", "bilstm-crf"): {
         "options": {
@@ -63,4 +64,5 @@ def test_component(kind, name, files, monkeypatch):
     monkeypatch.chdir(files)
     language = name if kind == "language" else "en"
     arguments = RECIPES.get((kind, name), {})
-    check_component(kind, name, language=language, settings=SETTINGS, **arguments)
+    settings = SETTINGS | ({"terms": ["terms.txt"]} if name == "terms" else {})
+    check_component(kind, name, language=language, settings=settings, **arguments)

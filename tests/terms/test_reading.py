@@ -5,7 +5,8 @@ import pytest
 from nerfw import NerfwError
 from nerfw.io.state import decode_state, encode_state
 from nerfw.plugin import TermList
-from nerfw.terms.reading import TermFile, read_terms
+from nerfw.terms.files import TermFile
+from nerfw.terms.reading import read_terms
 
 
 def read(*given, language="ENG"):

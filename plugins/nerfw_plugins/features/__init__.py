@@ -65,6 +65,11 @@ class GazetteerOptions(Options):
         return self
 
 
+class ListedOptions(Options):
+    scale: PositiveFloat = 3.0
+    """Each feature's amount. The larger it is, the fewer annotations make the model rely on it."""
+
+
 _FEATURES: list[tuple[str, str, str, type[Options]]] = [
     ("word", "The word in lower case", "values:Word", WindowOptions),
     ("shape", "The word's pattern of cases, digits and marks", "spelling:Shape", WindowOptions),
@@ -79,6 +84,7 @@ _FEATURES: list[tuple[str, str, str, type[Options]]] = [
         Options,
     ),
     ("gazetteer", "The terms of your own list", "gazetteer:Gazetteer", GazetteerOptions),
+    ("terms", "The mentions of what --terms lists", "gazetteer:ListedTerms", ListedOptions),
     ("lemma", "The lemma in lower case", "values:Lemma", WindowOptions),
     ("pos", "The part of speech", "values:Pos", WindowOptions),
     ("pos-ngrams", "Runs of parts of speech", "ngrams:PosNgrams", PosNgramOptions),

@@ -8,11 +8,22 @@ import numpy as np
 from nerfw.io.sources import Source
 from nerfw.native.arrays import Hashes, Ints, bounds_of, ranges
 from nerfw.native.hashing import HashTable, hashes_of, pair_hashes
-from nerfw.plugin import Batch, Document, Features, State, TokenFeatures, progress
+from nerfw.plugin import (
+    Batch,
+    ConfigError,
+    Context,
+    Document,
+    Features,
+    Likeness,
+    State,
+    TokenFeatures,
+    progress,
+)
+from nerfw.terms.files import TermFile
 from nerfw.terms.matcher import Matcher, Matches, token_hashes
-from nerfw.terms.reading import TermFile, terms_of
+from nerfw.terms.reading import terms_of
 from nerfw.terms.tables import named_cells, numbered_cells
-from nerfw_plugins.features import GazetteerOptions
+from nerfw_plugins.features import GazetteerOptions, ListedOptions
 
 _TERMS_AT_ONCE = 50_000
 _SINGLE, _FIRST, _MIDDLE, _LAST = range(4)
@@ -41,7 +52,7 @@ class Gazetteer(TokenFeatures[GazetteerOptions]):
     def of_tokens(self, batch: Batch) -> Features:
         matches = self._matcher.find_in(batch, "lower")
         matches = matches.only(np.argsort(matches.ends - matches.starts, kind="stable"))
-        return match_features(matches, self._state["classes"][matches.phrases], len(batch))
+        return _match_features(matches, self._state["classes"][matches.phrases], len(batch))
 
     def state(self) -> State:
         return self._state
@@ -68,7 +79,26 @@ class Gazetteer(TokenFeatures[GazetteerOptions]):
         return ((term, "".join(kind)) for _, (term, *kind) in rows)
 
 
-def match_features(matches: Matches, classes: Hashes, token_count: int) -> Features:
+class ListedTerms(TokenFeatures[ListedOptions]):
+    """The same for the mentions of the pipeline's term lists, by label and by likeness."""
+
+    def __init__(self, options: ListedOptions, context: Context) -> None:
+        super().__init__(options, context)
+        if context.terms is None:
+            raise ConfigError("The feature 'terms' needs a term list. Give one with --terms.")
+        self._finder = context.terms
+
+    def of_tokens(self, batch: Batch) -> Features:
+        starts, ends, names, likenesses = self._finder.find(batch)
+        labels = hashes_of(self._finder.labels)[self._finder.list.name_labels[names]]
+        doubtful = pair_hashes(labels, (likenesses == Likeness.DOUBTFUL).astype(np.uint64))
+        classes = np.append(doubtful, pair_hashes(doubtful, likenesses.astype(np.uint64)))
+        twice = Matches(np.tile(starts, 2), np.tile(ends, 2), np.tile(names, 2))
+        features = _match_features(twice, classes, len(batch))
+        return Features(features.indptr, features.hashes, features.data * self.options.scale)
+
+
+def _match_features(matches: Matches, classes: Hashes, token_count: int) -> Features:
     """For each token, the class of each match over it, joined with its place in that match."""
     lengths = matches.ends - matches.starts
     tokens, bounds = ranges(matches.starts, lengths), bounds_of(lengths)

@@ -1,0 +1,30 @@
+"""Tagging with term lists: their finder, the stage that tags its mentions, and corrections."""
+
+from pydantic import Field
+
+from nerfw.plugin import Component, Options, hookimpl
+from nerfw.terms.files import FinderOptions
+
+
+class TermStageOptions(Options):
+    min_precision: float | None = Field(None, ge=0, le=1)
+    """How often a list must agree with the gold for its terms to be tagged where the tagger finds
+    nothing. By default it rises from 0.5 to 0.93 as the gold grows."""
+
+
+@hookimpl
+def nerfw_finders() -> list[Component]:
+    summary = "Listed names in any case, inflection or word order, and their abbreviations"
+    return [Component("lists", summary, f"{__name__}.finder:ListFinder", FinderOptions)]
+
+
+@hookimpl
+def nerfw_stages() -> list[Component]:
+    return [
+        Component(
+            "terms",
+            "Tags the listed terms that the tagger, if there is one, has not",
+            f"{__name__}.stage:TermStage",
+            TermStageOptions,
+        ),
+    ]

@@ -1,0 +1,107 @@
+"""What the words of names and of notes are compared by."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from hashlib import blake2b
+from struct import Struct
+from typing import Any, NamedTuple
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nerfw.native.arrays import Hashes, Ints
+from nerfw.plugin import Batch, fold
+from nerfw.plugin.language import TermRules
+
+JOINER, APOSTROPHE, POSSESSIVE, MARK, COMMA, LINK, FUNCTION, GENERAL, SMALL, CAPITAL = (
+    1 << bit for bit in range(10)
+)
+"""A word's traits. SMALL: it has a small letter. CAPITAL: it has a capital after its first letter,
+or is one."""
+MOST_REORDERED = 5
+"""In words, without links."""
+
+_TRAITS = {"s": POSSESSIVE, ",": COMMA}
+_TRAITS |= dict.fromkeys("-‐‑–−", JOINER) | dict.fromkeys("'’´`′", JOINER | APOSTROPHE)
+_ROW = Struct("<8sIIii")
+_COLUMNS = np.dtype(
+    [("stem", "<u8"), ("folded", "<u4"), ("written", "<u4"), ("letters", "<i4"), ("traits", "<i4")]
+)
+_WORDS_REMEMBERED = 100_000
+
+
+class Words(NamedTuple):
+    """A batch's tokens, without the hyphens and possessive endings that may come and go."""
+
+    tokens: Ints
+    """Each word's number in the batch."""
+    bounds: Ints
+    """Of the sentences, or of the names, among these words."""
+    stems: Hashes
+    """The same for all forms of a word."""
+    folded: NDArray[np.uint32]
+    """A checksum of the word in lower case without accents."""
+    written: NDArray[np.uint32]
+    """A checksum of the word as it stands, but for an abbreviation's plural."""
+    letters: Ints
+    traits: Ints
+
+
+class WordReader:
+    """Applies a language's rules. `lemmas` serves a language that has no rewrites."""
+
+    def __init__(self, rules: TermRules, lemmas: Mapping[str, str]) -> None:
+        self._rewrites = [(re.compile(pattern), new) for pattern, new in rules.rewrites]
+        self._lemmas = lemmas
+        self._traits = dict(_TRAITS)
+        for words, traits in (rules.function_words, FUNCTION), (rules.links, FUNCTION | LINK):
+            self._traits |= {form: traits for word in words for form in (word.lower(), fold(word))}
+        self._general = {self.stem(word) for word in rules.general_words}
+        self._row = lru_cache(_WORDS_REMEMBERED)(self._row_of)
+
+    def stem(self, word: str) -> str:
+        stem = fold(word)
+        for pattern, new in self._rewrites:
+            stem = pattern.sub(new, stem)
+        return self._lemmas.get(stem, stem)
+
+    def read(self, batch: Batch, bounds: Ints) -> Words:
+        """`bounds` is the batch's sentence or document bounds."""
+        layer = batch.layer("word")
+        rows = np.frombuffer(b"".join(map(self._row, layer.values)), _COLUMNS)
+        traits = rows["traits"][layer.ids]
+        dropped = traits & JOINER > 0
+        dropped[1:] |= (traits[:-1] & APOSTROPHE > 0) & (traits[1:] & POSSESSIVE > 0)
+        tokens = np.flatnonzero(~dropped)
+        ids = layer.ids[tokens]
+        columns = (rows[name][ids] for name in _COLUMNS.names or ())
+        return Words(tokens, np.searchsorted(tokens, bounds), *columns)
+
+    def _row_of(self, word: str) -> bytes:
+        plural = len(word) > 2 and word[-1] == "s" and word[-2].isupper()
+        written = word[:-1] if plural else word
+        stem, traits = self.stem(written), self._traits.get(written.lower(), 0)
+        traits |= MARK * (not word[:1].isalnum()) | GENERAL * (stem in self._general)
+        traits |= SMALL * (written != written.upper())
+        traits |= CAPITAL * (written[len(written) > 1 :] != written[len(written) > 1 :].lower())
+        letters = sum(map(str.isalpha, written))
+        return _ROW.pack(
+            stem_hash(stem), checksum(fold(written)), checksum(written), letters, traits
+        )
+
+
+def stem_hash(stem: str) -> bytes:
+    return blake2b(stem.encode(errors="surrogatepass"), digest_size=8).digest()
+
+
+def checksum(word: str) -> int:
+    return crc32(word.encode(errors="surrogatepass"))
+
+
+def sums(values: NDArray[Any], starts: Ints, ends: Ints) -> NDArray[Any]:
+    """The sum of each span of values. Sums of hashes wrap around, and ignore the words' order."""
+    totals = np.zeros(len(values) + 1, np.int32 if values.dtype == bool else values.dtype)
+    np.cumsum(values, out=totals[1:], dtype=totals.dtype)
+    return totals[ends] - totals[starts]

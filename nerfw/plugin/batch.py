@@ -1,30 +1,21 @@
 """The tokens of several documents, as columns."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
-from unicodedata import normalize
 
 import numpy as np
 
 from nerfw.data import Document
 from nerfw.errors import PluginError
-from nerfw.native.arrays import Hashes, Ints, bounds_of
+from nerfw.native.arrays import Flags, Hashes, Ints, bounds_of
 from nerfw.native.hashing import HashTable, hashes_of, pair_hashes
+from nerfw.plugin.spelling import LOWER, MIXED, UPPER, caseless_sentences, folded_hashes_of
+from nerfw.plugin.spelling import fold as fold
 
 JOINER = "\x1f"
 """Stands between the parts of a value in a joint layer such as `word+lemma`."""
-_ACCENTS = re.compile("[\u0300-\u036f]")
-
-
-def fold(text: str) -> str:
-    """In lower case and without accents: what is left of a word however it is typed."""
-    if text.isascii():
-        return text.lower()
-    # Through capitals, as "µ" and "ß" do not come back from there.
-    return normalize("NFC", _ACCENTS.sub("", normalize("NFD", text.upper().lower())))
 
 
 class Break(IntEnum):
@@ -63,6 +54,21 @@ class Layer:
     def lower_hashes(self) -> Hashes:
         """A hash per value, whatever its case."""
         return hashes_of(list(map(str.lower, self.values)))
+
+    @cached_property
+    def folded_hashes(self) -> Hashes:
+        """A hash per value, whatever its case and accents."""
+        return folded_hashes_of(self.values)
+
+    @cached_property
+    def upper(self) -> Flags:
+        """Whether each value has capitals and no lower case."""
+        return np.fromiter(map(str.isupper, self.values), np.bool_, len(self.values))
+
+    @cached_property
+    def lower(self) -> Flags:
+        """Whether each value has lower case and no capitals."""
+        return np.fromiter(map(str.islower, self.values), np.bool_, len(self.values))
 
     def map(self, change: Callable[[str], str]) -> "Layer":
         """The layer of changed values. `change` runs once per value."""
@@ -124,6 +130,17 @@ class Batch:
     def document_ids(self) -> Ints:
         """Each token's document."""
         return _owners(self.document_bounds)
+
+    @cached_property
+    def caseless(self) -> Flags:
+        """For each sentence, whether its case tells nothing: it is in lower case, or in capitals.
+
+        One word in capitals is an abbreviation, unless the whole note is like that.
+        """
+        words = self.layer("word")
+        mixed = np.fromiter(map(str.isalpha, words.values), np.bool_, len(words.values))
+        cases = np.where(words.upper, UPPER, np.where(words.lower, LOWER, mixed * MIXED))
+        return caseless_sentences(cases, words.ids, self.sentence_bounds, self.document_bounds)
 
     @cached_property
     def text_bounds(self) -> Ints:

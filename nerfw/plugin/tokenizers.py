@@ -37,6 +37,10 @@ class Tokenizer(Part[OptionsT], ABC):
         it, the line feeds before the sentence decide.
         """
 
+    def for_tagger(self, batch: Batch, *, training: bool = False) -> Batch:
+        """The batch as the tagger reads it: the same tokens, whose words may be respelled."""
+        return batch
+
     def tokenize(self, documents: Sequence[Document]) -> Batch:
         texts = [self.readable(document.text) for document in documents]
         codes, text_bounds = pack(texts)

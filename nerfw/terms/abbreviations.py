@@ -6,11 +6,11 @@ from unicodedata import normalize
 
 import numpy as np
 
-from nerfw.native.arrays import Ints
+from nerfw.native.arrays import Flags, Ints
 from nerfw.native.hashing import HashTable, pair_hashes
 from nerfw.plugin import Batch
 
-_LONGEST = 10
+_LONGEST, _LONGEST_CASELESS, _SURELY_SHORT = 10, 6, 4  # In letters.
 
 
 class Definition(NamedTuple):
@@ -24,14 +24,43 @@ class Definition(NamedTuple):
 
 
 def definitions(batch: Batch) -> list[Definition]:
-    """Every definition in the batch, in order of position."""
+    """Every definition in the batch, in order of position, whatever the sentences' case."""
+    by_capitals = definitions_by_capitals(batch)
+    if not batch.caseless.any():
+        return by_capitals
+    cased = [found for found in by_capitals if not batch.caseless[batch.sentence_ids[found.short]]]
+    return sorted(cased + caseless_definitions(batch, batch.caseless))
+
+
+def definitions_by_capitals(batch: Batch) -> list[Definition]:
+    """Those whose abbreviation has a capital after its first letter."""
     words = batch.layer("word")
-    found = []
-    for bracket, short in _bracketed(batch):
-        floor = max(int(batch.sentence_bounds[batch.sentence_ids[short]]), short - 2 * _LONGEST)
-        *before, letters = map(words.values.__getitem__, words.ids[floor : short + 1].tolist())
-        if (start := _long_form_start(letters, before)) is not None:
-            found.append(Definition(short, floor + start, bracket))
+    return [
+        definition
+        for bracket, short in _bracketed(batch)
+        if not words.values[words.ids[short]][1:].islower()
+        and (definition := _definition(batch, bracket, short, capitals=True))
+    ]
+
+
+def caseless_definitions(batch: Batch, sentences: Flags) -> list[Definition]:
+    """Those in these sentences. With no capitals to go by, the test is stricter."""
+    words, found = batch.layer("word"), []
+    for bracket, short in _bracketed(batch, sentences):
+        letters, *after = (words.values[n].lower() for n in words.ids[short : short + 2].tolist())
+        # A word, a unit or a sum may stand in brackets too.
+        if (
+            len(letters) > _LONGEST_CASELESS
+            or not after
+            or after[0].isalpha()
+            or after[0] in "/=<>"
+        ):
+            continue
+        if definition := _definition(batch, bracket, short, capitals=False):
+            long_form = [words.values[n].lower() for n in words.ids[definition.start : short]]
+            starts_alike = long_form[0][0] == letters[0] or len(letters) <= _SURELY_SHORT
+            if starts_alike and letters not in long_form:
+                found.append(definition)
     return found
 
 
@@ -43,18 +72,29 @@ def uses(batch: Batch, defined: list[Definition]) -> Ints:
     return np.append(shorts.firsts, -1)[shorts.find(in_document)]
 
 
-def _bracketed(batch: Batch) -> Iterator[tuple[int, int]]:
-    """Opening brackets, each with a short token in capitals just inside it or after a number."""
+def _bracketed(batch: Batch, sentences: Flags | None = None) -> Iterator[tuple[int, int]]:
+    """Opening brackets, each with a short word just inside it or after a number."""
     ids, values = batch.layer("word").ids, batch.layer("word").values
     if "(" not in values:
         return
-    for bracket in np.flatnonzero(ids == values.index("(")).tolist():
+    brackets = np.flatnonzero(ids == values.index("("))
+    if sentences is not None:
+        brackets = brackets[sentences[batch.sentence_ids[brackets]]]
+    for bracket in brackets.tolist():
         for token, word_id in enumerate(ids[bracket + 1 : bracket + 4].tolist(), bracket + 1):
             word = values[word_id]
-            if word.isalpha() and 1 < len(word) <= _LONGEST and not word[1:].islower():
+            if word.isalpha() and 1 < len(word) <= _LONGEST:
                 yield bracket, token
             if not (word.isdigit() or word == "-"):
                 break
+
+
+def _definition(batch: Batch, bracket: int, short: int, *, capitals: bool) -> Definition | None:
+    words = batch.layer("word")
+    floor = max(int(batch.sentence_bounds[batch.sentence_ids[short]]), short - 2 * _LONGEST)
+    *before, letters = map(words.values.__getitem__, words.ids[floor : short + 1].tolist())
+    start = _long_form_start(letters if capitals else letters.lower(), before)
+    return None if start is None else Definition(short, floor + start, bracket)
 
 
 def _long_form_start(letters: str, before: list[str]) -> int | None:

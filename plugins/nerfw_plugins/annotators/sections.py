@@ -12,8 +12,9 @@ import numpy as np
 
 from nerfw.native.arrays import CodePoints, Flags, Hashes, Ints
 from nerfw.native.compiling import kernel
-from nerfw.native.hashing import HashTable, code_points, hashes_of, mix, pack
+from nerfw.native.hashing import HashTable, code_points, hashes_of, mix
 from nerfw.plugin import Annotator, Batch, Break, Context, Layer, Options, fold
+from nerfw.plugin.spelling import pack_folded
 
 # A sentence's style. The last two are for markers: "-" or "•", and "##" or "**".
 _CANDIDATE, _COLON, _ALONE, _CAPITALS, _LOWER_CASE, _SHORT, _ENDED, _BULLET, _MARKDOWN = (
@@ -26,14 +27,13 @@ _COLONS = (ord(":"), ord("："))
 
 
 class _Words(NamedTuple):
-    """T tokens, with V distinct words and F distinct folded ones."""
+    """T tokens, with V distinct words."""
 
     ids: Ints  # (T,)
     upper: Flags  # (V,)
     lower: Flags  # (V,)
-    folded_ids: Ints  # (T,)
     codes: CodePoints  # The folded words in a row.
-    bounds: Ints  # (F + 1,)
+    bounds: Ints  # (V + 1,)
 
 
 class Sections(Annotator[Options]):
@@ -52,12 +52,8 @@ class Sections(Annotator[Options]):
         self._enders = code_points(context.language.sentences.enders)
 
     def annotate(self, batch: Batch, layers: Sequence[str]) -> Mapping[str, Layer]:
-        written, folded = batch.layer("word"), batch.layer("folded")
-        upper, lower = (
-            np.fromiter(map(is_case, written.values), np.bool_, len(written.values))
-            for is_case in (str.isupper, str.islower)
-        )
-        words = _Words(written.ids, upper, lower, folded.ids, *pack(folded.values))
+        layer = batch.layer("word")
+        words = _Words(layer.ids, layer.upper, layer.lower, *pack_folded(layer.values))
         styles, hashes = _candidates(words, batch.sentence_bounds, batch.breaks, self._enders)
         kinds = _sections(styles, self._kinds[self._headers.find(hashes)], batch.breaks)
         ids = np.repeat(kinds, np.diff(batch.sentence_bounds))
@@ -84,7 +80,7 @@ def _candidates(
     for sentence in range(len(breaks)):
         first, stop = sentence_bounds[sentence], sentence_bounds[sentence + 1]
         following = breaks[sentence + 1] if sentence + 1 < len(breaks) else _NOTE
-        last_code = codes[bounds[words.folded_ids[stop - 1] + 1] - 1]
+        last_code = codes[bounds[words.ids[stop - 1] + 1] - 1]
         style = 0
         for ender in enders:
             style |= _ENDED if last_code == ender else 0
@@ -97,7 +93,7 @@ def _candidates(
             0,
         )
         for token in range(first, min(stop, first + _MOST_TOKENS)):
-            word, before = words.folded_ids[token], letters
+            word, before = words.ids[token], letters
             for position in range(bounds[word], bounds[word + 1]):
                 if _is_letter_or_digit(codes[position]):
                     hashed, letters = mix(hashed, np.uint64(codes[position])), letters + 1

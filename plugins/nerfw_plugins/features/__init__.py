@@ -10,11 +10,20 @@ from nerfw.plugin import Component, Options, Window, WindowOptions, hookimpl
 Lengths = Annotated[list[Annotated[int, Field(ge=1, le=12)]], Field(min_length=1)]
 
 
+class AccentOptions(Options):
+    accents: bool = True
+    """Whether words differ by their accents. If not, notes without them lose nothing."""
+
+
+class WordOptions(AccentOptions, WindowOptions):
+    pass
+
+
 class OwnOptions(WindowOptions):
     window: Window = 0
 
 
-class AffixOptions(WindowOptions):
+class AffixOptions(WordOptions):
     window: Window = 1
     lengths: Lengths = Field([1, 2, 3, 4, 5])
     """Of the prefixes and suffixes, in characters."""
@@ -22,12 +31,13 @@ class AffixOptions(WindowOptions):
     """Each feature's amount. The smaller it is, the more the penalties hold its weights back."""
 
 
-class CharacterOptions(OwnOptions):
+class CharacterOptions(WordOptions):
+    window: Window = 0
     lengths: Lengths = Field([3, 4, 5])
     """In characters."""
 
 
-class NgramOptions(Options):
+class NgramOptions(AccentOptions):
     window: Window = 1
     """The n-grams lie within this many tokens on each side."""
     lengths: Lengths = Field([2])
@@ -41,7 +51,7 @@ class PosNgramOptions(NgramOptions):
     """In tokens."""
 
 
-class BagOptions(Options):
+class BagOptions(AccentOptions):
     window: int = Field(4, ge=1, le=20)
     """How many tokens on each side are in the bag."""
     scale: PositiveFloat = 0.5
@@ -71,7 +81,7 @@ class ListedOptions(Options):
 
 
 _FEATURES: list[tuple[str, str, str, type[Options]]] = [
-    ("word", "The word in lower case", "values:Word", WindowOptions),
+    ("word", "The word in lower case", "values:Word", WordOptions),
     ("shape", "The word's pattern of cases, digits and marks", "spelling:Shape", WindowOptions),
     ("affixes", "Prefixes and suffixes", "spelling:Affixes", AffixOptions),
     ("char-ngrams", "Runs of characters in the word", "spelling:CharacterNgrams", CharacterOptions),
@@ -81,11 +91,11 @@ _FEATURES: list[tuple[str, str, str, type[Options]]] = [
         "abbreviations",
         "The long form given in the note",
         "abbreviations:Abbreviations",
-        Options,
+        AccentOptions,
     ),
     ("gazetteer", "The terms of your own list", "gazetteer:Gazetteer", GazetteerOptions),
     ("terms", "The mentions of what --terms lists", "gazetteer:ListedTerms", ListedOptions),
-    ("lemma", "The lemma in lower case", "values:Lemma", WindowOptions),
+    ("lemma", "The lemma in lower case", "values:Lemma", WordOptions),
     ("pos", "The part of speech", "values:Pos", WindowOptions),
     ("pos-ngrams", "Runs of parts of speech", "ngrams:PosNgrams", PosNgramOptions),
     ("word-pos", "The word together with its part of speech", "values:WordWithPos", OwnOptions),

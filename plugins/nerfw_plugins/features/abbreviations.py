@@ -5,19 +5,20 @@ Wherever the abbreviation stands in that document, it has features of the words 
 
 from collections.abc import Iterator
 
-from nerfw.plugin import Batch, Features, Options, TokenFeatures
-from nerfw.terms.abbreviations import definitions, uses
+from nerfw.plugin import Batch, Features, TokenFeatures, fold
+from nerfw.terms.abbreviations import definitions_by_capitals, uses
+from nerfw_plugins.features import AccentOptions
 
 
-class Abbreviations(TokenFeatures[Options]):
+class Abbreviations(TokenFeatures[AccentOptions]):
     """An abbreviation's features are those of its long form's words."""
 
     def of_tokens(self, batch: Batch) -> Features:
-        words, defined = batch.layer("word"), definitions(batch)
-        rows = []
+        words, defined = batch.layer("word"), definitions_by_capitals(batch)
+        spelling, rows = str.lower if self.options.accents else fold, []
         for short, start, _ in defined:
             tokens = map(words.values.__getitem__, words.ids[start:short].tolist())
-            rows.append(_names([word.lower() for word in tokens if word.isalpha()]))
+            rows.append(_names([spelling(word) for word in tokens if word.isalpha()]))
         return Features.from_names([*rows, []]).rows(uses(batch, defined))
 
 

@@ -25,8 +25,8 @@ class WordNgrams(TokenFeatures[NgramOptions]):
             for length in self.options.lengths
             for start in range(-window, window + 2 - length)
         ]
-        own = layer.lower_hashes[layer.ids]
-        hashes = _run_hashes(own, batch.sentence_bounds, np.array(runs, np.int64).reshape(-1, 2))
+        words = (layer.lower_hashes if self.options.accents else layer.folded_hashes)[layer.ids]
+        hashes = _run_hashes(words, batch.sentence_bounds, np.array(runs, np.int64).reshape(-1, 2))
         return Features(
             np.arange(len(batch) + 1) * len(runs), hashes, np.ones(len(hashes), np.float32)
         )
@@ -37,14 +37,14 @@ class PosNgrams(WordNgrams):
 
 
 @kernel
-def _run_hashes(own: Hashes, sentence_bounds: Ints, runs: Ints) -> Hashes:
-    hashes = np.empty(len(own) * len(runs), np.uint64)
+def _run_hashes(words: Hashes, sentence_bounds: Ints, runs: Ints) -> Hashes:
+    hashes = np.empty(len(words) * len(runs), np.uint64)
     for sentence in range(len(sentence_bounds) - 1):
         begin, end = sentence_bounds[sentence], sentence_bounds[sentence + 1]
         for token in range(begin, end):
             for run in range(len(runs)):
                 hashed = np.uint64(run)
                 for other in range(token + runs[run, 0], token + runs[run, 1]):
-                    hashed = mix(hashed, own[other] if begin <= other < end else np.uint64(0))
+                    hashed = mix(hashed, words[other] if begin <= other < end else np.uint64(0))
                 hashes[token * len(runs) + run] = hashed
     return hashes

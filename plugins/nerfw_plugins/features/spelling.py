@@ -6,9 +6,10 @@ import numpy as np
 
 from nerfw.native.arrays import CodePoints, Hashes, Ints, bounds_of
 from nerfw.native.compiling import kernel
-from nerfw.native.hashing import code_points, mix, pack, slice_hash
+from nerfw.native.hashing import code_points, mix, slice_hash
 from nerfw.plugin import Features, ValueFeatures, WindowOptions
 from nerfw_plugins.features import AffixOptions, CharacterOptions
+from nerfw_plugins.features.values import pack_in_lower_case
 
 _LONGEST_SHAPE_RUN = 4
 _LONGEST_WORD = 100
@@ -34,14 +35,14 @@ class Shape(ValueFeatures[WindowOptions]):
 
 class Affixes(ValueFeatures[AffixOptions]):
     def of_values(self, values: Sequence[str]) -> Features:
-        codes, bounds = pack(list(map(str.lower, values)))
+        codes, bounds = pack_in_lower_case(values, accents=self.options.accents)
         hashes = _affix_hashes(codes, bounds, np.array(self.options.lengths))
         return Features.from_hashes(hashes, self.options.scale)
 
 
 class CharacterNgrams(ValueFeatures[CharacterOptions]):
     def of_values(self, values: Sequence[str]) -> Features:
-        codes, bounds = pack(list(map(str.lower, values)))
+        codes, bounds = pack_in_lower_case(values, accents=self.options.accents)
         rows, hashes = _ngram_hashes(codes, bounds, np.array(self.options.lengths))
         return Features(rows, hashes, np.ones(len(hashes), np.float32))
 

@@ -3,9 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
-from nerfw.native.hashing import hashes_of
+from nerfw.native.arrays import CodePoints, Ints
+from nerfw.native.hashing import pack, slice_hashes
 from nerfw.plugin import Features, ValueFeatures
 from nerfw.plugin.features import Place
+from nerfw.plugin.spelling import pack_folded
+
+
+def pack_in_lower_case(values: Sequence[str], *, accents: bool) -> tuple[CodePoints, Ints]:
+    return pack(list(map(str.lower, values))) if accents else pack_folded(values)
 
 
 class Word(ValueFeatures[Any]):
@@ -14,7 +20,9 @@ class Word(ValueFeatures[Any]):
         return 1.0
 
     def of_values(self, values: Sequence[str]) -> Features:
-        return Features.from_hashes(hashes_of(list(map(str.lower, values)))[:, None], self.amount)
+        codes, bounds = pack_in_lower_case(values, accents=getattr(self.options, "accents", True))
+        hashes = slice_hashes(codes, bounds[:-1], bounds[1:])
+        return Features.from_hashes(hashes[:, None], self.amount)
 
 
 class Bag(Word):

@@ -1,6 +1,14 @@
 """Tokenizers."""
 
-from nerfw.plugin import Component, hookimpl
+from pydantic import Field
+
+from nerfw.plugin import Component, Options, hookimpl
+
+
+class RuleOptions(Options):
+    lower_case_share: float = Field(0, ge=0, le=1)
+    """The share of training sentences that the tagger sees in lower case. Above 0, it also reads
+    sentences in capitals as lower case."""
 
 
 @hookimpl
@@ -10,6 +18,7 @@ def nerfw_tokenizers() -> list[Component]:
             "rules",
             "Fine tokens and sentences by the language pack's rules",
             f"{__name__}.rules:RuleTokenizer",
+            RuleOptions,
         ),
         Component(
             "given",

@@ -9,8 +9,10 @@ import numpy as np
 
 from nerfw.native.arrays import CodePoints, Ints
 from nerfw.native.compiling import kernel
-from nerfw.plugin import Context, Document, Options, Tokenizer, fold
+from nerfw.plugin import Batch, Context, Document, Tokenizer, fold
 from nerfw.plugin.tokenizers import Split
+from nerfw_plugins.tokenizers import RuleOptions
+from nerfw_plugins.tokenizers.case import recased
 from nerfw_plugins.tokenizers.characters import (
     ATTACHED,
     BETWEEN_DIGITS,
@@ -32,10 +34,10 @@ from nerfw_plugins.tokenizers.sentences import Spellings, find_sentences
 from nerfw_plugins.tokenizers.text import Text
 
 
-class RuleTokenizer(Tokenizer[Options]):
+class RuleTokenizer(Tokenizer[RuleOptions]):
     """Reads through markup, and tells hard wraps from lists, cells and headers."""
 
-    def __init__(self, options: Options, context: Context) -> None:
+    def __init__(self, options: RuleOptions, context: Context) -> None:
         super().__init__(options, context)
         self._characters = CharacterTable(context.language)
         self._spellings = Spellings.of(context.language, self._characters)
@@ -43,6 +45,10 @@ class RuleTokenizer(Tokenizer[Options]):
 
     def readable(self, text: str) -> str:
         return without_hyphenation(without_markup(text), self._compound_parts)
+
+    def for_tagger(self, batch: Batch, *, training: bool = False) -> Batch:
+        share = self.options.lower_case_share
+        return recased(batch, share if training else 0) if share else batch
 
     def split(self, documents: Sequence[Document], codes: CodePoints, text_bounds: Ints) -> Split:
         table = self._characters.covering(codes)

@@ -1,0 +1,58 @@
+"""One spelling for text whose case tells nothing, and training text that is partly like it.
+
+A sentence in capitals or in lower case is read in lower case, but for the abbreviations that its
+note defines. A tagger that has learned from such sentences uses case where there is any, and does
+not depend on it (Mayhew, Tsygankova and Roth 2019).
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import compress, count
+
+import numpy as np
+
+from nerfw.native.arrays import Flags
+from nerfw.native.hashing import HashTable, pair_hashes
+from nerfw.plugin import Batch, Layer
+from nerfw.terms.abbreviations import caseless_definitions
+
+_GOLDEN_RATIO = (5**0.5 - 1) / 2  # Its multiples spread evenly, and fall in step with no pattern.
+
+
+def recased(batch: Batch, share: float) -> Batch:
+    """With its caseless sentences respelled, and this share of the others."""
+    chosen = batch.caseless
+    if share:
+        chosen = chosen | (np.arange(1, len(chosen) + 1) * _GOLDEN_RATIO % 1 < share)
+    if not chosen.any():
+        return batch
+    tokens = np.repeat(chosen, np.diff(batch.sentence_bounds))
+    written = batch.layer("word")
+    words = _respelled(written, tokens, str.lower)
+    # In training, a definition counts even where its own sentence keeps its case.
+    defined = caseless_definitions(batch, chosen | bool(share))
+    if defined:
+        in_note = pair_hashes(
+            written.lower_hashes[written.ids], batch.document_ids.astype(np.uint64)
+        )
+        shorts = HashTable(in_note[[definition.short for definition in defined]])
+        words = _respelled(words, tokens & (shorts.find(in_note) >= 0), str.upper)
+    # Joint layers are made again when a part asks for them.
+    layers = {name: layer for name, layer in batch.layers.items() if "+" not in name}
+    return replace(batch, layers=layers | {"word": words})
+
+
+def _respelled(words: Layer, tokens: Flags, change: Callable[[str], str]) -> Layer:
+    """Changes only these tokens. The values stay distinct, and each is in use."""
+    old_ids = words.ids[tokens]
+    changed = np.flatnonzero(np.bincount(old_ids))
+    numbers = dict(zip(words.values, count(), strict=False))
+    new_ids = np.zeros(len(words.values), np.int32)
+    new_ids[changed] = [
+        numbers.setdefault(change(words.values[old]), len(numbers)) for old in changed.tolist()
+    ]
+    ids = words.ids.copy()
+    ids[tokens] = new_ids[old_ids]
+    used = np.zeros(len(numbers), np.bool_)
+    used[ids] = True
+    return Layer((np.cumsum(used, dtype=np.int32) - 1)[ids], list(compress(numbers, used.tolist())))

@@ -5,6 +5,7 @@ from importlib.metadata import version
 from itertools import count
 from math import isnan
 from pathlib import Path
+from typing import Any
 
 from nerfw import folder
 from nerfw.config import SLOT_KINDS, Config, kind_of
@@ -60,6 +61,25 @@ class Model:
         if hasattr(texts, "columns"):  # Iterating over a data frame gives its columns.
             raise TypeError('tag_many takes texts, not a table. Pass a column: frame["text"].')
         return self._tagged(map(_as_document, count(1), texts), keep_entities)
+
+    def adjusted(
+        self, settings: Mapping[str, Any] | None = None, *, corrections: PathName | None = None
+    ) -> "Model":
+        """This model with other stages, or with a file of corrections. Nothing is retrained.
+
+        `settings` has the keys `stages.NAME` and `stages.NAME.OPTION`, as `--set` does.
+        """
+        if not (settings or corrections):
+            return self
+        from nerfw.recipes.adjusting import adjusted_config  # Tagging seldom needs recipes.
+        from nerfw.terms.corrections import correction_settings
+
+        settings = {
+            **(settings or {}),
+            **(correction_settings(Path(corrections)) if corrections else {}),
+        }
+        config = adjusted_config(self.config, settings, self.pipeline.registry)
+        return Model(self.pipeline.with_stages(config), self.labels, self.training)
 
     def save(self, path: PathName) -> None:
         """Write a model folder. It replaces an earlier model there, and nothing else."""

@@ -1,7 +1,7 @@
 """A config's parts in order, and the way of documents through them."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,8 @@ from nerfw.assembly import VECTOR_SLOTS, PipelineContext, annotated_layers, anno
 from nerfw.config import Config
 from nerfw.data import Document, Entity, PathName
 from nerfw.errors import ConfigError, PluginError
-from nerfw.plugin import Annotator, Batch, Finder, Stage, Tagger, Vectors
+from nerfw.plugin import Annotator, Batch, Finder, Part, Stage, Tagger, Vectors
+from nerfw.plugin.part import TrainingData
 from nerfw.registry import Registry, default_registry
 
 Entities = Sequence[Sequence[Entity]]
@@ -24,7 +25,8 @@ class Pipeline(PipelineContext):
     """The tokenizer, the tagger and the stages of a config, with all that they read.
 
     For a task that needs less, `only` names the slots to build in place of the tagger and the
-    stages. `layers` are added to each batch even if no part reads them.
+    stages. `layers` are added to each batch even if no part reads them. The parts
+    that are `built` already are taken as they are.
     """
 
     def __init__(
@@ -33,6 +35,7 @@ class Pipeline(PipelineContext):
         *,
         only: Sequence[str] | None = None,
         layers: Sequence[str] = (),
+        built: Mapping[str, Part[Any]] | None = None,
         registry: Registry | None = None,
         jobs: int | None = None,
         cache: PathName | None = None,
@@ -40,10 +43,13 @@ class Pipeline(PipelineContext):
         folder = None if cache is None else Path(cache)
         super().__init__(config, registry or default_registry(), jobs or available_cores(), folder)
         slots = [*config.slots("tagger"), *config.slots("stages")] if only is None else only
+        self._parts.update(built or {})
         self.parts = self.assemble(slots, layers)
         """By slot, in the order in which they are fitted."""
         self.layers = annotated_layers(self.parts, layers)
-        self.stages = {slot: part for slot, part in self.parts.items() if isinstance(part, Stage)}
+        self.stages: dict[str, Stage[Any]] = {
+            slot: self.part(slot) for slot in config.slots("stages") if slot in self.parts
+        }
         self._annotators = self._grouped_annotators()
 
     @property
@@ -77,6 +83,26 @@ class Pipeline(PipelineContext):
             annotator.check(layers)
         if self.used_vectors:
             self.used_vectors.check()
+
+    def with_stages(self, config: Config) -> "Pipeline":
+        """The trained pipeline for a config that differs only in its stages. Parts are shared."""
+        if "terms" not in self.parts:
+            config = config.model_copy(update={"terms": None})
+        changed = {slot for slot in self.stages if self.choice(slot) != config.choice(slot)}
+        shared = {slot: part for slot, part in self.parts.items() if slot not in changed}
+        pipeline = Pipeline(config, built=shared, registry=self.registry, jobs=self.jobs)
+        pipeline.check()
+        for slot, part in pipeline.parts.items():
+            if slot in shared:
+                continue
+            if slot in changed and self.choice(slot).use == pipeline.choice(slot).use:
+                part.restore(self.parts[slot].state())
+            elif isinstance(part, Stage | Annotator):
+                nothing = pipeline.batch([])
+                part.fit_to(TrainingData(nothing, nothing, None))
+            else:
+                raise ConfigError(f"That needs the {pipeline.entry(slot).title}. Train with it.")
+        return pipeline
 
     def batch(self, documents: Sequence[Document], layers: Iterable[str] | None = None) -> Batch:
         """Tokenize, and add the pipeline's layers, or only these of them."""

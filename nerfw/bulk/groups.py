@@ -1,6 +1,6 @@
 """The task of a tagging run: tag a group of documents, and render it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +21,8 @@ class Tagging(NamedTuple):
 
     min_score: float = 0.0
     keep_entities: bool = False
+    settings: Mapping[str, Any] | None = None
+    """Of `Model.adjusted`. They hold the rows of any corrections."""
 
 
 class Tagged(NamedTuple):
@@ -65,7 +67,7 @@ class GroupTagger:
             raise ModelError(f"On a worker: {error}") if self.files else error from None
         if model.fingerprint != self.fingerprint:
             raise ModelError(f"{self.path} was replaced during the run.")
-        return model
+        return model.adjusted(self.tagging.settings)
 
 
 def confident(documents: Iterable[Document], min_score: float) -> list[Document]:

@@ -30,6 +30,8 @@ def tag_files(
     writing: Mapping[str, Any] | None = None,
     min_score: float = 0.0,
     keep_entities: bool = False,
+    corrections: PathName | None = None,
+    settings: Mapping[str, Any] | None = None,
     resume: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -40,15 +42,21 @@ def tag_files(
 
     `reading` and `writing` are options of `nerfw.read` and `nerfw.write`. With no `output`, the
     result goes to standard output. Each bad record is logged and counted, and the rest go on.
-    `keep_entities` runs only the stages, on the entities that the inputs have.
+    `keep_entities` runs only the stages, on the entities that the inputs have. `corrections` and
+    `settings` are those of `Model.adjusted`.
     """
     model, reading, writing = Path(model), reading or {}, writing or {}
     paths = list(map(Path, [inputs] if isinstance(inputs, str | os.PathLike) else inputs))
     fingerprint = folder.fingerprint(model)
     read = [*paths, Path(reading["meta_table"])] if reading.get("meta_table") else paths
-    writer = Writer(output, inputs=[*read, model], registry=registry, **writing)
+    kept = [*read, model, *([Path(corrections)] if corrections else [])]
+    writer = Writer(output, inputs=kept, registry=registry, **writing)
     check_inputs(read, writer.path)
-    tagging = Tagging(min_score, keep_entities)
+    if corrections:
+        from nerfw.terms.corrections import correction_settings
+
+        settings = {**(settings or {}), **correction_settings(Path(corrections))}
+    tagging = Tagging(min_score, keep_entities, settings or None)
     run = Run(
         model, fingerprint, paths, reading, writer, tagging, jobs, scheduler, executor, registry
     )

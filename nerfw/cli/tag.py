@@ -21,6 +21,13 @@ from nerfw.cli import _input, _options
 @click.option(
     "--keep-entities", is_flag=True, help="Keep the input's entities, and run only the stages."
 )
+@click.option(
+    "--corrections",
+    metavar="FILE",
+    type=_options.path,
+    help="Terms to tag always or never, or recode.",
+)
+@_options.settings
 @click.option("--resume", is_flag=True, help="Go on with a run that was stopped.")
 @_options.jobs
 @_options.scheduler
@@ -43,6 +50,10 @@ def command(
 
     keep_freed_memory()
     atexit.register(gc.freeze)  # Python's last collections would take longer than a sentence does.
+    if run["settings"]:
+        from nerfw.recipes import parse_settings
+
+        run["settings"] = parse_settings(run["settings"])
     if texts:
         if inputs or run["keep_entities"] or run["resume"] or run["scheduler"]:
             raise click.UsageError(
@@ -70,7 +81,8 @@ def _tag_texts(model: Path, texts: tuple[str, ...], output: Path | None, run: An
     from nerfw.highlight import to_terminal
     from nerfw.model import load
 
-    documents = confident(load(model, jobs=run["jobs"]).tag_many(texts), run["min_score"])
+    loaded = load(model, jobs=run["jobs"]).adjusted(run["settings"], corrections=run["corrections"])
+    documents = confident(loaded.tag_many(texts), run["min_score"])
     if sys.stdout.isatty() and not (output or run["writing"]):
         click.echo("\n\n".join(map(to_terminal, documents)))
     else:

@@ -90,7 +90,7 @@ def resolve(
         if key == "tagger" and key not in asked and conditions & {"terms", *_INPUTS} == {"terms"}:
             continue  # Term lists alone give a tagger nothing to learn from. A stage tags them.
         if key in GROUPS:
-            value = _resolve_group(key, value, registry, skip_absent)
+            value = resolve_group(key, value, registry, skip_absent)
         elif key in SLOT_KINDS:
             value = _resolve_choice(key, value, registry)
         resolved[key] = value
@@ -134,7 +134,7 @@ def _known(condition: str) -> str:
     return condition
 
 
-def _resolve_group(key: str, entries: Recipe, registry: Registry, skip_absent: bool) -> Recipe:
+def resolve_group(key: str, entries: Recipe, registry: Registry, skip_absent: bool) -> Recipe:
     kind = SLOT_KINDS[key]
     picked = {name: entry for name, entry in entries.items() if entry and "use" in entry}
     for name in entries.keys() - picked.keys():

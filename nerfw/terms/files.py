@@ -1,8 +1,8 @@
-"""How a recipe names term lists. It is light enough for a plugin's options to import."""
+"""Options that name term lists and hold corrections. A plugin can import them at no cost."""
 
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
@@ -34,3 +34,14 @@ class FinderOptions(Options):
 
     files: list[TermFile] = Field(min_length=1)
     """The lists: each `"[LABEL=]FILE"`, or a table with `path`, `label` and `encoding`."""
+
+
+class Correction(Options):
+    """A row of a file of corrections. What the row does not say is empty."""
+
+    term: str
+    action: Literal["always", "never", "recode"]
+    label: str = ""
+    code: str = ""
+    name: str = ""
+    """The concept's name."""

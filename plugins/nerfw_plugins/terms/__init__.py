@@ -3,13 +3,18 @@
 from pydantic import Field
 
 from nerfw.plugin import Component, Options, hookimpl
-from nerfw.terms.files import FinderOptions
+from nerfw.terms.files import Correction, FinderOptions
 
 
 class TermStageOptions(Options):
     min_precision: float | None = Field(None, ge=0, le=1)
     """How often a list must agree with the gold for its terms to be tagged where the tagger finds
     nothing. By default it rises from 0.5 to 0.93 as the gold grows."""
+
+
+class CorrectionOptions(Options):
+    rows: list[Correction] = Field(default_factory=list)
+    """`tag --corrections FILE` fills these in."""
 
 
 @hookimpl
@@ -26,5 +31,17 @@ def nerfw_stages() -> list[Component]:
             "Tags the listed terms that the tagger, if there is one, has not",
             f"{__name__}.stage:TermStage",
             TermStageOptions,
+        ),
+        Component(
+            "corrections",
+            "Tags some terms always, and others never",
+            f"{__name__}.corrections:Corrections",
+            CorrectionOptions,
+        ),
+        Component(
+            "recoding",
+            "Gives some terms another code",
+            f"{__name__}.corrections:Recoding",
+            CorrectionOptions,
         ),
     ]

@@ -14,6 +14,7 @@ from .experiments.splits import split as split
 from .files import read as read
 from .files import stream as stream
 from .files import write as write
+from .inspection import inspect as inspect
 from .model import Model as Model
 from .model import load as load
 from .recipes import configure as configure

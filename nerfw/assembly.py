@@ -8,6 +8,7 @@ from typing import Any
 from nerfw.config import Choice, Config, kind_of
 from nerfw.errors import ConfigError, PluginError
 from nerfw.plugin import Clusterer, FeatureDeriver, Finder, Part, Scheme, Tokenizer, Vectors
+from nerfw.plugin.privacy import Privacy
 from nerfw.registry import Entry, Registry
 
 VECTOR_SLOTS = {"word": "embeddings", "lemma": "lemma_embeddings"}
@@ -18,7 +19,8 @@ class PipelineContext:
 
     def __init__(self, config: Config, registry: Registry, jobs: int, cache: Path | None) -> None:
         self.config, self.registry, self.jobs, self.cache = config, registry, jobs, cache
-        self.language, self.seed, self.privacy = config.language, config.seed, config.privacy
+        self.language, self.seed = config.language, config.seed
+        self.privacy = Privacy(config.privacy)
         self._parts: dict[str, Part[Any]] = {}
         self._assembling = False
 

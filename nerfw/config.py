@@ -1,12 +1,12 @@
 """The fully resolved settings of a pipeline, as saved with its model."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt
+from pydantic import ConfigDict, Field, NonNegativeInt
 
 from nerfw.component import Options
 from nerfw.plugin.language import Language
+from nerfw.plugin.privacy import PrivacyOptions
 
 SLOT_KINDS = {
     "tokenizer": "tokenizer",
@@ -42,20 +42,13 @@ class Choice(Options):
         return self.model_extra or {}
 
 
-class Privacy(Options):
-    """Which words of the notes a model may keep."""
-
-    min_notes: PositiveInt = 1
-    forbidden: Path | None = None
-
-
 class Config(Options):
     """What `configure` makes of a recipe: every choice, with every option."""
 
     language: Language
     """The whole pack, so that a model tokenizes alike wherever it goes."""
     seed: NonNegativeInt = 0
-    privacy: Privacy = Field(default_factory=Privacy)
+    privacy: PrivacyOptions = Field(default_factory=PrivacyOptions)
     tokenizer: Choice
     lemmatizer: Choice | None = None
     annotators: dict[str, Choice] = Field(default_factory=dict)

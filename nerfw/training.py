@@ -14,8 +14,10 @@ from nerfw.folder import Training
 from nerfw.model import Model, load
 from nerfw.outlines import outline_hashes
 from nerfw.pipeline import Pipeline
-from nerfw.plugin import Batch
+from nerfw.plugin import Annotator
 from nerfw.plugin.part import TrainingData
+from nerfw.privacy.search import found_in_state
+from nerfw.privacy.secrets import words_of
 from nerfw.progress import log
 from nerfw.recipes import configure
 from nerfw.registry import Registry
@@ -57,8 +59,9 @@ def train(
     _check_inputs(pipeline, bool(gold), bool(unlabelled), bool(teacher))
     _warn_of_unused(pipeline, choices, bool(unlabelled))
 
-    batch = pipeline.batch(gold)
-    dev_batch = None if dev is None else pipeline.batch(annotated_documents(dev, "dev"))
+    scrambled = pipeline.privacy.scrambled
+    gold, dev = scrambled(gold), None if dev is None else annotated_documents(dev, "dev")
+    batch, dev_batch = pipeline.batch(gold), None if dev is None else pipeline.batch(scrambled(dev))
     data, labels = TrainingData(batch, batch, dev_batch), batch.labels
     sizes = len(gold), len(batch), batch.entity_count
     log.info(
@@ -73,7 +76,7 @@ def train(
         texts = texts_of(pipeline, unlabelled, **(reading or {}))
         taught = taught_documents(teacher, pipeline, labels, texts, teach_tokens)
         teacher = None  # Its memory is free again.
-        data = data._replace(train=pipeline.batch(blend(gold, taught)))
+        data = data._replace(train=pipeline.batch(blend(gold, scrambled(taught))))
     fit_representations(pipeline, unlabelled, **(reading or {}))
     if (vectors := pipeline.used_vectors) and len(data.train):
         layer = data.train.layer(vectors.layer)
@@ -81,12 +84,13 @@ def train(
         log.info("The embeddings know %.0f%% of the training tokens.", 100 * share)
     for part in pipeline.parts.values():
         part.fit_to(data)
+    _refuse_forbidden(pipeline, labels)
 
     if finder and any(stage.helps_tagger for stage in pipeline.stages.values()):
         labels = sorted({*labels, *finder.labels})
     model, today = Model(pipeline, labels), datetime.now(UTC).date().isoformat()
     model.training = Training(
-        today, *sizes, dev=_dev_scores(model, dev_batch), outlines=outline_hashes(gold)
+        today, *sizes, dev=_dev_scores(model, dev), outlines=outline_hashes(gold)
     )
     return model
 
@@ -134,10 +138,22 @@ def _warn_of_unused(pipeline: Pipeline, choices: Mapping[str, Any], unlabelled: 
             log.warning("No feature of this recipe uses the %s, so it has no effect.", slot)
 
 
-def _dev_scores(model: Model, dev: Batch | None) -> dict[str, float] | None:
+def _refuse_forbidden(pipeline: Pipeline, labels: Sequence[str]) -> None:
+    """No part saw these words in the notes, but one may have read them in a file of its own."""
+    words = sorted(pipeline.privacy.secrets.words - {*words_of(" ".join(labels))})
+    for slot, part in pipeline.parts.items():
+        learns = words and part.searchable and not isinstance(part, Annotator)
+        if learns and (count := found_in_state(part.state(), words).sum()):
+            raise ConfigError(
+                f"The {pipeline.entry(slot).title} holds {count} of the forbidden words. Take them "
+                "out of the files that it reads, or out of the list."
+            )
+
+
+def _dev_scores(model: Model, dev: list[Document] | None) -> dict[str, float] | None:
     if dev is None or not (model.config.tagger or model.config.terms):
         return None
-    pairs = zip(dev.documents, model.tag_many(dev.documents), strict=True)
+    pairs = zip(dev, model.tag_many(dev), strict=True)
     scores = score_pairs(pairs, registry=model.pipeline.registry)
     return {name: round(getattr(scores, name), 4) for name in ("precision", "recall", "f1")}
 

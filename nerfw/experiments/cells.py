@@ -70,10 +70,14 @@ def identify(
     language = digest_of(config.language.model_dump())
     parts = {slot: identifier.part(pipeline, slot) for slot in pipeline.parts}
     texts = list(map(identifier.file, unlabelled))
+    privacy = {
+        "min_notes": config.privacy.min_notes,
+        "rule": digest_of(pipeline.privacy.describe()),
+    }
     fittings = {}
     for slot, layer in pipeline.representations().items():
         part, title = pipeline.part(slot), pipeline.entry(slot).title
-        depends_on = [parts[slot]]
+        depends_on = [parts[slot], privacy]
         if part.needs_text:
             title += f" on {layer}s of the {corpus} text"
             lemmatizer = parts["lemmatizer"] if layer == "lemma" else None
@@ -82,6 +86,7 @@ def identify(
     identity = {
         "language": language,
         "seed": config.seed,
+        "privacy": privacy,
         "parts": parts,
         "order": list(parts),
         "unlabelled": texts,

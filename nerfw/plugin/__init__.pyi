@@ -53,9 +53,11 @@ from .language import language_pack as language_pack
 from .offsets import Annotation as Annotation
 from .offsets import annotate as annotate
 from .part import Context as Context
+from .part import Evidence as Evidence
 from .part import OptionsT as OptionsT
 from .part import Part as Part
 from .part import State as State
+from .privacy import Privacy as Privacy
 from .resources import LanguageResourceOptions as LanguageResourceOptions
 from .schemes import Scheme as Scheme
 from .schemes import Transitions as Transitions

@@ -1,17 +1,18 @@
 """Clusterers put words in a tree of clusters."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 
-from nerfw.native.arrays import Ints
+from nerfw.native.arrays import Flags, Ints
 from nerfw.plugin.batch import Layer
 from nerfw.plugin.corpus import Representation, Vocabulary
 from nerfw.plugin.part import OptionsT, State
 
 
 class Clusterer(Representation[OptionsT]):
-    """`fit` ends with a call of `keep`."""
+    """A tree of word clusters. `fit` ends with a call of `keep`."""
 
     def keep(self, words: list[str], paths: Sequence[str], counts: Ints) -> None:
         """Take each word's path from the root, as a string of bits, and its count."""
@@ -19,6 +20,11 @@ class Clusterer(Representation[OptionsT]):
         self.restore(
             {"words": words, "paths": clusters.values, "clusters": clusters.ids, "counts": counts}
         )
+
+    def forget(self, unwanted: Flags) -> None:
+        words = list(compress(self.vocabulary.words, ~unwanted))
+        paths = [self.paths[cluster] for cluster in self.clusters[~unwanted].tolist()]
+        self.keep(words, paths, self.counts[~unwanted])
 
     def lookup(self, values: Sequence[str]) -> Ints:
         """Each value's cluster, as a number into `paths`, or -1."""

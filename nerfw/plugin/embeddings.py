@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any, ClassVar
 from unicodedata import normalize
 
@@ -30,7 +31,7 @@ def _lengths(matrix: Floats) -> Floats:
 
 
 class EmbeddingSource(Representation[OptionsT]):
-    """`fit` ends with a call of `keep`."""
+    """A table of word vectors. `fit` ends with a call of `keep`."""
 
     matrix: Floats
     """A row per word of the vocabulary."""
@@ -43,6 +44,9 @@ class EmbeddingSource(Representation[OptionsT]):
 
     def keep(self, words: list[str], matrix: Floats) -> None:
         self.vocabulary, self.matrix = Vocabulary(words), np.asarray(matrix, np.float32)
+
+    def forget(self, unwanted: Flags) -> None:
+        self.keep(list(compress(self.vocabulary.words, ~unwanted)), self.matrix[~unwanted])
 
     def lookup(self, values: Sequence[str]) -> Floats:
         """A new float32 matrix, with a row per value."""
@@ -83,6 +87,8 @@ class EmbeddingSource(Representation[OptionsT]):
 
 
 class Combiner(Part[OptionsT], ABC):
+    """Makes one vector of a word's and its lemma's."""
+
     layers: ClassVar[Sequence[str]] = ("word", "lemma")
     """The layers whose vectors it takes: `word`, `lemma` or both."""
 
@@ -122,14 +128,16 @@ class Vectors:
         for asked, found in self._last[:]:
             if asked == list(values):
                 return found.copy()
-        matrix = self.combiner.combine([source.lookup(own) for source, own in self._split(values)])
+        matrix = self.combiner.combine(
+            [source.lookup(words) for source, words in self._split(values)]
+        )
         if 0 < len(values) <= _MOST_REMEMBERED:
             self._last[:] = [(list(values), matrix.copy())]
         return matrix
 
     def known(self, values: Sequence[str]) -> Flags:
         """Whether some source has the value in its vocabulary."""
-        found = [source.vocabulary.find(own) >= 0 for source, own in self._split(values)]
+        found = [source.vocabulary.find(words) >= 0 for source, words in self._split(values)]
         return np.asarray(np.any(found, axis=0))
 
     def _split(self, values: Sequence[str]) -> list[tuple[EmbeddingSource[Any], Sequence[str]]]:
@@ -137,4 +145,4 @@ class Vectors:
         if len(sources) == 1:
             return [(sources[0], values)]
         parts = [value.split(JOINER) for value in values]
-        return [(source, [each[n] for each in parts]) for n, source in enumerate(sources)]
+        return [(source, [value[n] for value in parts]) for n, source in enumerate(sources)]

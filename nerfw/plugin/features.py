@@ -12,6 +12,7 @@ from nerfw.native.compiling import kernel
 from nerfw.native.hashing import hashes_of, namespaced
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.part import OptionsT, Part, TrainingData
+from nerfw.plugin.privacy import inside_gold
 
 Place = tuple[int, ...]
 """Offsets from the tagged token that share their weights: one offset, or several for a bag."""
@@ -48,6 +49,11 @@ class Features:
         count = int(np.count_nonzero(matrix != 0))
         return cls(*_nonzero(np.ascontiguousarray(matrix), hashes, count))
 
+    @property
+    def owners(self) -> Ints:
+        """Each entry's row."""
+        return np.repeat(np.arange(len(self.indptr) - 1), np.diff(self.indptr))
+
     def rows(self, chosen: Ints) -> "Features":
         """These rows, in this order."""
         lengths = np.diff(self.indptr)[chosen]
@@ -73,10 +79,14 @@ class FeatureDeriver(Part[OptionsT]):
     """Subclass `WordFeatures`, `ValueFeatures` or `TokenFeatures`."""
 
     def fit_to(self, data: TrainingData) -> None:
-        self.fit(data.train)
+        self.fit(self.context.privacy.redacted(data.train))
 
     def fit(self, batch: Batch) -> None:
-        """Learn from the training batch. Its documents have their gold entities."""
+        """Learn from the training batch. It has its entities, and shapes for private words."""
+
+    def permitted(self, batch: Batch) -> Hashes:
+        """The features that a tagger trained on this batch may keep, in any order."""
+        raise NotImplementedError
 
 
 class ValueFeatures(FeatureDeriver[OptionsT], ABC):
@@ -103,6 +113,20 @@ class ValueFeatures(FeatureDeriver[OptionsT], ABC):
     def of_values(self, values: Sequence[str]) -> Features:
         """One row per value."""
 
+    def permitted(self, batch: Batch) -> Hashes:
+        """Those of permitted values, and those that the others give in several notes."""
+        privacy, layer = self.context.privacy, batch.layer(self.layer)
+        shown = privacy.redacted(batch).layer(self.layer)
+        allowed = self.of_values(shown.values).hashes
+        tokens = np.flatnonzero(layer.hashes[layer.ids] != shown.hashes[shown.ids])
+        numbers, rows = np.unique(layer.ids[tokens], return_inverse=True)
+        values = [layer.values[number] for number in numbers.tolist()]
+        countable = ~privacy.secrets.found_in(values)[rows]
+        rest = self.of_values(values).rows(rows[countable])
+        return np.append(
+            allowed, privacy.shared(batch, rest.hashes, tokens[countable][rest.owners])
+        )
+
 
 class WordFeatures(ValueFeatures[OptionsT]):
     """The simplest deriver: one function from a word to its features."""
@@ -120,3 +144,16 @@ class TokenFeatures(FeatureDeriver[OptionsT], ABC):
     @abstractmethod
     def of_tokens(self, batch: Batch) -> Features:
         """One row per token."""
+
+    def permitted(self, batch: Batch) -> Hashes:
+        """Those in several notes, and those that gold entities get from permitted words.
+
+        Elsewhere two common words are not enough, as together they may be one person's name.
+        """
+        privacy, features = self.context.privacy, self.of_tokens(batch)
+        shown = self.of_tokens(privacy.redacted(batch)).rows(np.flatnonzero(inside_gold(batch)))
+        return np.append(shown.hashes, privacy.shared(batch, features.hashes, features.owners))
+
+    def telltales(self, words: Sequence[str]) -> Features:
+        """For `inspect`: a row per word, with features that no text without that word has."""
+        return Features.from_names([] for _ in words)

@@ -11,11 +11,13 @@ from nerfw.component import State as State
 from nerfw.errors import ModelError
 
 if TYPE_CHECKING:
+    from nerfw.native.arrays import Flags
     from nerfw.plugin.batch import Batch
     from nerfw.plugin.clusters import Clusterer
     from nerfw.plugin.embeddings import Vectors
     from nerfw.plugin.features import FeatureDeriver
     from nerfw.plugin.language import Language
+    from nerfw.plugin.privacy import Privacy
     from nerfw.plugin.schemes import Scheme
     from nerfw.plugin.terms import Finder
     from nerfw.plugin.tokenizers import Tokenizer
@@ -42,6 +44,10 @@ class Context(Protocol):
     @property
     def cache(self) -> Path | None:
         """The one folder where a part may keep what derives from notes, if the user gave one."""
+
+    @property
+    def privacy(self) -> Privacy:
+        """Which words of the notes a part may keep, in its state or in the cache."""
 
     @property
     def tokenizer(self) -> Tokenizer[Any]: ...
@@ -71,6 +77,19 @@ class TrainingData(NamedTuple):
     dev: Batch | None
 
 
+class Evidence(NamedTuple):
+    """A feature that speaks for a label."""
+
+    label: str
+    feature: str
+    """Its kind, such as `affixes`."""
+    reads: str
+    """What it responds to, such as `…oma`."""
+    at: str
+    """Where that stands, in tokens from the tagged one."""
+    weight: float
+
+
 class Part(Generic[OptionsT]):
     """`__init__` is cheap and reads no file: after it comes either `fit` or `restore`."""
 
@@ -95,6 +114,21 @@ class Part(Generic[OptionsT]):
     def migrate(self, state: State, version: int) -> State:
         """Turn state of an earlier `state_version` into today's."""
         raise ModelError(f"{type(self).__name__} cannot read its state of version {version}.")
+
+    @property
+    def searchable(self) -> bool:
+        """False if the part may hold words that `holds` cannot find, as an encoder may."""
+        return True
+
+    def holds(self, words: Sequence[str]) -> Flags:
+        """Whether the part has each word. This searches the state's text and its words' hashes."""
+        from nerfw.privacy.search import found_in_state
+
+        return found_in_state(self.state(), words)
+
+    def strongest(self, words: Sequence[str]) -> list[Evidence]:
+        """The features that weigh most. `words` may help to name those that are hashes."""
+        return []
 
 
 def prefixed(prefix: str, state: State) -> dict[str, Any]:

@@ -18,10 +18,13 @@ class Stage(Part[OptionsT], ABC):
     """Whether it is skipped along with the tagger, when the input's entities are kept."""
 
     def fit_to(self, data: TrainingData) -> None:
-        self.fit(data.gold, data.dev)
+        self.fit(self.context.privacy.redacted(data.gold), data.dev)
 
     def fit(self, train: Batch, dev: Batch | None) -> None:
-        """Learn from the gold entities of the batches' documents, if there is anything to learn."""
+        """Learn from the gold entities of the batches' documents, if there is anything to learn.
+
+        `train` has a shape, such as `Xxxx`, for each word that a model may not keep.
+        """
 
     @abstractmethod
     def apply(

@@ -89,6 +89,8 @@ def spell_layer(table: Any, registry: Registry, folder: Path = Path()) -> Recipe
             layer[key] = _spell_choice(key, value, registry, folder)
         else:
             layer[key] = dict(value) if isinstance(value, Mapping) else value
+    if isinstance(privacy := layer.get("privacy"), dict) and privacy.get("forbidden"):
+        privacy["forbidden"] = str(folder / str(privacy["forbidden"]))
     return layer
 
 

@@ -37,6 +37,7 @@ def _portable(value: Any) -> Any:
         return list(map(_portable, value))
     if not isinstance(value, dict):
         return value
-    if isinstance(value.get("path"), str):
-        value = value | {"path": str(Path(value["path"]).absolute())}
+    for key in ("path", "forbidden"):
+        if isinstance(value.get(key), str):
+            value = value | {key: str(Path(value[key]).absolute())}
     return {key: _portable(inner) for key, inner in value.items() if inner is not None}

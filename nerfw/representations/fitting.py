@@ -12,6 +12,7 @@ from nerfw.errors import ConfigError
 from nerfw.files import stream
 from nerfw.identity import Identifier, digest_of_path
 from nerfw.io.cache import cached, digest_of
+from nerfw.patients import patient_of
 from nerfw.pipeline import Pipeline
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.corpus import Corpus
@@ -26,6 +27,7 @@ def fit_representations(pipeline: Pipeline, unlabelled: Unlabelled, **reading: A
 
     `reading` has the options of `nerfw.stream` for the paths among `unlabelled`.
     """
+    pipeline.privacy.announce()
     corpora = {layer: corpus_of(pipeline, unlabelled, layer, **reading) for layer in VECTOR_SLOTS}
     layers = pipeline.representations()
     # Files come first, so that a size that does not suit shows before any training.
@@ -64,7 +66,7 @@ def corpus_of(pipeline: Pipeline, unlabelled: Unlabelled, layer: str, **reading:
         texts = list(map(_digest_of_text, unlabelled))
         return digest_of([texts, reading, rules, parts])
 
-    return Corpus(batches, layer, digest)
+    return Corpus(batches, layer, digest, pipeline.privacy)
 
 
 def fit_cached(pipeline: Pipeline, slot: str, corpus: Corpus) -> None:
@@ -72,12 +74,20 @@ def fit_cached(pipeline: Pipeline, slot: str, corpus: Corpus) -> None:
 
     def key() -> Any:
         learning = [corpus.digest(), part.seed] if part.needs_text else []
-        return [Identifier().part(pipeline, slot), *learning]
+        return [Identifier().part(pipeline, slot), pipeline.privacy.describe(), *learning]
 
     def fit() -> State:
         if part.needs_text:
             log.info("Training the %s on %ss.", title, corpus.layer)
         part.fit(corpus if part.needs_text else None)
+        if pipeline.privacy.active:
+            # A file, or a method that reads the batches itself, has not been through the rule.
+            words = part.vocabulary.words
+            unwanted = pipeline.privacy.forbids(words)
+            if part.needs_text:
+                unwanted |= corpus.withholds(words)
+            if unwanted.any():
+                part.forget(unwanted)
         state: State = part.state()
         return state
 
@@ -86,5 +96,6 @@ def fit_cached(pipeline: Pipeline, slot: str, corpus: Corpus) -> None:
 
 def _digest_of_text(source: PathName | Document) -> str:
     if isinstance(source, Document):
-        return digest_of([source.text.encode(errors="surrogatepass"), source.tokens])
+        text = source.text.encode(errors="surrogatepass")
+        return digest_of([text, source.tokens, source.id, patient_of(source.meta)])
     return digest_of_path(Path(source))

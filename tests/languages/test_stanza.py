@@ -99,9 +99,15 @@ def test_long_sentences_and_words_are_bounded_and_kept(models, batch_of, runs):
     assert max(len(" ".join(sentence)) for sentence in runs[0]) <= 1000
 
 
-def test_the_cache_keeps_each_sentence(models, batch_of, runs, tmp_path):
+def test_the_privacy_rule_keeps_sentences_out_of_the_cache(models, batch_of, tmp_path):
+    batch_of([TEXT], "lemma", language="sv", cache=tmp_path / "cache")
+    assert not (tmp_path / "cache").exists()
+
+
+def test_without_the_rule_the_cache_keeps_each_sentence(models, batch_of, runs, tmp_path):
+    options = {"language": "sv", "cache": tmp_path / "cache", "privacy": {"min_notes": 1}}
     for text in TEXT, "Såren läker. Han har smärtor.", TEXT:
-        batch = batch_of([text], "pos", "lemma", language="sv", cache=tmp_path / "cache")
+        batch = batch_of([text], "pos", "lemma", **options)
     assert runs[1:] == [[["Han", "har", "smärtor", "."]]]
     assert batch.layer("lemma").strings() == LEMMAS
     assert batch.layer("pos").strings() == TAGS

@@ -74,14 +74,14 @@ def test_those_who_want_one_state_make_it_once_and_damage_is_repaired(tmp_path):
 def test_the_commands_take_reading_options_and_settings(tmp_path, monkeypatch, cli):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "notes.csv").write_text("a,b\n" + "x y,Ödem i fot\n" * 5, "cp1252")
-    common = "notes.csv --lang sv --encoding cp1252 --text-column b"
+    common = "notes.csv --lang sv --encoding cp1252 --text-column b --set privacy.min_notes=1"
     for command in (
         f"embed {common} --method glove --dim 3 --set embeddings.lowercase=false -o v.txt",
         f"cluster {common} --clusters 2 --min-count 1 -o paths",
     ):
         cli(command)
         assert "change the input" in cli(f"{command} -o notes.csv", 1).stderr
-    assert (tmp_path / "v.txt").read_text("utf-8").startswith("3 3\nÖdem ")
+    assert (tmp_path / "v.txt").read_text("utf-8").splitlines()[3].startswith("Ödem ")
     assert "\tödem\t5\n" in (tmp_path / "paths").read_text("utf-8")
 
 

@@ -17,7 +17,7 @@ METHODS = {
     "svd": {},
     "word2vec": {"window": 2},
     "fasttext": {"window": 2, "min_n": 4},
-    "glove": {"window": 2, "epochs": 30, "rate": 0.2},
+    "glove": {"window": 2, "epochs": 100, "rate": 0.2},
     "ranking": {"window": 2, "hidden": 32, "epochs": 60},
 }
 
@@ -51,8 +51,8 @@ def test_drugs_lie_near_drugs_and_only_subwords_give_unknown_words_a_vector(meth
 
 
 @pytest.mark.parametrize("method", ["svd", "fasttext"])
-def test_subwords_place_an_unknown_word_unless_turned_off(method, notes):
-    assert embed(notes, method).neighbors("warfarin", 1)[0][0].endswith("in")
+def test_subwords_place_an_unknown_word_unless_turned_off(method, notes, kinds):
+    assert embed(notes, method).neighbors("warfarin", 1)[0][0] in kinds["Drug"]
     assert not embed(notes, method, subwords=False).neighbors("warfarin")
 
 
@@ -66,7 +66,7 @@ def test_the_seed_decides_the_vectors_and_only_gensims_depend_on_jobs(method, no
 
 @pytest.mark.parametrize("method", METHODS)
 def test_two_words_are_enough(method):
-    vectors = embed([Document("1", "no pain\n" * 5)], method)
+    vectors = embed([Document("1", "no pain\n" * 5)], method, settings={"privacy.min_notes": 1})
     assert vectors.matrix.shape == (2, 16)
     assert np.isfinite(vectors.lookup(["no", "", "nothing"])).all()
 

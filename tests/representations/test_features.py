@@ -124,8 +124,9 @@ def test_unequal_sizes_fail_before_any_training(from_file, notes, file, monkeypa
 def test_one_method_trains_both_tables_and_lemmas_may_hold_spaces(method):
     tokens = GivenTokens([0, 4], [3, 6], [0], {"lemma": ["have", "diabetes mellitus"]})
     documents = [Document("1", "has DM", tokens=tokens)] * 5
-    pipeline = fitted(documents, embeddings={"use": method, "dim": 4}, combiner="concat")
+    recipe = {"embeddings": {"use": method, "dim": 4}, "privacy": {"min_notes": 1}}
+    pipeline = fitted(documents, combiner="concat", **recipe)
     words, lemmas = pipeline.vectors.sources.values()
-    assert words.vocabulary.words == ["has", "dm"]
-    assert lemmas.vocabulary.words == ["have", "diabetes mellitus"]
+    assert words.vocabulary.words == ["dm", "has"]
+    assert lemmas.vocabulary.words == ["diabetes mellitus", "have"]
     assert pipeline.vectors.dim == 8

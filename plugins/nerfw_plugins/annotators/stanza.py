@@ -86,7 +86,8 @@ class Stanza(Annotator[StanzaOptions]):
                 )
 
     def _annotations(self, sentences: list[Words]) -> dict[Words, Annotations]:
-        cache = self.context.cache
+        # A sentence's lemmas are the sentence, names and all.
+        cache = None if self.context.privacy.active else self.context.cache
         path = cache and cache / f"stanza-{digest_of(self.state())[:32]}.sqlite"
         found = sentence_cache.read(path, sentences) if path else {}
         new = sorted((words for words in sentences if words not in found), key=len)

@@ -3,7 +3,7 @@
 Wherever the abbreviation stands in that document, it has features of the words that it stands for.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from nerfw.plugin import Batch, Features, TokenFeatures, fold
 from nerfw.terms.abbreviations import definitions_by_capitals, uses
@@ -20,6 +20,10 @@ class Abbreviations(TokenFeatures[AccentOptions]):
             tokens = map(words.values.__getitem__, words.ids[start:short].tolist())
             rows.append(_names([spelling(word) for word in tokens if word.isalpha()]))
         return Features.from_names([*rows, []]).rows(uses(batch, defined))
+
+    def telltales(self, words: Sequence[str]) -> Features:
+        kinds = "first", "last", "has"
+        return Features.from_names([f"{kind} {word}" for kind in kinds] for word in words)
 
 
 def _names(long_form: list[str]) -> Iterator[str]:

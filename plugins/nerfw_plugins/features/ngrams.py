@@ -6,9 +6,11 @@ import numpy as np
 
 from nerfw.native.arrays import Hashes, Ints
 from nerfw.native.compiling import kernel
-from nerfw.native.hashing import mix
+from nerfw.native.hashing import hashes_of, mix
 from nerfw.plugin import Batch, Features, TokenFeatures
 from nerfw_plugins.features import NgramOptions
+
+_MARKS = list(".,:;()-/")
 
 
 class WordNgrams(TokenFeatures[NgramOptions]):
@@ -19,17 +21,31 @@ class WordNgrams(TokenFeatures[NgramOptions]):
         return [self.layer]
 
     def of_tokens(self, batch: Batch) -> Features:
-        window, layer = self.options.window, batch.layer(self.layer)
+        layer = batch.layer(self.layer)
+        words = (layer.lower_hashes if self.options.accents else layer.folded_hashes)[layer.ids]
+        hashes = _run_hashes(words, batch.sentence_bounds, self._runs())
+        indptr = np.arange(len(batch) + 1) * len(self._runs())
+        return Features(indptr, hashes, np.ones(len(hashes), np.float32))
+
+    def telltales(self, words: Sequence[str]) -> Features:
+        """The n-grams of each word with a mark or a sentence's edge. Other words are too many."""
+        sentences = np.zeros((len(words), len(_MARKS) + 1, 3), np.uint64)
+        sentences[:, 1:] = hashes_of(_MARKS)[:, None]
+        bounds = np.arange(0, sentences.size + 1, 3)
+        without = _run_hashes(sentences.ravel(), bounds, self._runs())
+        sentences[:, :, 1] = hashes_of(words)[:, None]
+        hashes = _run_hashes(sentences.ravel(), bounds, self._runs())
+        return Features.from_hashes(np.where(hashes == without, 0, hashes).reshape(len(words), -1))
+
+    def _runs(self) -> Ints:
+        """Each n-gram's first offset, and the one after its last."""
+        window = self.options.window
         runs = [
             (start, start + length)
             for length in self.options.lengths
             for start in range(-window, window + 2 - length)
         ]
-        words = (layer.lower_hashes if self.options.accents else layer.folded_hashes)[layer.ids]
-        hashes = _run_hashes(words, batch.sentence_bounds, np.array(runs, np.int64).reshape(-1, 2))
-        return Features(
-            np.arange(len(batch) + 1) * len(runs), hashes, np.ones(len(hashes), np.float32)
-        )
+        return np.array(runs, np.int64).reshape(-1, 2)
 
 
 class PosNgrams(WordNgrams):

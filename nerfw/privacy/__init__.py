@@ -1,0 +1,1 @@
+"""Keeps people out of what is learned. Parts reach it through `context.privacy`."""

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 from zlib import crc32
 
 import numba
+from numba.extending import register_jitable
 
 from nerfw.native.kernel_cache import KernelCache
 
@@ -26,6 +27,11 @@ def kernel(function: Function) -> Function:
     dispatcher = numba.njit(function, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
     dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
+
+
+def kernel_helper(function: Function) -> Function:
+    """For a function that only kernels call. It compiles far faster: once, and with no wrapper."""
+    return cast(Function, register_jitable(error_model="numpy")(function))
 
 
 @cache

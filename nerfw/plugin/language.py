@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +10,7 @@ from pydantic import AfterValidator, Field
 
 from nerfw.component import Component, Options
 from nerfw.errors import ConfigError
+from nerfw.plugin.cues import Cues
 
 
 def _dotted(abbreviation: str) -> str:
@@ -89,6 +91,8 @@ class Language(Options):
     sections: dict[str, list[str]] = Field(default_factory=dict)
     """Each kind of section, with the headers that open it."""
     terms: TermRules = Field(default_factory=TermRules)
+    cues: Cues | None = None
+    """The words that negate an entity, or give it another attribute."""
     recipe: dict[str, Any] = Field(default_factory=dict)
     """Recipe keys that are defaults in this language, such as its lemmatizer."""
     resources: dict[str, str] = Field(default_factory=dict)
@@ -104,9 +108,44 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise ConfigError(f"{path}: This is not valid TOML: {error}.") from None
 
 
-def read_language(path: Path) -> Language:
-    language: Language = Language.parse({"code": path.stem, **read_toml(path)}, str(path))
+def read_language(path: Path, installed: Callable[[str], Path] = Path) -> Language:
+    """`installed` gives the file of a pack that this one `extends` by its code."""
+    table = {"code": path.stem, **_read_pack(path, installed, ())}
+    language: Language = Language.parse(table, str(path))
     return language
+
+
+def _read_pack(
+    path: Path, installed: Callable[[str], Path], readers: tuple[Path, ...]
+) -> dict[str, Any]:
+    if path.resolve() in readers:
+        raise ConfigError(f"{path}: This pack extends itself. Remove one `extends`.")
+    table = read_toml(path)
+    if (base := table.pop("extends", None)) is None:
+        return table
+    if not isinstance(base, str):
+        raise ConfigError(f"{path}: Give `extends` one language's code, or a TOML file's path.")
+    if not base.endswith(".toml"):
+        base_path = installed(base)
+        table.setdefault("code", base)  # Lemmatizers go by it.
+    elif not (base_path := path.parent / base).is_file():
+        raise ConfigError(
+            f"{path} extends {base_path}, which does not exist. To build on an installed pack, "
+            'give its code, as in extends = "en".'
+        )
+    return _extended(_read_pack(base_path, installed, (*readers, path.resolve())), table)
+
+
+def _extended(base: Any, added: Any, join_lists: bool = True) -> Any:
+    """Tables merge, and lists join except in the `recipe`. Any other value replaces the base's."""
+    if isinstance(base, dict) and isinstance(added, dict):
+        return base | {
+            key: _extended(base.get(key), value, join_lists and key != "recipe")
+            for key, value in added.items()
+        }
+    if join_lists and isinstance(base, list) and isinstance(added, list):
+        return base + added
+    return added
 
 
 def language_pack(path: Path, name: str) -> Component:

@@ -1,8 +1,9 @@
 """Stages: they work on the entities that the tagger found."""
 
 from nerfw.plugin import Component, hookimpl
+from nerfw_plugins.stages.context import CONTEXT
 
 
-@hookimpl(optionalhook=True)
+@hookimpl
 def nerfw_stages() -> list[Component]:
-    return []
+    return [CONTEXT]

@@ -1,0 +1,256 @@
+"""From a batch's cues, sections and entities to the cue behind each attribute of each entity."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nerfw.native.arrays import Flags, Ints
+from nerfw.native.compiling import kernel, kernel_helper
+from nerfw.plugin import Break
+from nerfw_plugins.stages.context.backward import mark_backward
+from nerfw_plugins.stages.context.forward import AWAITS_LIST, CUT_AT_ONCE, mark_forward
+from nerfw_plugins.stages.context.syntax import (
+    CLAUSE,
+    CLOSE,
+    COLON,
+    COMMA,
+    CONTENT,
+    COPULA,
+    DASH,
+    FILLER,
+    OPEN,
+    OUTSIDER,
+    PAIR,
+    RELATIVE,
+    STOP,
+    VERB,
+    WORD,
+    YES,
+    Lexicon,
+    Tokens,
+    past_fillers,
+    read_tokens,
+)
+
+NO_CUE, SECTION = -1, -2
+_STOP, _CELL, _LINE, _ITEM = int(Break.STOP), int(Break.CELL), int(Break.LINE), int(Break.ITEM)
+_PARAGRAPH, _NOTE = int(Break.PARAGRAPH), int(Break.NOTE)
+_LONGEST_LIST = 200
+
+
+class Sentences(NamedTuple):
+    """A batch's layout."""
+
+    bounds: Ints
+    """(sentences + 1,)"""
+    breaks: Ints
+    """(sentences,): what opens each."""
+    sections: Ints
+    """(sentences,): the number of each one's kind of section."""
+
+
+@kernel
+def find_cues(
+    matches: Ints,
+    spans: Ints,
+    starts: Ints,
+    ends: Ints,
+    sentences: Sentences,
+    lexicon: Lexicon,
+    section_attributes: Flags,
+) -> Ints:
+    """(entities, attributes): the row of `matches` that gives it, `SECTION` or `NO_CUE`.
+
+    `section_attributes` is (kinds of section, attributes). For the rest, see `read_tokens`.
+    """
+    tokens = read_tokens(matches, spans, lexicon.roles, starts, ends)
+    attributes = lexicon.before.shape[1]
+    # Cues before an entity are read at its first token, and cues after it at its last.
+    at_first = np.full((attributes, len(starts)), NO_CUE, np.int32)
+    at_last = np.full((attributes, len(starts)), NO_CUE, np.int32)
+    for attribute in range(attributes):
+        effects, before = lexicon.effects[:, attribute], lexicon.before[:, attribute]
+        kinds = section_attributes[:, attribute]
+        _mark_sections(tokens, sentences, kinds, effects, before, at_first[attribute])
+    sentence = 0
+    for cue in range(len(matches)):
+        start, end, phrase = matches[cue, 0], matches[cue, 1], matches[cue, 2]
+        while sentences.bounds[sentence + 1] <= start:
+            sentence += 1
+        for attribute in range(attributes):
+            if lexicon.before[phrase, attribute] or lexicon.after[phrase, attribute]:
+                marks = at_first[attribute], at_last[attribute]
+                _mark_cue(
+                    tokens, sentences, lexicon, attribute, sentence, start, end, phrase, cue, marks
+                )
+    cues = np.full((len(spans), attributes), NO_CUE, np.int32)
+    for entity in range(len(spans)):
+        start, end = spans[entity, 0], spans[entity, 1]
+        for attribute in range(attributes if start < end else 0):
+            cue = at_first[attribute, start]
+            if cue >= 0 and matches[cue, 0] >= start:
+                # Its own cue must reach its end: "non-tender", but not "non-small cell cancer".
+                whole = matches[cue, 1] < end and at_first[attribute, end - 1] == cue
+                cue = cue if whole else NO_CUE
+            later = at_last[attribute, end - 1]
+            if cue < 0 <= later and matches[later, 0] > start:
+                cue = later
+            cues[entity, attribute] = cue
+    return cues
+
+
+@kernel_helper
+def _mark_cue(
+    tokens: Tokens,
+    sentences: Sentences,
+    lexicon: Lexicon,
+    attribute: int,
+    sentence: int,
+    start: int,
+    end: int,
+    phrase: int,
+    cue: int,
+    marks: tuple[Ints, Ints],
+) -> None:
+    """Decide which way the cue from `start` up to `end` looks, and mark its scope."""
+    at_first, at_last = marks
+    effects, before = lexicon.effects[:, attribute], lexicon.before[:, attribute]
+    forward, backward = np.int64(before[phrase]), np.int64(lexicon.after[phrase, attribute])
+    floor, stop = sentences.bounds[sentence], sentences.bounds[sentence + 1]
+    entity_start, entity_end = tokens.entity_starts[start], tokens.entity_ends[start]
+    if entity_start < start and end < entity_end:
+        # "Migraine without aura" says nothing of what stands around it.
+        floor, stop = max(floor, entity_start), min(stop, entity_end)
+    asked_from = _question_start(tokens.roles, sentences, sentence, start)
+    if asked_from >= 0 and _stands_alone(tokens, end, stop):
+        floor, forward, backward = asked_from, 0, max(backward, PAIR)
+    elif forward and backward and _looks_back(tokens, forward, floor, start, end, stop):
+        forward = 0
+    if forward:
+        for token in range(start, end):
+            if at_first[token] == NO_CUE:
+                at_first[token] = cue
+        ending = mark_forward(tokens, effects, before, forward, end, stop, cue, at_first)
+        if ending == AWAITS_LIST and forward > WORD:
+            _mark_list(tokens, sentences, effects, before, forward, sentence, cue, at_first)
+    elif not (end == stop < len(tokens.roles) and _is_yes(tokens, sentences, sentence + 1)):
+        mark_backward(tokens, effects, backward, floor, start, cue, at_last)
+        if start > floor and tokens.entity_ends[start - 1] == end:
+            at_last[end - 1] = cue
+
+
+@kernel_helper
+def _is_yes(tokens: Tokens, sentences: Sentences, sentence: int) -> bool:
+    is_near = sentences.breaks[sentence] <= _LINE
+    return bool(is_near and tokens.roles[sentences.bounds[sentence]] == YES)
+
+
+@kernel_helper
+def _question_start(roles: Ints, sentences: Sentences, sentence: int, start: int) -> int:
+    """If a cue may be the answer in "fever: no", where the question's sentence starts, or -1."""
+    bounds, opening = sentences.bounds, sentences.breaks[sentence]
+    if start > bounds[sentence]:
+        return int(bounds[sentence]) if roles[start - 1] in (COLON, DASH, OPEN) else -1
+    if opening == _CELL and sentence > 1 and bounds[sentence] - bounds[sentence - 1] == 1:
+        is_bar = roles[start - 1] == DASH and sentences.breaks[sentence - 1] == _CELL
+        return int(bounds[sentence - 2 if is_bar else sentence - 1])
+    if opening == _CELL or (opening <= _LINE and roles[start - 1] == COLON):
+        return int(bounds[sentence - 1])
+    return -1
+
+
+@kernel_helper
+def _stands_alone(tokens: Tokens, end: int, stop: int) -> bool:
+    """Whether nothing follows a cue but the end of its statement, or the next question."""
+    token = past_fillers(tokens.roles, end, stop)
+    if token == stop or tokens.roles[token] in (COMMA, STOP, CLOSE, OPEN):
+        return True
+    token = max(token + 1, tokens.entity_ends[token])
+    return bool(token + 1 < stop and tokens.roles[token] == COLON)
+
+
+@kernel_helper
+def _looks_back(tokens: Tokens, reach: int, floor: int, start: int, end: int, stop: int) -> bool:
+    """For a cue that can stand on either side: "stopped aspirin", "aspirin was stopped"."""
+    roles, labels = tokens.roles, tokens.labels
+    following, previous = past_fillers(roles, end, stop), start - 1
+    while previous > max(floor, start - 4) and roles[previous] == FILLER:
+        previous -= 1
+    if previous < floor:
+        return False
+    if following == stop or roles[previous] == COPULA:
+        return True
+    if roles[following] not in (CONTENT, COLON) and (reach == WORD or roles[following] != VERB):
+        return True
+    has_object = labels[following] or (following + 1 < stop and labels[following + 1])
+    return bool(labels[start - 1] and not labels[start] and (reach == WORD or not has_object))
+
+
+@kernel_helper
+def _mark_list(
+    tokens: Tokens,
+    sentences: Sentences,
+    effects: Ints,
+    before: Ints,
+    reach: int,
+    heading: int,
+    cue: int,
+    marks: Ints,
+) -> None:
+    """Mark the bullets or lines under a sentence such as "Denies:"."""
+    bounds, breaks = sentences.bounds, sentences.breaks
+    for sentence in range(heading + 1, min(len(breaks), heading + _LONGEST_LIST)):
+        start, stop, opening = bounds[sentence], bounds[sentence + 1], breaks[sentence]
+        is_first, bulleted = sentence == heading + 1, breaks[heading + 1] == _ITEM
+        if opening == _NOTE or sentences.sections[sentence] != sentences.sections[heading]:
+            return
+        if opening == _STOP and not is_first:
+            continue
+        if not is_first and (opening == _PARAGRAPH or (opening == _ITEM) != bulleted):
+            return
+        if not bulleted and tokens.roles[bounds[heading + 1] - 1] != COLON:
+            return
+        is_statement = False
+        for token in range(start, stop):
+            role = tokens.roles[token]
+            if role == COLON and (token + 1 == stop or not bulleted):
+                return
+            is_outsider = effects[tokens.phrases[token]] == OUTSIDER and role != FILLER
+            is_clause = VERB <= role < RELATIVE and reach < CLAUSE
+            is_statement = is_statement or is_outsider or is_clause or role == YES
+        if not is_statement:
+            mark_forward(tokens, effects, before, reach, start, stop, cue, marks)
+        elif not bulleted:
+            return
+
+
+@kernel_helper
+def _mark_sections(
+    tokens: Tokens, sentences: Sentences, kinds: Flags, effects: Ints, before: Ints, marks: Ints
+) -> None:
+    """Mark the sections of these kinds, each up to where the note has plainly moved on."""
+    bounds, sections = sentences.bounds, sentences.sections
+    header, moved_on = 0, False
+    for sentence in range(len(sections)):
+        opening = sentences.breaks[sentence]
+        if opening == _NOTE or sections[sentence] != sections[sentence - 1]:
+            header, moved_on = sentence, False
+        if moved_on or not kinds[sections[sentence]]:
+            continue
+        start, stop = bounds[sentence], bounds[sentence + 1]
+        has_verb = has_cue = False
+        for token in range(start, stop):
+            has_verb = has_verb or VERB <= tokens.roles[token] < RELATIVE
+            has_cue = has_cue or before[tokens.phrases[token]] > 0
+        header_end = bounds[header + 1]
+        has_own_line = header_end - bounds[header] < 7 and (
+            tokens.roles[header_end - 1] == COLON or (sentence == header + 1 and opening >= _LINE)
+        )
+        for token in range(bounds[header], header_end - 1):
+            has_own_line = has_own_line and tokens.roles[token] != COLON
+        is_later = sentence > header + has_own_line
+        if is_later and opening == _PARAGRAPH and has_verb and not has_cue:
+            moved_on = True
+            continue
+        ending = mark_forward(tokens, effects, before, CLAUSE, start, stop, SECTION, marks)
+        moved_on = is_later and ending == CUT_AT_ONCE and not has_cue

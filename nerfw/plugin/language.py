@@ -133,7 +133,7 @@ def _read_pack(
             f"{path} extends {base_path}, which does not exist. To build on an installed pack, "
             'give its code, as in extends = "en".'
         )
-    return _extended(_read_pack(base_path, installed, (*readers, path.resolve())), table)
+    return dict(_extended(_read_pack(base_path, installed, (*readers, path.resolve())), table))
 
 
 def _extended(base: Any, added: Any, join_lists: bool = True) -> Any:

@@ -52,7 +52,7 @@ def mark_forward(
     """`before` is (phrases,): the reaches of this attribute's cues."""
     roles, labels = tokens.roles, tokens.labels
     stop = min(stop, start + LONGEST_SCOPE)
-    has_noun = paused = False
+    has_noun = paused = left_out = False
     items, marked_label, paused_label = 1, 0, 0
     token = start
     while token < stop:
@@ -63,7 +63,7 @@ def mark_forward(
         if effect in (PAUSES, RESUMES):
             if role == CONTENT and not paused:
                 marks[token], has_noun = cue, True  # "No change in X" denies the change.
-            paused = effect == PAUSES
+            paused = left_out = effect == PAUSES
         elif role in (STOP, CLOSE) or (role == YES and reach < CLAUSE):
             break
         elif role == COLON and token + 1 == stop:
@@ -84,7 +84,8 @@ def mark_forward(
             # In "pain in the chest or abdomen", the last item belongs to the preposition.
             following = past_fillers(roles, token + 1, stop)
             label = labels[following] if following < stop else 0
-            paused = paused and label != 0 and label == paused_label and label != marked_label
+            is_parallel = label != 0 and label == paused_label and label != marked_label
+            paused = left_out = paused and (is_parallel or (left_out and role == AND))
             has_noun, items = True, items + 1
         elif role == CONTENT:
             has_noun = True
@@ -127,13 +128,15 @@ def _list_goes_on(
         allowed = reach >= SERIES or closer == OR or (closer == AND and reach == PAIR)
     if not allowed:
         return False
+    is_certain = closer == OR and roles[separator] == COMMA
     for token in range(separator + 1, min(stop, separator + _LONGEST_ITEM)):
         role, effect = roles[token], effects[tokens.phrases[token]]
-        if effect == OUTSIDER and not (closer == OR and roles[separator] == COMMA):
+        if effect == OUTSIDER and not is_certain:
             return False
+        is_certain = is_certain or role == PREPOSITION
         if effect in (PAUSES, RESUMES) or COMMA <= role <= OR or role in (STOP, OPEN, RELATIVE):
             break
-        if role == COLON or role == YES or VERB <= role < RELATIVE:
+        if role in (COLON, YES) or VERB <= role < RELATIVE:
             return False
     return True
 

@@ -13,9 +13,10 @@ from nerfw.native.compiling import kernel
 from nerfw.plugin import Batch, Context, Entity, Layer
 from nerfw.plugin.cues import Cues
 from nerfw.terms.matcher import Matcher
+from nerfw_plugins.stages.context.layout import Sentences
 from nerfw_plugins.stages.context.lexicon import compile_cues
-from nerfw_plugins.stages.context.scopes import NO_CUE, Sentences, find_cues
-from nerfw_plugins.stages.context.syntax import Lexicon, leftmost_longest
+from nerfw_plugins.stages.context.scopes import find_cues
+from nerfw_plugins.stages.context.syntax import NO_CUE, Lexicon, leftmost_longest
 
 
 class Findings(NamedTuple):

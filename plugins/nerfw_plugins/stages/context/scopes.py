@@ -1,16 +1,14 @@
 """From a batch's cues, sections and entities to the cue behind each attribute of each entity."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from nerfw.native.arrays import Flags, Ints
 from nerfw.native.compiling import kernel, kernel_helper
 from nerfw.plugin import Break
 from nerfw_plugins.stages.context.backward import mark_backward
-from nerfw_plugins.stages.context.forward import AWAITS_LIST, CUT_AT_ONCE, mark_forward
+from nerfw_plugins.stages.context.forward import AWAITS_LIST, mark_forward
+from nerfw_plugins.stages.context.layout import Sentences, mark_list, mark_sections
 from nerfw_plugins.stages.context.syntax import (
-    CLAUSE,
     CLOSE,
     COLON,
     COMMA,
@@ -18,10 +16,9 @@ from nerfw_plugins.stages.context.syntax import (
     COPULA,
     DASH,
     FILLER,
+    NO_CUE,
     OPEN,
-    OUTSIDER,
     PAIR,
-    RELATIVE,
     STOP,
     VERB,
     WORD,
@@ -32,21 +29,7 @@ from nerfw_plugins.stages.context.syntax import (
     read_tokens,
 )
 
-NO_CUE, SECTION = -1, -2
-_STOP, _CELL, _LINE, _ITEM = int(Break.STOP), int(Break.CELL), int(Break.LINE), int(Break.ITEM)
-_PARAGRAPH, _NOTE = int(Break.PARAGRAPH), int(Break.NOTE)
-_LONGEST_LIST = 200
-
-
-class Sentences(NamedTuple):
-    """A batch's layout."""
-
-    bounds: Ints
-    """(sentences + 1,)"""
-    breaks: Ints
-    """(sentences,): what opens each."""
-    sections: Ints
-    """(sentences,): the number of each one's kind of section."""
+_CELL, _LINE = int(Break.CELL), int(Break.LINE)
 
 
 @kernel
@@ -71,7 +54,7 @@ def find_cues(
     for attribute in range(attributes):
         effects, before = lexicon.effects[:, attribute], lexicon.before[:, attribute]
         kinds = section_attributes[:, attribute]
-        _mark_sections(tokens, sentences, kinds, effects, before, at_first[attribute])
+        mark_sections(tokens, sentences, kinds, effects, before, at_first[attribute])
     sentence = 0
     for cue in range(len(matches)):
         start, end, phrase = matches[cue, 0], matches[cue, 1], matches[cue, 2]
@@ -115,7 +98,7 @@ def _mark_cue(
     """Decide which way the cue from `start` up to `end` looks, and mark its scope."""
     at_first, at_last = marks
     effects, before = lexicon.effects[:, attribute], lexicon.before[:, attribute]
-    forward, backward = np.int64(before[phrase]), np.int64(lexicon.after[phrase, attribute])
+    forward, backward = int(before[phrase]), int(lexicon.after[phrase, attribute])
     floor, stop = sentences.bounds[sentence], sentences.bounds[sentence + 1]
     entity_start, entity_end = tokens.entity_starts[start], tokens.entity_ends[start]
     if entity_start < start and end < entity_end:
@@ -132,7 +115,7 @@ def _mark_cue(
                 at_first[token] = cue
         ending = mark_forward(tokens, effects, before, forward, end, stop, cue, at_first)
         if ending == AWAITS_LIST and forward > WORD:
-            _mark_list(tokens, sentences, effects, before, forward, sentence, cue, at_first)
+            mark_list(tokens, sentences, effects, before, forward, sentence, cue, at_first)
     elif not (end == stop < len(tokens.roles) and _is_yes(tokens, sentences, sentence + 1)):
         mark_backward(tokens, effects, backward, floor, start, cue, at_last)
         if start > floor and tokens.entity_ends[start - 1] == end:
@@ -184,73 +167,3 @@ def _looks_back(tokens: Tokens, reach: int, floor: int, start: int, end: int, st
         return True
     has_object = labels[following] or (following + 1 < stop and labels[following + 1])
     return bool(labels[start - 1] and not labels[start] and (reach == WORD or not has_object))
-
-
-@kernel_helper
-def _mark_list(
-    tokens: Tokens,
-    sentences: Sentences,
-    effects: Ints,
-    before: Ints,
-    reach: int,
-    heading: int,
-    cue: int,
-    marks: Ints,
-) -> None:
-    """Mark the bullets or lines under a sentence such as "Denies:"."""
-    bounds, breaks = sentences.bounds, sentences.breaks
-    for sentence in range(heading + 1, min(len(breaks), heading + _LONGEST_LIST)):
-        start, stop, opening = bounds[sentence], bounds[sentence + 1], breaks[sentence]
-        is_first, bulleted = sentence == heading + 1, breaks[heading + 1] == _ITEM
-        if opening == _NOTE or sentences.sections[sentence] != sentences.sections[heading]:
-            return
-        if opening == _STOP and not is_first:
-            continue
-        if not is_first and (opening == _PARAGRAPH or (opening == _ITEM) != bulleted):
-            return
-        if not bulleted and tokens.roles[bounds[heading + 1] - 1] != COLON:
-            return
-        is_statement = False
-        for token in range(start, stop):
-            role = tokens.roles[token]
-            if role == COLON and (token + 1 == stop or not bulleted):
-                return
-            is_outsider = effects[tokens.phrases[token]] == OUTSIDER and role != FILLER
-            is_clause = VERB <= role < RELATIVE and reach < CLAUSE
-            is_statement = is_statement or is_outsider or is_clause or role == YES
-        if not is_statement:
-            mark_forward(tokens, effects, before, reach, start, stop, cue, marks)
-        elif not bulleted:
-            return
-
-
-@kernel_helper
-def _mark_sections(
-    tokens: Tokens, sentences: Sentences, kinds: Flags, effects: Ints, before: Ints, marks: Ints
-) -> None:
-    """Mark the sections of these kinds, each up to where the note has plainly moved on."""
-    bounds, sections = sentences.bounds, sentences.sections
-    header, moved_on = 0, False
-    for sentence in range(len(sections)):
-        opening = sentences.breaks[sentence]
-        if opening == _NOTE or sections[sentence] != sections[sentence - 1]:
-            header, moved_on = sentence, False
-        if moved_on or not kinds[sections[sentence]]:
-            continue
-        start, stop = bounds[sentence], bounds[sentence + 1]
-        has_verb = has_cue = False
-        for token in range(start, stop):
-            has_verb = has_verb or VERB <= tokens.roles[token] < RELATIVE
-            has_cue = has_cue or before[tokens.phrases[token]] > 0
-        header_end = bounds[header + 1]
-        has_own_line = header_end - bounds[header] < 7 and (
-            tokens.roles[header_end - 1] == COLON or (sentence == header + 1 and opening >= _LINE)
-        )
-        for token in range(bounds[header], header_end - 1):
-            has_own_line = has_own_line and tokens.roles[token] != COLON
-        is_later = sentence > header + has_own_line
-        if is_later and opening == _PARAGRAPH and has_verb and not has_cue:
-            moved_on = True
-            continue
-        ending = mark_forward(tokens, effects, before, CLAUSE, start, stop, SECTION, marks)
-        moved_on = is_later and ending == CUT_AT_ONCE and not has_cue

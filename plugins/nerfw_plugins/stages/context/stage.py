@@ -9,7 +9,7 @@ import numpy as np
 from nerfw.plugin import Batch, ConfigError, Context, Entity, Stage
 from nerfw_plugins.stages.context import ContextOptions
 from nerfw_plugins.stages.context.rules import Findings, Rules
-from nerfw_plugins.stages.context.scopes import NO_CUE, SECTION
+from nerfw_plugins.stages.context.syntax import NO_CUE, SECTION
 
 CUE_SUFFIX = "_cue"
 

@@ -14,6 +14,8 @@ PREPOSITION, STOP, YES, COLON, DASH, OPEN, CLOSE = range(8, 15)
 WORD, PHRASE, PAIR, SERIES, CLAUSE = range(1, 6)
 # A phrase's effect on the scopes of one attribute. 0 is none.
 ENDS, PAUSES, RESUMES, OUTSIDER = range(1, 5)
+# Marks that are not the number of a cue.
+NO_CUE, SECTION = -1, -2
 
 LONGEST_SCOPE = 150
 """In tokens. It keeps the time linear, however many cues a sentence has."""
@@ -43,6 +45,9 @@ class Tokens(NamedTuple):
     entity_starts: Ints
     """That entity's tokens. Where entities overlap, the longest counts."""
     entity_ends: Ints
+    starts: Ints
+    """Its offsets in its document."""
+    ends: Ints
 
 
 @kernel
@@ -87,7 +92,7 @@ def read_tokens(
             if end - start > entity_ends[token] - entity_starts[token]:
                 labels[token] = spans[entity, 2]
                 entity_starts[token], entity_ends[token] = start, end
-    return Tokens(roles, phrases, labels, entity_starts, entity_ends)
+    return Tokens(roles, phrases, labels, entity_starts, entity_ends, starts, ends)
 
 
 @kernel_helper

@@ -23,13 +23,13 @@ from torch.nn.utils.rnn import (
 from torchcrf import CRF
 
 import nerfw
-from nerfw.chain.tagset import Transitions
+from nerfw.chain.scores import Transitions
 from nerfw.plugin import Component
 from nerfw.plugin.taggers import Tagger
 from nerfw.recipes import parse_settings
 from nerfw.registry import default_registry
-from nerfw_plugins.taggers.neural.dev import strict_f1
-from nerfw_plugins.taggers.neural.options import BiLSTMOptions
+from nerfw_plugins.taggers.chain import BiLSTMCrfOptions
+from nerfw_plugins.taggers.chain.dev import strict_f1
 
 # The paper's Swedish settings, with the sizes that are the defaults of the code that it used.
 PAPER = {
@@ -155,7 +155,7 @@ def main(train, dev, test, lang, unlabelled, cache, systems, seeds, jobs, speed,
     logging.basicConfig(level=logging.WARNING if speed else logging.INFO, format="%(message)s")
     torch.set_num_threads(jobs)
     clock = process_time if jobs == 1 else perf_counter  # CPU time is that of an idle core.
-    default_registry().register("tagger", Component("plain", "", PlainTagger, BiLSTMOptions))
+    default_registry().register("tagger", Component("plain", "", PlainTagger, BiLSTMCrfOptions))
     train, dev, test = map(nerfw.read, (train, dev, test))
     settings = parse_settings(settings)
     if speed:

@@ -61,6 +61,10 @@ class Hooks(Protocol):
         """Learners that find entities."""
 
     @hookspec
+    def nerfw_members(self) -> Iterable[Component]:
+        """Models that score tags, for the `chain` tagger to mix."""
+
+    @hookspec
     def nerfw_stages(self) -> Iterable[Component]:
         """Steps after the tagger, which add to its entities or change them."""
 

@@ -14,7 +14,7 @@ from nerfw.pipeline import Pipeline
 from nerfw.progress import log, progress
 
 _PASSAGE_TOKENS = 250
-_MOST_REPEATS = 4
+_MOST_WEIGHT = 4
 
 Passage = tuple[Document, int]
 """Whole sentences of one text, and their number of tokens."""
@@ -43,14 +43,17 @@ def taught_documents(
             wanted = [entity for entity in document.entities if entity.label in labels]
             taught.append(document.with_entities(wanted))
             advance(size)
-    log.info("The teacher found %s entities.", f"{sum(len(each.entities) for each in taught):,}")
+    log.info("The teacher found %s entities.", f"{sum(len(doc.entities) for doc in taught):,}")
     return taught
 
 
 def blend(gold: list[Document], taught: list[Document]) -> list[Document]:
-    """Both together. Gold that the teacher's labels would drown out is repeated."""
-    own, other = (sum(len(document.text) for document in side) for side in (gold, taught))
-    return gold * min(max(other // own, 1), _MOST_REPEATS) + taught
+    """Both together. Gold that the teacher's labels would drown out weighs more."""
+    gold_size, taught_size = (
+        sum(len(document.text) for document in side) for side in (gold, taught)
+    )
+    factor = min(max(taught_size // gold_size, 1), _MOST_WEIGHT)
+    return gold * factor + taught
 
 
 def _check(teacher: Model, student: Pipeline, labels: Sequence[str], tokens: int) -> None:
@@ -81,8 +84,8 @@ def _passages(pipeline: Pipeline, texts: Iterable[Document]) -> Iterator[Passage
                 continue
             _, starts = np.unique((bounds[:-1] - bounds[0]) // _PASSAGE_TOKENS, return_index=True)
             for start, stop in pairwise([*bounds[starts].tolist(), int(bounds[-1])]):
-                own = text.text[batch.starts[start] : batch.ends[stop - 1]]
-                yield Document(text.id, own, meta=text.meta), stop - start
+                passage = text.text[batch.starts[start] : batch.ends[stop - 1]]
+                yield Document(text.id, passage, meta=text.meta), stop - start
 
 
 def _sample(passages: Iterable[Passage], tokens: int, random: Random) -> tuple[list[Passage], int]:

@@ -1,32 +1,43 @@
-"""The exact probability of each mention: the share of all legal paths that spell it."""
+"""The exact probability of each mention: the share of all legal paths that spell it.
+
+In the terms of `lattice`, a fragment with the tags y[a], ..., y[b] has the probability
+
+    alpha[a, y[a]] · Π_{t=a+1..b} F[y[t-1], y[t]] E[t, y[t]] · (beta[b, y[b]] - longer)
+
+where `longer` is the part of beta in which the fragment goes on past b, as it can under BIO.
+Between two fragments of one mention, the product has a sum over all paths across the gap.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from nerfw.chain.lanes import Blocks, turn_in
-from nerfw.chain.lattice import Factors, Lattice, backward, forward
+from nerfw.chain.graph import Arcs, Edges
+from nerfw.chain.lanes import Blocks, transpose_in
+from nerfw.chain.lattice import Lattice, backward, forward
 from nerfw.native.arrays import Flags, Floats, Ints
 from nerfw.native.compiling import kernel
 from nerfw.native.simd import LANES
 
 SINGLE, FIRST, MIDDLE, LAST = range(4)
-"""A token's place in its fragment."""
+"""A token's position in its fragment."""
 
 
 class Mentions(NamedTuple):
-    """In order of position. Mention `n` has the fragments from `bounds[n]` up to the next."""
+    """Entities of one chain, in order of position."""
 
     first_tokens: Ints
-    bounds: Ints
-    pieces: Ints
-    """Each fragment's first token, and the token after its last."""
+    """(mentions,)"""
+    indptr: Ints
+    """(mentions + 1,): mention `n` has the fragments from `indptr[n]` up to the next."""
+    fragments: Ints
+    """(fragments, 3), as in `Spans`."""
     spellings: Ints
-    """Each fragment's tag for each place."""
+    """(fragments, 4): the tag for each position in the fragment."""
 
 
 @kernel
-def place_in(token: int, start: int, end: int) -> int:
+def position_in(token: int, start: int, end: int) -> int:
     if token == start:
         return SINGLE if end - start == 1 else FIRST
     return LAST if token == end - 1 else MIDDLE
@@ -34,66 +45,90 @@ def place_in(token: int, start: int, end: int) -> int:
 
 @kernel
 def probabilities(
-    scores: Floats,
+    emissions: Floats,  # (tokens + LANES, tags of all chains)
     column: int,
-    blocks: Blocks,
-    factors: Factors,
+    blocks: Blocks,  # the sentences that have a mention
+    factors: Arcs,
     lattice: Lattice,
     mentions: Mentions,
-    in_gaps: Flags,
+    in_gaps: Flags,  # (tags,): which may lie between a mention's fragments
 ) -> Floats:
-    """`blocks` has the mentions' sentences, and `in_gaps` the tags that may part fragments."""
-    first_tokens, bounds, pieces, spellings = mentions
-    between, emitted, beta = factors.between, lattice.emitted, lattice.beta
-    found, no_tallies = np.zeros(len(first_tokens)), np.zeros((0, LANES))
-    for block in range(len(blocks.firsts)):
-        firsts, lengths = blocks.firsts[block], blocks.lengths[block]
-        turn_in(scores, column, firsts, lengths, emitted)
+    """(mentions,): each one's probability."""
+    first_tokens, indptr, fragments, spellings = mentions
+    scaled, alpha, beta = lattice.emissions, lattice.alpha, lattice.beta
+    incoming = factors.incoming
+    found, no_sums = np.zeros(len(first_tokens)), np.zeros((0, LANES))
+    for block in range(len(blocks.starts)):
+        starts, lengths = blocks.starts[block], blocks.lengths[block]
+        transpose_in(emissions, column, starts, lengths, scaled)
         forward(lengths, factors, lattice)
-        backward(lengths, factors, lattice, no_tallies)
+        backward(lengths, blocks.weights[block], factors, lattice, no_sums)
         for lane in range(LANES):
-            begin, length = firsts[lane], lengths[lane]
-            mention = np.searchsorted(first_tokens, begin)
-            while mention < len(found) and first_tokens[mention] < begin + length:
+            origin, length = starts[lane], lengths[lane]
+            mention = np.searchsorted(first_tokens, origin)
+            while mention < len(found) and first_tokens[mention] < origin + length:
                 mass, tag, end = 0.0, 0, 0
-                for fragment in range(bounds[mention], bounds[mention + 1]):
-                    start, stop = pieces[fragment, 0] - begin, pieces[fragment, 1] - begin
-                    opening = spellings[fragment, place_in(start, start, stop)]
-                    if fragment == bounds[mention]:
-                        mass = lattice.alpha[start, opening, lane]
+                for fragment in range(indptr[mention], indptr[mention + 1]):
+                    start, stop = fragments[fragment, 0] - origin, fragments[fragment, 1] - origin
+                    first_tag = spellings[fragment, position_in(start, start, stop)]
+                    if fragment == indptr[mention]:
+                        mass = alpha[start, first_tag, lane]
                     else:
-                        gap, before = emitted[end : start + 1, :, lane], spellings[fragment - 1]
-                        mass *= _across_gap(gap, between, in_gaps, before, tag, opening)
-                    tag, end = opening, stop
+                        gap, before = scaled[end : start + 1, :, lane], spellings[fragment - 1]
+                        mass *= _across_gap(gap, factors, in_gaps, before, tag, first_tag)
+                    tag, end = first_tag, stop
                     for step in range(start + 1, stop):
-                        following = spellings[fragment, place_in(step, start, stop)]
-                        mass *= between[tag, following] * emitted[step, following, lane]
-                        tag = following
-                # Leave out the paths on which the last fragment goes on.
-                rest, fragment = beta[end - 1, tag, lane], bounds[mention + 1] - 1
-                middle, last = spellings[fragment, MIDDLE], spellings[fragment, LAST]
-                for place in range(MIDDLE, MIDDLE + (end < length) * (1 + (last != middle))):
-                    on = spellings[fragment, place]
-                    rest -= between[tag, on] * emitted[end, on, lane] * beta[end, on, lane]
+                        later = spellings[fragment, position_in(step, start, stop)]
+                        mass *= _factor(incoming, tag, later) * scaled[step, later, lane]
+                        tag = later
+                rest, last_fragment = beta[end - 1, tag, lane], indptr[mention + 1] - 1
+                if end < length:
+                    # Leave out the paths on which it goes on. Under BIO, one tag does that.
+                    one_tag = spellings[last_fragment, MIDDLE] == spellings[last_fragment, LAST]
+                    for position in range(LAST if one_tag else MIDDLE, LAST + 1):
+                        later = spellings[last_fragment, position]
+                        ahead = scaled[end, later, lane] * beta[end, later, lane]
+                        rest -= _factor(incoming, tag, later) * ahead
                 found[mention] = min(1.0, max(0.0, mass * rest))
                 mention += 1
     return found
 
 
 @kernel
+def _factor(incoming: Edges, earlier: int, later: int) -> float:
+    """F[earlier, later], from the incoming edges. `later` opens no entity, so it is not tied."""
+    indptr, earlier_tags, factors = incoming
+    for edge in range(indptr[later], indptr[later + 1]):
+        if earlier_tags[edge] == earlier:
+            return float(factors[edge])
+    return 0.0
+
+
+@kernel
 def _across_gap(
-    emitted: Floats, between: Floats, in_gaps: Flags, spelling: Ints, closing: int, opening: int
+    scaled: Floats,  # (gap + 1, tags): E of the gap's tokens and of the next fragment's first
+    factors: Arcs,
+    in_gaps: Flags,  # (tags,)
+    spelling: Ints,  # (4,): the tags of the fragment before the gap
+    last_tag: int,
+    first_tag: int,
 ) -> float:
-    """Sum the paths from a fragment's closing tag to the next one's opening tag, the last step."""
-    tags = len(between)
+    """Sum the paths from one fragment's `last_tag` to the next one's `first_tag`."""
+    indptr, earlier_tags, edge_factors = factors.incoming
+    tags = len(in_gaps)
     masses, reached = np.zeros(tags), np.zeros(tags)
-    masses[closing] = 1.0
-    for step in range(len(emitted)):
+    masses[last_tag] = 1.0
+    for step in range(len(scaled)):
+        closed = 0.0
+        for tag in factors.closing:
+            closed += masses[tag]
         for tag in range(tags):
             goes_on = step == 0 and tag in (spelling[MIDDLE], spelling[LAST])
             reached[tag] = 0.0
-            if (in_gaps[tag] and not goes_on) or step == len(emitted) - 1:
-                for earlier in range(tags):
-                    reached[tag] += masses[earlier] * between[earlier, tag] * emitted[step, tag]
+            if (in_gaps[tag] and not goes_on) or step == len(scaled) - 1:
+                total = closed * factors.opening[tag]
+                for edge in range(indptr[tag], indptr[tag + 1]):
+                    total += masses[earlier_tags[edge]] * edge_factors[edge]
+                reached[tag] = total * scaled[step, tag]
         masses, reached = reached, masses
-    return float(masses[opening])
+    return float(masses[first_tag])

@@ -15,26 +15,29 @@ TokenFragment = tuple[int, int, int]
 
 @dataclass(frozen=True, eq=False)
 class Spans:
-    """Span `n` has a label's number, and the fragments from `bounds[n]` up to `bounds[n + 1]`."""
+    """Entities of one or more fragments, laid out like a CSR matrix."""
 
     labels: Ints
-    bounds: Ints
-    pieces: Ints
-    """A `TokenFragment` per row."""
+    """(spans,): the number of each one's label."""
+    indptr: Ints
+    """(spans + 1,): span `n` has the fragments from `indptr[n]` up to `indptr[n + 1]`."""
+    fragments: Ints
+    """(fragments, 3): a `TokenFragment` per row."""
 
     @classmethod
     def of(cls, spans: Iterable[tuple[int, Sequence[TokenFragment]]]) -> "Spans":
         listed = list(spans)
-        pieces = np.array([piece for _, own in listed for piece in own], np.int64).reshape(-1, 3)
+        rows = [fragment for _, fragments in listed for fragment in fragments]
         labels = np.array([label for label, _ in listed], np.int64)
-        return cls(labels, bounds_of([len(own) for _, own in listed]), pieces)
+        indptr = bounds_of([len(fragments) for _, fragments in listed])
+        return cls(labels, indptr, np.array(rows, np.int64).reshape(-1, 3))
 
     @classmethod
     def concatenate(cls, parts: Sequence["Spans"]) -> "Spans":
         return cls(
             np.concatenate([part.labels for part in parts]),
             bounds_of(np.concatenate([part.sizes for part in parts])),
-            np.concatenate([part.pieces for part in parts]),
+            np.concatenate([part.fragments for part in parts]),
         )
 
     def __len__(self) -> int:
@@ -42,32 +45,32 @@ class Spans:
 
     def __getitem__(self, chosen: Ints | Flags) -> "Spans":
         sizes = self.sizes[chosen]
-        pieces = self.pieces[ranges(self.bounds[:-1][chosen], sizes)]
-        return Spans(self.labels[chosen], bounds_of(sizes), pieces)
+        fragments = self.fragments[ranges(self.indptr[:-1][chosen], sizes)]
+        return Spans(self.labels[chosen], bounds_of(sizes), fragments)
 
     @cached_property
     def sizes(self) -> Ints:
         """Each span's number of fragments."""
-        return np.diff(self.bounds)
+        return np.diff(self.indptr)
 
     @cached_property
     def starts(self) -> Ints:
-        return self.pieces[:, 0].take(self.bounds[:-1])
+        return self.fragments[:, 0].take(self.indptr[:-1])
 
     @cached_property
     def ends(self) -> Ints:
-        return self.pieces[:, 1].take(self.bounds[1:] - 1)
+        return self.fragments[:, 1].take(self.indptr[1:] - 1)
 
     def tolist(self) -> list[tuple[int, tuple[TokenFragment, ...]]]:
-        pieces = tuple(map(tuple, self.pieces.tolist()))
-        each = (pieces[start:end] for start, end in pairwise(self.bounds.tolist()))
-        return list(zip(self.labels.tolist(), each, strict=True))
+        fragments = tuple(map(tuple, self.fragments.tolist()))
+        by_span = (fragments[start:end] for start, end in pairwise(self.indptr.tolist()))
+        return list(zip(self.labels.tolist(), by_span, strict=True))
 
     def distinct(self) -> "Spans":
         """In order of position, with no repeats."""
         variants = np.zeros(len(self), np.int64)
         several = self.sizes > 1
-        shapes = [tuple(piece[:2] for piece in own) for _, own in self[several].tolist()]
+        shapes = [tuple(row[:2] for row in rows) for _, rows in self[several].tolist()]
         numbers = {shape: number for number, shape in enumerate(sorted(set(shapes)), 1)}
         variants[several] = [numbers[shape] for shape in shapes]
         columns = np.stack([self.labels, variants, self.ends, self.starts])

@@ -1,22 +1,27 @@
 """A chain is one set of tags, with its legal sequences and how it spells fragments."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from types import MappingProxyType
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
+from nerfw.chain.graph import Arcs, Graph
 from nerfw.chain.lanes import Blocks
-from nerfw.chain.lattice import Factors, Lattice, expectations
-from nerfw.chain.marginals import FIRST, LAST, MIDDLE, SINGLE, Mentions, place_in, probabilities
+from nerfw.chain.lattice import Lattice
+from nerfw.chain.marginals import FIRST, LAST, MIDDLE, SINGLE, Mentions, position_in, probabilities
+from nerfw.chain.scores import Transitions
 from nerfw.chain.spans import Spans
 from nerfw.chain.viterbi import best_paths
 from nerfw.native.arrays import Flags, Floats, Ints
 from nerfw.native.compiling import kernel
-from nerfw.native.simd import LANES
 
 BIO, BIOES = "BBII", "SBIE"
 """The letter of a fragment's only token, and of its first, middle and last tokens."""
+
+MOST_UNTIED_LABELS = 32
+"""A chain with more labels has a packed `Graph`."""
 
 
 class Sentences(Protocol):
@@ -26,15 +31,6 @@ class Sentences(Protocol):
     def sentence_bounds(self) -> Ints: ...
     @property
     def sentence_ids(self) -> Ints: ...
-
-
-class Transitions(NamedTuple):
-    """A tagger's scores for one chain. The decoder itself forbids what is illegal."""
-
-    between: Floats
-    """By the earlier tag, then the later."""
-    start: Floats | None = None
-    end: Floats | None = None
 
 
 class Chain:
@@ -58,25 +54,29 @@ class Chain:
         self.tags = ["O", *dict.fromkeys(names), *fillers]
         self.numbers = {tag: number for number, tag in enumerate(self.tags)}
         self.spellings = np.full((len(labels), max(roles) + 1, 4), -1, np.int64)
-        """The tag by label, role, and place in the fragment."""
+        """(all labels, roles, 4): the tag for each position in a fragment, or -1."""
         size = len(self.tags)
         self._meanings = np.full((size, 2), -1, np.int64)
-        self._continues, unfinished = np.zeros(size, bool), np.zeros(size, bool)
+        """(tags, 2): each tag's label and role, or -1."""
+        self._held, unfinished = set(held), np.zeros(size, bool)
+        self.continues = np.zeros(size, bool)
+        """(tags,): whether the tag goes on with a fragment that an earlier token began."""
         self.allowed = np.zeros((size, size), bool)
-        """Whether the second tag may follow the first."""
+        """(tags, tags): whether the second tag may follow the first."""
         for label in held:
             for role, prefix in roles.items():
                 tags = [
-                    self.numbers[self.tag_name(prefix + each, labels[label])] for each in letters
+                    self.numbers[self.tag_name(prefix + letter, labels[label])]
+                    for letter in letters
                 ]
                 self.spellings[label, role], self._meanings[tags] = tags, (label, role)
                 opening, going_on = [tags[FIRST], tags[MIDDLE]], [tags[MIDDLE], tags[LAST]]
-                self.allowed[np.ix_(opening, going_on)] = self._continues[going_on] = True
+                self.allowed[np.ix_(opening, going_on)] = self.continues[going_on] = True
                 unfinished[opening] = tags[FIRST] != tags[SINGLE]
-        self.may_start, self.may_end = ~self._continues, ~unfinished
+        self.may_start, self.may_end = ~self.continues, ~unfinished
         self.allowed |= np.outer(self.may_end, self.may_start)
         self.in_gaps = np.ones(size, bool)
-        """Which tags may lie between an entity's fragments."""
+        """(tags,): which may lie between an entity's fragments."""
 
     def tag_name(self, prefix: str, label: str) -> str:
         """Labels whose tags have the same name share that tag."""
@@ -84,89 +84,104 @@ class Chain:
 
     def write(self, fragments: Spans, length: int) -> Ints:
         """The tags of `length` tokens, from fragments that don't overlap."""
-        return _write(fragments.pieces, self._spellings_of(fragments), length)
+        return _write(fragments.fragments, self._spellings_of(fragments), length)
 
     def read(self, tags: Ints, batch: Sentences) -> Spans:
         """The entities that a legal sequence spells."""
-        starts, ends = _runs(tags, self._meanings, self._continues)
+        starts, ends = _runs(tags, self._meanings, self.continues)
         labels, roles = self._meanings[tags[starts]].T
-        pieces = np.column_stack([starts, ends, roles])
-        return self.join(Spans(labels, np.arange(len(labels) + 1), pieces), batch)
+        rows = np.column_stack([starts, ends, roles])
+        return self.join(Spans(labels, np.arange(len(labels) + 1), rows), batch)
 
     def join(self, fragments: Spans, batch: Sentences) -> Spans:
         """Make entities of the fragments, which are in order."""
         return fragments
 
     def can_spell(self, spans: Spans) -> Flags:
-        roles = spans.pieces[spans.bounds[:-1], 2]
+        roles = spans.fragments[spans.indptr[:-1], 2]
         known = roles < self.spellings.shape[1]
         spelled: Flags = known & (self.spellings[spans.labels, roles * known, SINGLE] >= 0)
         return spelled
 
-    def _legal(self, transitions: Transitions) -> tuple[Floats, Floats, Floats]:
-        """The scores between tags, at the start and at the end, with -inf where illegal."""
-        between, start, end = (
-            np.where(allowed, 0.0 if scores is None else scores, -np.inf).astype(np.float64)
-            for scores, allowed in zip(
-                transitions, (self.allowed, self.may_start, self.may_end), strict=True
-            )
+    def tags_of(self, labels: Flags) -> Flags:
+        """(tags,): those that entities of some labels can use. `labels` is (all labels,)."""
+        spellings, used = self.spellings[labels], np.zeros(len(self.tags), bool)
+        used[spellings[spellings >= 0]] = True
+        fillers = self._meanings[1:, 0] < 0
+        used[1:] |= fillers & used.any()
+        return used
+
+    @cached_property
+    def graph(self) -> Graph:
+        """The legal transitions. A model's own transition weights should have its `shape`."""
+        if len(self._held) <= MOST_UNTIED_LABELS:
+            return self._full_graph
+        closes, opens = self.may_end.copy(), self.may_start.copy()
+        closes[0] = opens[0] = False
+        closes &= self.allowed[:, opens].all(axis=1)
+        return Graph(self.allowed, (closes, opens & closes.any()))
+
+    @cached_property
+    def _full_graph(self) -> Graph:
+        return Graph(self.allowed)
+
+    def graph_of(self, transitions: Transitions) -> Graph:
+        """Any model may give a whole matrix, even where `graph` is packed."""
+        return self.graph if transitions.matrix.ndim == 1 else self._full_graph
+
+    def arcs(self, transitions: Transitions) -> Arcs:
+        """The scores in float64, with -inf for what is illegal."""
+        start, end = (
+            np.where(legal, 0.0 if scores is None else scores, -np.inf).astype(np.float64)
+            for scores, legal in zip(transitions[1:], (self.may_start, self.may_end), strict=True)
         )
-        return between, start, end
+        return self.graph_of(transitions).arcs(transitions.matrix, start, end)
 
     def best_tags(
-        self, blocks: Blocks, scores: Floats, column: int, given: Transitions, bonus: float
+        self, blocks: Blocks, emissions: Floats, column: int, arcs: Arcs, bonus: float
     ) -> Ints:
-        """The best legal path, when each fragment on it earns `bonus`."""
-        between, start, end = self._legal(given)
-        earned = bonus * ((self._meanings[:, 0] >= 0) & ~self._continues)
-        return best_paths(scores, column, blocks, between + earned, start + earned, end)
+        """(tokens,): the best legal path, when each fragment on it earns `bonus`.
+
+        `emissions` is (tokens + LANES, tags of all chains), and this chain's begin at `column`.
+        """
+        earned = bonus * ((self._meanings[:, 0] >= 0) & ~self.continues)
+        indptr, _, scores = arcs.incoming
+        incoming = arcs.incoming._replace(data=scores + np.repeat(earned, np.diff(indptr)))
+        opening, start = arcs.opening + earned, arcs.start + earned
+        arcs = arcs._replace(incoming=incoming, opening=opening, start=start)
+        return best_paths(emissions, column, blocks, arcs)
 
     def probabilities(
-        self, spans: Spans, batch: Sentences, scores: Floats, column: int, given: Transitions
+        self, spans: Spans, batch: Sentences, emissions: Floats, column: int, arcs: Arcs
     ) -> Floats:
-        """Each span's marginal. Spans are in order, and this chain can spell them."""
+        """(spans,): each one's marginal. They are in order, and this chain can spell them."""
         sentences = batch.sentence_ids[spans.starts]
         sentences = sentences[np.diff(sentences, prepend=-1) > 0]
-        firsts = batch.sentence_bounds[sentences]
-        blocks = Blocks.of(firsts, batch.sentence_bounds[sentences + 1] - firsts)
-        mentions = Mentions(spans.starts, spans.bounds, spans.pieces, self._spellings_of(spans))
-        factors = Factors.of(*self._legal(given), np.float64)
+        starts = batch.sentence_bounds[sentences]
+        blocks = Blocks.of(starts, batch.sentence_bounds[sentences + 1] - starts)
+        mentions = Mentions(spans.starts, spans.indptr, spans.fragments, self._spellings_of(spans))
+        factors = arcs.exp(np.float64)
         lattice = Lattice.of(blocks.longest, len(self.tags), np.float64)
-        return probabilities(scores, column, blocks, factors, lattice, mentions, self.in_gaps)
-
-    def expect(
-        self, scores: Floats, sentence_bounds: Ints, given: Transitions
-    ) -> tuple[float, Floats, Floats]:
-        """For a CRF loss over the legal paths, from this chain's own columns of the scores.
-
-        Gives the sum of the sentences' log Z, each token's marginals, and each transition's
-        expected count.
-        """
-        blocks, factors = (
-            Blocks.within(sentence_bounds),
-            Factors.of(*self._legal(given), np.float64),
-        )
-        lattice, tallies = Lattice.of(blocks.longest, len(self.tags), np.float64), factors.tallies()
-        marginals = np.concatenate([scores, np.zeros((LANES, len(self.tags)))], dtype=np.float32)
-        log_sum = expectations(marginals, 0, blocks, factors, lattice, tallies)
-        return log_sum, marginals[: len(scores)], factors.expected(tallies)
+        return probabilities(emissions, column, blocks, factors, lattice, mentions, self.in_gaps)
 
     def _spellings_of(self, spans: Spans) -> Ints:
-        return self.spellings[np.repeat(spans.labels, spans.sizes), spans.pieces[:, 2]]
+        return self.spellings[np.repeat(spans.labels, spans.sizes), spans.fragments[:, 2]]
 
 
 @kernel
-def _write(pieces: Ints, spellings: Ints, length: int) -> Ints:
+def _write(fragments: Ints, spellings: Ints, length: int) -> Ints:
+    """(length,) tags, from (fragments, 3) fragments and their (fragments, 4) spellings."""
     tags = np.zeros(length, np.int32)
-    for piece in range(len(pieces)):
-        start, end = pieces[piece, 0], pieces[piece, 1]
+    for fragment in range(len(fragments)):
+        start, end = fragments[fragment, 0], fragments[fragment, 1]
         for token in range(start, end):
-            tags[token] = spellings[piece, place_in(token, start, end)]
+            tags[token] = spellings[fragment, position_in(token, start, end)]
     return tags
 
 
 @kernel
 def _runs(tags: Ints, meanings: Ints, continues: Flags) -> tuple[Ints, Ints]:
+    """The first token of each fragment that (tokens,) tags spell, and the token after its last."""
     starts, ends = np.empty(len(tags), np.int64), np.empty(len(tags), np.int64)
     count = 0
     for token, tag in enumerate(tags):

@@ -1,58 +1,75 @@
-"""The best legal path through each sentence."""
+"""The best legal path through each sentence.
+
+    best[0, j] = start[j] + emissions[0, j]
+    best[t, j] = max_i (best[t-1, i] + transitions[i, j]) + emissions[t, j]
+
+The path ends in the tag that maximises best[n-1, j] + end[j], and follows the backpointers from
+there. `lanes` explains the arrays' layout.
+"""
 
 import numpy as np
 
-from nerfw.chain.lanes import Blocks, Edges, steps_of, turn_in
+from nerfw.chain.graph import Arcs
+from nerfw.chain.lanes import Blocks, lane_array, transpose_in
 from nerfw.native.arrays import Floats, Ints
 from nerfw.native.compiling import kernel
 from nerfw.native.simd import LANES, filled, if_greater, load, maximum, store
 
 
-def best_paths(
-    scores: Floats, column: int, blocks: Blocks, between: Floats, start: Floats, end: Floats
-) -> Ints:
-    """A tag per token. The chain's scores begin at `column`, and -inf marks what is illegal."""
-    into = Edges.of(between.T.astype(np.float32), -np.inf < between.T)
-    best, origins = (steps_of(blocks.longest, len(start), np.float32) for _ in range(2))
+def best_paths(emissions: Floats, column: int, blocks: Blocks, arcs: Arcs) -> Ints:
+    """A tag for each token, from `emissions`, (tokens + LANES, tags of all chains).
+
+    The chain's tags begin at `column`. `arcs` has scores, with -inf for what is illegal.
+    """
+    best, backpointers = (lane_array(blocks.longest, len(arcs.start), np.float32) for _ in range(2))
     path = np.empty(blocks.lengths.sum(), np.int32)
-    _best_paths(scores, column, blocks, into, start, end, best, origins, path)
+    single = arcs._replace(incoming=arcs.incoming._replace(data=arcs.incoming.data.astype("f4")))
+    _viterbi(emissions, column, blocks, single, best, backpointers, path)
     return path
 
 
 @kernel
-def _best_paths(
-    scores: Floats,
+def _viterbi(
+    emissions: Floats,  # (tokens + LANES, tags of all chains)
     column: int,
     blocks: Blocks,
-    into: Edges,
-    start: Floats,
-    end: Floats,
-    best: Floats,
-    origins: Floats,
-    path: Ints,
+    arcs: Arcs,
+    best: Floats,  # (steps, tags, LANES), working memory
+    backpointers: Floats,  # the same; tags are held as floats, to share the scores' vectors
+    path: Ints,  # (tokens,), written
 ) -> None:
-    bounds, others, values = into
+    indptr, earlier_tags, edge_scores = arcs.incoming
+    closing, opening, start, end = arcs.closing, arcs.opening, arcs.start, arcs.end
     tags, width = len(start), len(start) * LANES
-    for block in range(len(blocks.firsts)):
-        firsts, lengths = blocks.firsts[block], blocks.lengths[block]
-        turn_in(scores, column, firsts, lengths, best)
-        top = filled(best, 0.0)
+    for block in range(len(blocks.starts)):
+        starts, lengths = blocks.starts[block], blocks.lengths[block]
+        transpose_in(emissions, column, starts, lengths, best)
+        previous_highest = filled(best, 0.0)
         for step in range(lengths[0]):
-            here, leading = step * width, filled(best, -np.inf)
+            here, previous, highest = step * width, (step - 1) * width, filled(best, -np.inf)
+            closed, best_closing = filled(best, -np.inf), filled(best, 0.0)
+            for number in range(len(closing) if step else 0):
+                candidate = load(best, previous + closing[number] * LANES)
+                best_closing = if_greater(candidate, closed, closing[number], best_closing)
+                closed = maximum(candidate, closed)
             for tag in range(tags):
-                reached, origin = filled(best, -np.inf if step else start[tag]), filled(best, 0.0)
+                backpointer = best_closing
                 if step:
-                    for edge in range(bounds[tag], bounds[tag + 1]):
-                        way = load(best, here - width + others[edge] * LANES) + values[edge]
-                        origin = if_greater(way, reached, others[edge], origin)
-                        reached = maximum(way, reached)
+                    reached = closed + opening[tag]
+                    for edge in range(indptr[tag], indptr[tag + 1]):
+                        earlier = earlier_tags[edge]
+                        candidate = load(best, previous + earlier * LANES) + edge_scores[edge]
+                        backpointer = if_greater(candidate, reached, earlier, backpointer)
+                        reached = maximum(candidate, reached)
+                else:
+                    reached = filled(best, start[tag])
                 at = here + tag * LANES
-                # Taking away the last step's best keeps long sentences precise.
-                reached = reached - top + load(best, at)
+                # Taking away the last step's highest score keeps long sentences precise.
+                reached = reached - previous_highest + load(best, at)
                 store(best, at, reached)
-                store(origins, at, origin)
-                leading = maximum(leading, reached)
-            top = leading
+                store(backpointers, at, backpointer)
+                highest = maximum(highest, reached)
+            previous_highest = highest
         current = np.zeros(LANES, np.int64)
         for step in range(lengths[0] - 1, -1, -1):
             for lane in range(LANES):
@@ -63,5 +80,5 @@ def _best_paths(
                     for other in range(tags):
                         if best[step, other, lane] + end[other] > best[step, tag, lane] + end[tag]:
                             tag = other
-                path[firsts[lane] + step] = tag
-                current[lane] = origins[step, tag, lane]
+                path[starts[lane] + step] = tag
+                current[lane] = backpointers[step, tag, lane]

@@ -195,7 +195,9 @@ def _misplaced(corpora: Corpora, batch: Batch) -> dict[str, Table]:
     columns = ("file", "document", "offsets", "type", "text", "tokens")
     off_bounds = list(cases(np.flatnonzero(~alignment.exact)))
     # An entity with a fragment that has no token is not whole either, but it crosses nothing.
-    filled = np.logical_and.reduceat(spans.pieces[:, 0] < spans.pieces[:, 1], spans.bounds[:-1])
+    filled = np.logical_and.reduceat(
+        spans.fragments[:, 0] < spans.fragments[:, 1], spans.indptr[:-1]
+    )
     crossing = [case[:-1] for case in cases(np.flatnonzero(filled & ~alignment.whole))]
     return {
         "off_token_bounds": Table(

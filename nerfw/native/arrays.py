@@ -26,3 +26,9 @@ def ranges(starts: Ints, lengths: Ints) -> Ints:
     """The numbers of several ranges, one range after another."""
     bounds = bounds_of(lengths)
     return np.repeat(starts - bounds[:-1], lengths) + np.arange(bounds[-1])
+
+
+def items_of(bounds: Ints, runs: Ints) -> tuple[Ints, Ints]:
+    """The items of some runs with these bounds, one run after another, and each one's length."""
+    lengths = bounds[runs + 1] - bounds[runs]
+    return ranges(bounds[runs], lengths), lengths

@@ -8,10 +8,12 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, models, overload, register_model
 
+from nerfw.native.arrays import Floats
 from nerfw.native.compiling import kernel
 
 LANES = 16
@@ -21,6 +23,16 @@ _INDEX = ir.IntType(32)
 def padded(count: int) -> int:
     """The next multiple of `LANES`."""
     return -(-count // LANES) * LANES
+
+
+def padded_zeros(size: int) -> Floats:
+    """(size + LANES,) float32 zeros: a whole vector can be read or written at any position."""
+    return np.zeros(size + LANES, np.float32)
+
+
+def padded_copy(values: Floats) -> Floats:
+    """The values, flat, with such padding after them."""
+    return np.append(values, padded_zeros(0))
 
 
 class _Vector(types.Type):
@@ -50,7 +62,7 @@ def _constants(numbers: list[int]) -> Any:
     return ir.Constant(ir.VectorType(_INDEX, LANES), numbers)
 
 
-def _spread(builder: Any, number: Any) -> Any:
+def _broadcast(builder: Any, number: Any) -> Any:
     empty = ir.Constant(ir.VectorType(number.type, LANES), ir.Undefined)
     single = builder.insert_element(empty, number, _INDEX(0))
     return builder.shuffle_vector(single, empty, _constants([0] * LANES))
@@ -58,7 +70,7 @@ def _spread(builder: Any, number: Any) -> Any:
 
 def _as_vector(context: Any, builder: Any, value: Any, given: Any, dtype: Any) -> Any:
     if not isinstance(given, _Vector):
-        return _spread(builder, context.cast(builder, value, given, dtype))
+        return _broadcast(builder, context.cast(builder, value, given, dtype))
     resize = builder.fpext if dtype.bitwidth > given.dtype.bitwidth else builder.fptrunc
     return resize(value, context.get_value_type(_Vector(dtype)))
 
@@ -90,7 +102,7 @@ def store(typing: Any, array: Any, position: Any, value: Any) -> Any:
 
 
 def _first_lanes(builder: Any, count: Any) -> Any:
-    return builder.icmp_signed("<", _constants(list(range(LANES))), _spread(builder, count))
+    return builder.icmp_signed("<", _constants(list(range(LANES))), _broadcast(builder, count))
 
 
 @_instruction
@@ -132,6 +144,8 @@ def transpose(
 
 @_instruction
 def if_greater(typing: Any, one: Any, other: Any, then: Any, otherwise: Any) -> Any:
+    """In each lane, `then if one > other else otherwise`."""
+
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         chosen = _as_vector(context, builder, arguments[2], then, one.dtype)
         return builder.select(builder.fcmp_ordered(">", *arguments[:2]), chosen, arguments[3])
@@ -150,7 +164,7 @@ def filled(typing: Any, like: Any, number: Any) -> Any:
 
 
 @_instruction
-def first(typing: Any, vector: Any, count: Any, rest: Any) -> Any:
+def masked(typing: Any, vector: Any, count: Any, rest: Any) -> Any:
     """The first `count` lanes, and the number `rest` in the others."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -210,8 +224,8 @@ def _two_to_the(typing: Any, whole: Any) -> Any:
         integer = ir.IntType(whole.dtype.bitwidth)
         bias, shift = (127, 23) if integer.width == 32 else (1023, 52)
         powers = builder.fptosi(arguments[0], ir.VectorType(integer, LANES))
-        biased = builder.add(powers, _spread(builder, integer(bias)))
-        bits = builder.shl(biased, _spread(builder, integer(shift)))
+        biased = builder.add(powers, _broadcast(builder, integer(bias)))
+        bits = builder.shl(biased, _broadcast(builder, integer(shift)))
         return builder.bitcast(bits, arguments[0].type)
 
     return whole(whole), build

@@ -50,6 +50,11 @@ from .formats import Records as Records
 from .formats import Source as Source
 from .language import Language as Language
 from .language import language_pack as language_pack
+from .members import DevSet as DevSet
+from .members import Gold as Gold
+from .members import Member as Member
+from .members import Scores as Scores
+from .members import crf_loss as crf_loss
 from .offsets import Annotation as Annotation
 from .offsets import annotate as annotate
 from .part import Context as Context

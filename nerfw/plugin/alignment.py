@@ -8,7 +8,7 @@ import numpy as np
 
 from nerfw.chain.spans import Spans
 from nerfw.data import Entity, covered_text, join_fragments
-from nerfw.native.arrays import Flags, Floats, bounds_of
+from nerfw.native.arrays import Flags, Floats, Ints, bounds_of, ranges
 from nerfw.plugin.batch import Batch
 
 
@@ -30,7 +30,7 @@ def align(batch: Batch, labels: Sequence[str]) -> Alignment:
     bounds = bounds_of([len(entity.fragments) for entity in entities])
     counts = [len(document.entities) for document in batch.documents]
     shifts = np.repeat(np.repeat(batch.text_bounds[:-1], counts), np.diff(bounds))
-    offsets = chain.from_iterable(fragment for each in entities for fragment in each.fragments)
+    offsets = chain.from_iterable(fragment for entity in entities for fragment in entity.fragments)
     starts, ends = np.fromiter(offsets, np.int64).reshape(-1, 2).T + shifts
     token_shifts = batch.text_bounds[batch.document_ids]
     token_starts, token_ends = batch.starts + token_shifts, batch.ends + token_shifts
@@ -52,6 +52,22 @@ def align(batch: Batch, labels: Sequence[str]) -> Alignment:
     return Alignment(spans, np.logical_and.reduceat(exact, bounds[:-1]), whole)
 
 
+def unknown_tokens(batch: Batch) -> Flags:
+    """(tokens,): whether the token touches a part of its document that is `unknown`."""
+    unknown = np.zeros(len(batch), bool)
+    for document, (first, stop) in zip(
+        batch.documents, pairwise(batch.document_bounds.tolist()), strict=True
+    ):
+        if document.unknown:
+            spans = np.array(document.unknown)
+            starts, ends = spans[:, 0], spans[:, 1]
+            firsts: Ints = np.searchsorted(batch.ends[first:stop], starts, side="right")
+            stops = np.searchsorted(batch.starts[first:stop], ends)
+            counts = np.maximum(stops - firsts, 0) * (starts < ends)
+            unknown[first + ranges(firsts, counts)] = True
+    return unknown
+
+
 def entities_of(
     batch: Batch, spans: Spans, labels: Sequence[str], scores: Floats
 ) -> list[list[Entity]]:
@@ -60,21 +76,21 @@ def entities_of(
     starts, ends = batch.starts[spans.starts], batch.ends[spans.ends - 1]
     texts = [document.text for document in batch.documents]
     # Mapped, not looped: with dense annotation this is a large part of tagging time.
-    own_starts, own_ends = starts.tolist(), ends.tolist()
-    own_texts = map(texts.__getitem__, owners.tolist())
+    start_offsets, end_offsets = starts.tolist(), ends.tolist()
+    owner_texts = map(texts.__getitem__, owners.tolist())
     entities = list(
         map(
             Entity,
             map(labels.__getitem__, spans.labels.tolist()),
-            zip(zip(own_starts, own_ends, strict=True)),
+            zip(zip(start_offsets, end_offsets, strict=True)),
             scores.tolist(),
             iter(dict, None),
-            map(str.__getitem__, own_texts, map(slice, own_starts, own_ends)),
+            map(str.__getitem__, owner_texts, map(slice, start_offsets, end_offsets)),
         )
     )
     several = np.flatnonzero(spans.sizes > 1)
-    for number, (_, pieces) in zip(several.tolist(), spans[several].tolist(), strict=True):
-        offsets = [(int(batch.starts[start]), int(batch.ends[end - 1])) for start, end, _ in pieces]
+    for number, (_, rows) in zip(several.tolist(), spans[several].tolist(), strict=True):
+        offsets = [(int(batch.starts[start]), int(batch.ends[end - 1])) for start, end, _ in rows]
         text, plain = texts[owners[number]], entities[number]
         fragments = join_fragments(text, offsets)
         shown = covered_text(text, fragments)

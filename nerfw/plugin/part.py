@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 
-from nerfw.component import Options
+from nerfw.component import Component, Options
 from nerfw.component import State as State
 from nerfw.errors import ModelError
 
@@ -24,6 +24,22 @@ if TYPE_CHECKING:
 
 
 OptionsT = TypeVar("OptionsT", bound=Options)
+
+
+class Registered(Protocol):
+    """A component that some plugin provides."""
+
+    @property
+    def component(self) -> Component: ...
+    def options(self, values: Mapping[str, Any]) -> Any: ...
+    def load(self) -> Any: ...
+
+
+class Components(Protocol):
+    """The registry, for a part that builds components of its own."""
+
+    def names(self, kind: str) -> list[str]: ...
+    def find(self, kind: str, name: str) -> Registered: ...
 
 
 class Context(Protocol):
@@ -49,6 +65,8 @@ class Context(Protocol):
     def privacy(self) -> Privacy:
         """Which words of the notes a part may keep, in its state or in the cache."""
 
+    @property
+    def registry(self) -> Components: ...
     @property
     def tokenizer(self) -> Tokenizer[Any]: ...
     @property

@@ -6,15 +6,17 @@ from typing import TypeVar
 
 import numpy as np
 
+from nerfw.chain.gold import KNOWN, Gold
 from nerfw.chain.lanes import Blocks
+from nerfw.chain.scores import Transitions
 from nerfw.chain.spans import Spans
-from nerfw.chain.tagset import Chain, Transitions
+from nerfw.chain.tagset import Chain
 from nerfw.component import SchemeOptions
 from nerfw.data import Entity
 from nerfw.errors import InputError, ModelError, PluginError
-from nerfw.native.arrays import Floats, Ints, bounds_of
+from nerfw.native.arrays import Flags, Floats, Ints, bounds_of
 from nerfw.native.simd import LANES
-from nerfw.plugin.alignment import align, entities_of
+from nerfw.plugin.alignment import align, entities_of, unknown_tokens
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.part import Part, TrainingData
 from nerfw.progress import log
@@ -27,6 +29,8 @@ SchemeOptionsT = TypeVar("SchemeOptionsT", bound=SchemeOptions)
 
 
 class Scheme(Part[SchemeOptionsT], ABC):
+    """Decides which chains of tags hold a corpus's entities."""
+
     labels: list[str]
     chains: list[Chain]
     """Independent sets of tags. `plan` and `restore` set them."""
@@ -50,11 +54,18 @@ class Scheme(Part[SchemeOptionsT], ABC):
 
     def fit(self, batch: Batch) -> None:
         self.labels = batch.labels
-        self.plan(self._gold(batch), batch)
+        self.plan(self._spans(batch), batch)
 
     def encode(self, batch: Batch) -> Ints:
-        """The tags of the documents' entities, by chain and token."""
-        return np.stack(self.write(self._gold(batch), batch))
+        """The tags of the documents' entities: (chains, tokens)."""
+        return np.stack(self.write(self._spans(batch), batch))
+
+    def gold(self, batch: Batch) -> Gold:
+        """Those tags, with the documents' weights and the tags that partial labels leave open."""
+        tags = self.encode(batch)
+        weights = np.ones(len(batch.sentence_bounds) - 1)
+        rows, masks = self._masks(batch, tags)
+        return Gold(tags, self.tag_bounds, batch.sentence_bounds, weights, rows, masks)
 
     def round_trip(self, batch: Batch) -> list[list[Entity]]:
         """What a tagger that made no mistake would find in each document."""
@@ -82,14 +93,15 @@ class Scheme(Part[SchemeOptionsT], ABC):
     ) -> list[list[Entity]]:
         """The entities on each chain's best legal path, scored by their marginal probability.
 
-        `scores` has a row per token. Further columns are ignored, and further rows spare a copy.
+        `scores` are the emissions, (tokens, tags of all chains). Further columns are ignored, and
+        further rows spare a copy.
         """
         if not len(batch):
             return [[] for _ in batch.documents]
-        scores = _with_room(scores, len(batch), self.tag_bounds[-1])
+        scores = _padded(scores, len(batch), self.tag_bounds[-1])
         scored = [
-            (chain, (scores, column, given))
-            for chain, column, given in zip(
+            (chain, (scores, column, chain.arcs(_checked(chain_transitions, chain))))
+            for chain, column, chain_transitions in zip(
                 self.chains, self.tag_bounds[:-1].tolist(), transitions, strict=True
             )
         ]
@@ -101,21 +113,51 @@ class Scheme(Part[SchemeOptionsT], ABC):
         # Chains are independent, and an entity is found if any of them spells it.
         missed = np.ones(len(spans))
         for chain, inputs in scored:
-            own = chain.can_spell(spans)
-            missed[own] *= 1 - chain.probabilities(spans[own], batch, *inputs)
+            spelled = chain.can_spell(spans)
+            missed[spelled] *= 1 - chain.probabilities(spans[spelled], batch, *inputs)
         likely = 1 - missed >= self.options.min_probability**spans.sizes
         marginals = np.round(1 - missed[likely], _SCORE_DIGITS)
         return entities_of(batch, spans[likely], self.labels, marginals)
 
-    def _gold(self, batch: Batch) -> Spans:
+    def _spans(self, batch: Batch) -> Spans:
         alignment = align(batch, self.labels)
         return alignment.spans[alignment.whole & (alignment.spans.labels >= 0)].distinct()
 
+    def _masks(self, batch: Batch, tags: Ints) -> tuple[Ints, Flags] | tuple[None, None]:
+        """The `mask_rows` and `masks` of a `Gold`. A marked entity's tags are never open."""
+        if not any(doc.unknown or doc.labels is not None for doc in batch.documents):
+            return None, None
+        # Each distinct set of labels that were looked for gets a mask. Set 0 is the empty one.
+        numbers: dict[frozenset[str], int] = {frozenset(): 0}
+        sets = [
+            numbers.setdefault(frozenset(self.labels if labels is None else labels), len(numbers))
+            for labels in (document.labels for document in batch.documents)
+        ]
+        token_sets = np.where(unknown_tokens(batch), 0, np.array(sets)[batch.document_ids])
+        others = [np.array([label not in seen for label in self.labels]) for seen in numbers]
+        masks = [np.array([chain.tags_of(labels) for labels in others]) for chain in self.chains]
+        is_open = np.array([mask.any(axis=1) for mask in masks])[:, token_sets] & (tags == 0)
+        if not is_open.any():
+            return None, None
+        # A marked entity ends where it was marked, so a second copy of the masks cannot extend one.
+        after_entity = (np.roll(tags, 1, axis=1) > 0) & (batch.neighbours(-1) >= 0)
+        continues = np.concatenate([chain.continues for chain in self.chains])
+        rows = np.where(is_open, token_sets + len(numbers) * after_entity, KNOWN)
+        return rows, np.vstack([np.hstack(masks), np.hstack(masks) & ~continues])
+
     def _read(self, tags: Sequence[Ints] | Ints, batch: Batch) -> list[Spans]:
-        return [chain.read(own, batch) for chain, own in zip(self.chains, tags, strict=True)]
+        return [chain.read(path, batch) for chain, path in zip(self.chains, tags, strict=True)]
 
 
-def _with_room(scores: Floats, tokens: int, tags: int) -> Floats:
+def _checked(transitions: Transitions, chain: Chain) -> Transitions:
+    if (shape := transitions.matrix.shape) != chain.allowed.shape and shape != chain.graph.shape:
+        raise PluginError(
+            f"The tagger's transitions have shape {shape}, not {chain.allowed.shape}."
+        )
+    return transitions
+
+
+def _padded(scores: Floats, tokens: int, tags: int) -> Floats:
     """Kernels read whole vectors, and so a little past the last token's scores."""
     if len(scores) < tokens or scores.shape[1] < tags:
         raise PluginError(f"The tagger's scores have shape {scores.shape}, not ({tokens}, {tags}).")

@@ -9,7 +9,7 @@ from nerfw.plugin.part import OptionsT, Part, TrainingData
 
 
 class Tagger(Part[OptionsT], ABC):
-    """It finds the entities of a batch, with or without a tag scheme."""
+    """Finds entities. To score tags and leave the rest to nerfw, write a `Member` instead."""
 
     def fit_to(self, data: TrainingData) -> None:
         self.fit(data.train, data.dev)

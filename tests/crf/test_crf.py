@@ -30,12 +30,11 @@ def model():
 
 
 def weights(model):
-    state = model.pipeline.tagger.state()
-    keys = np.repeat(state["keys"], np.diff(state["bounds"])).tolist()
-    found = dict(
-        zip(zip(keys, state["columns"].tolist(), strict=True), state["weights"], strict=True)
-    )
-    for name in state.keys() - {"keys", "bounds", "columns", "weights", "views"}:
+    state = model.pipeline.tagger.members["linear"].state()
+    hashes = np.repeat(state["hashes"], np.diff(state["indptr"])).tolist()
+    entries = zip(hashes, state["indices"].tolist(), strict=True)
+    found = dict(zip(entries, state["weights"], strict=True))
+    for name in state.keys() - {"hashes", "indptr", "indices", "weights", "slices"}:
         found |= {(name, number): value for number, value in enumerate(state[name].ravel())}
     return found
 
@@ -119,11 +118,12 @@ def test_the_hash_seed_does_not_change_the_model(tmp_path):
     assert nerfw.load(tmp_path / "1").fingerprint == nerfw.load(tmp_path / "2").fingerprint
 
 
-def test_the_temperature_divides_every_weight():
-    one, two = (
-        weights(nerfw.train(TRAIN, "en", settings={"tagger.temperature": t})) for t in (1, 2)
-    )
-    assert two == pytest.approx({key: weight / 2 for key, weight in one.items()})
+def test_the_temperature_divides_every_score():
+    models = [nerfw.train(TRAIN, "en", settings={"tagger.temperature": t}) for t in (1, 2)]
+    batch = models[0].pipeline.batch(TEST)
+    one, two = (model.pipeline.tagger.score(batch) for model in models)
+    assert np.array_equal(two.emissions[: len(batch)], one.emissions[: len(batch)] / 2)
+    assert np.array_equal(two.transitions[0].matrix, one.transitions[0].matrix / 2)
 
 
 def test_dev_data_sets_the_temperature():

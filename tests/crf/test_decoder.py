@@ -1,4 +1,4 @@
-"""The decoder against brute force over every tag sequence."""
+"""The decoder and the loss against brute force over every tag sequence."""
 
 from collections import defaultdict
 from itertools import pairwise, product
@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 
 import nerfw
+from nerfw.chain import tagset
 from nerfw.pipeline import Pipeline
-from nerfw.plugin.schemes import Transitions
+from nerfw.plugin import Scores, Transitions, crf_loss
+from nerfw_plugins.schemes.pairs import PairChain
 
 LAYOUTS = {
     "bio": ("bio", {"labels": ["A", "B"]}),
@@ -18,12 +20,22 @@ LAYOUTS = {
 }
 
 
-def scheme_and_batch(layout, lengths, **options):
+@pytest.fixture(params=["untied", "tied"])
+def tying(request, monkeypatch):
+    if request.param == "tied":
+        monkeypatch.setattr(tagset, "MOST_UNTIED_LABELS", 0)
+
+
+def scheme_and_batch(layout, texts, **options):
+    """Each of `texts` is a document, or a number of tokens."""
+    documents = [
+        n if isinstance(n, nerfw.Document) else nerfw.Document("", "w " * n) for n in texts
+    ]
     name, state = LAYOUTS[layout]
     scheme = {"use": name, "bonus": 0, "min_probability": 0, **options}
     pipeline = Pipeline(nerfw.configure("en", settings={"scheme": scheme}))
     pipeline.scheme.restore(state)
-    return pipeline.scheme, pipeline.batch([nerfw.Document("", "w " * n) for n in lengths], [])
+    return pipeline.scheme, pipeline.batch(documents, [])
 
 
 def legal_paths(chain, length):
@@ -52,12 +64,17 @@ def spelled(names):
     return found
 
 
+def unpacked(chain, given):
+    return chain.graph.unpack(given.matrix) if chain.graph.packed else given.matrix
+
+
 def brute_force(chain, scores, given):
+    matrix = unpacked(chain, given)
     paths = legal_paths(chain, len(scores))
     totals = np.array(
         [
             scores[np.arange(len(path)), path].sum(dtype=float)
-            + sum(given.between[pair] for pair in pairwise(path))
+            + sum(matrix[pair] for pair in pairwise(path))
             + given.start[path[0]]
             + given.end[path[-1]]
             for path in paths
@@ -69,11 +86,11 @@ def brute_force(chain, scores, given):
 
 def random_transitions(rng, chain):
     size = len(chain.tags)
-    return Transitions(rng.normal(size=(size, size)), *rng.normal(size=(2, size)))
+    return Transitions(rng.normal(size=chain.graph.shape), *rng.normal(size=(2, size)))
 
 
 @pytest.mark.parametrize(("layout", "spread"), list(product(LAYOUTS, [1, 4, 60])))
-def test_entities_and_probabilities_match_brute_force(layout, spread):
+def test_entities_and_probabilities_match_brute_force(layout, spread, tying):
     rng = np.random.default_rng(spread)
     scheme, batch = scheme_and_batch(layout, rng.integers(1, 8 if layout == "pairs" else 6, 37))
     scores = rng.normal(0, spread, (len(batch), scheme.tag_bounds[-1])).astype(np.float32)
@@ -94,23 +111,74 @@ def test_entities_and_probabilities_match_brute_force(layout, spread):
         assert {each.key: each.score for each in entities} == pytest.approx(expected, abs=1e-4)
 
 
-@pytest.mark.parametrize("layout", ["bioes", "pairs"])
-def test_expectations_match_brute_force(layout):
+def random_document(rng, length, labels):
+    """Some entities, maybe only some labels looked for, maybe an unknown token, and a weight."""
+    start = int(rng.integers(length))
+    end = int(rng.integers(start, length)) + 1
+    entities = [nerfw.Entity.at(str(rng.choice(labels)), 2 * start, 2 * end - 1)] * rng.integers(2)
+    unknown = [(2 * token, 2 * token + 1) for token in range(length) if rng.random() < 0.2]
+    looked_for = [None, None, ["A"], ["B"], []][rng.integers(5)]
+    fields = {"labels": looked_for, "unknown": unknown}
+    return nerfw.Document("", "w " * length, entities, **fields)
+
+
+def is_consistent(document, names, marked):
+    """Whether a path has the marked entities, and others only where nobody looked for them."""
+    found = spelled(names)
+
+    def is_unseen(fragments, label):
+        tokens = [(at, at + 1) for at in range(fragments[0][0], fragments[-1][1], 2)]
+        was_sought = document.labels is None or label in document.labels
+        return not was_sought or all(token in document.unknown for token in tokens)
+
+    return marked <= found and all(is_unseen(*key) for key in found - marked)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_loss_of_partial_weighted_labels_matches_brute_force(layout, tying):
     rng = np.random.default_rng(0)
-    scheme, batch = scheme_and_batch(layout, rng.integers(1, 6, 20))
-    chain = scheme.chains[-1]
-    scores, given = rng.normal(0, 2, (len(batch), len(chain.tags))), random_transitions(rng, chain)
-    total, marginals, crossings = 0, np.zeros_like(scores), np.zeros_like(given.between)
-    for begin, end in pairwise(batch.sentence_bounds):
-        paths, chances, log_sum = brute_force(chain, scores[begin:end], given)
-        total += log_sum
-        for path, chance in zip(paths, chances, strict=True):
-            marginals[np.arange(begin, end), path] += chance
-            for pair in pairwise(path):
-                crossings[pair] += chance
-    found = chain.expect(scores, batch.sentence_bounds, given)
-    for own, expected in zip(found, (total, marginals, crossings), strict=True):
-        np.testing.assert_allclose(own, expected, atol=1e-4)
+    documents = [random_document(rng, length, ["A", "B"]) for length in rng.integers(1, 6, 40)]
+    scheme, batch = scheme_and_batch(layout, documents)
+    emissions = rng.normal(0, 2, (len(batch), scheme.tag_bounds[-1]))
+    transitions = [random_transitions(rng, chain) for chain in scheme.chains]
+    gold = scheme.gold(batch)
+    assert 5 < gold.is_partial.sum() < 35
+    loss, gradient = crf_loss(scheme.chains, gold, Scores(emissions, transitions))
+
+    expected, d_emissions = 0, np.zeros_like(emissions)
+    for number, (chain, given) in enumerate(zip(scheme.chains, transitions, strict=True)):
+        columns = slice(*scheme.tag_bounds[number : number + 2])
+        d_matrix, d_start = np.zeros(chain.allowed.shape), np.zeros(len(chain.tags))
+        for document, (begin, end) in zip(documents, pairwise(batch.document_bounds), strict=True):
+            paths, chances, _ = brute_force(chain, emissions[begin:end, columns], given)
+            marked = spelled([chain.tags[tag] for tag in gold.tags[number, begin:end]])
+            if isinstance(chain, PairChain):  # Its labels share tags, so ask only for the mask.
+                mask = gold.allowed[begin:end, columns]
+                allowed = [mask[np.arange(len(path)), path].all() for path in paths]
+            else:
+                readings = ([chain.tags[tag] for tag in path] for path in paths)
+                allowed = [is_consistent(document, names, marked) for names in readings]
+            share = chances[allowed].sum()
+            expected -= np.log(share)
+            amounts = chances - chances * allowed / share
+            for path, amount in zip(paths, amounts, strict=True):
+                d_emissions[np.arange(begin, end), columns.start + np.array(path)] += amount
+                d_start[path[0]] += amount
+                for pair in pairwise(path):
+                    d_matrix[pair] += amount
+        # The derivative along a random direction checks each weight, tied or not.
+        direction = random_transitions(rng, chain)
+        along = (gradient.transitions[number].matrix * direction.matrix).sum()
+        assert along == pytest.approx((d_matrix * unpacked(chain, direction)).sum(), abs=1e-3)
+        np.testing.assert_allclose(gradient.transitions[number].start, d_start, atol=1e-4)
+    assert loss == pytest.approx(expected, abs=1e-3)
+    np.testing.assert_allclose(gradient.emissions, d_emissions, atol=1e-4)
+
+
+def test_whole_labels_have_no_masks():
+    documents = [nerfw.Document("", "w w", labels=labels) for labels in (None, ["A", "B", "C"])]
+    scheme, batch = scheme_and_batch("layers", documents)
+    assert scheme.gold(batch).mask_rows is None
 
 
 def decode_one(scores, **options):

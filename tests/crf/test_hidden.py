@@ -8,9 +8,7 @@ from torchcrf import CRF
 import nerfw
 from nerfw import Document, Entity
 from nerfw.errors import ConfigError
-from nerfw_plugins.taggers.crf import cache, hidden, hidden_training
-from nerfw_plugins.taggers.crf.layout import Layout
-from nerfw_plugins.taggers.crf.scorer import Scorer
+from nerfw_plugins.taggers.crf import cache, window, window_training
 
 SMALL = {"embeddings.dim": 10, "embeddings.min_count": 1, "tagger.hidden": 20}
 
@@ -39,18 +37,20 @@ def test_it_learns_what_no_sum_of_features_can():
 
 @pytest.mark.filterwarnings("ignore:where received a uint8")
 def test_scores_and_gradients_are_those_of_torch(corpus, monkeypatch):
-    monkeypatch.setattr(hidden_training, "_DROPOUT", 0)
-    monkeypatch.setattr(hidden_training, "_FEATURE_DROPOUT", 0)
+    monkeypatch.setattr(window_training, "_DROPOUT", 0)
+    monkeypatch.setattr(window_training, "_FEATURE_DROPOUT", 0)
     settings = SMALL | {"scheme": "bio"}
     pipeline = nerfw.train(corpus[0][:20], "en", unlabelled=corpus[0], settings=settings).pipeline
-    batch, reader = pipeline.batch(corpus[0][:20]), hidden.Reader(pipeline)
-    gold, [chain] = pipeline.scheme.encode(batch), pipeline.scheme.chains
-    network = hidden_training.Network(reader, batch, gold, 20, pipeline, np.random.default_rng(0))
+    batch, reader = pipeline.batch(corpus[0][:20]), window.ValueReader(pipeline)
+    gold, [chain] = pipeline.scheme.gold(batch), pipeline.scheme.chains
+    network = window_training.WindowTrainer(
+        reader, batch, gold, 20, pipeline, np.random.default_rng(0)
+    )
     sentences = np.arange(len(batch.sentence_bounds) - 1)
     network.update(sentences, 1)  # No weight is zero after it.
     loss, gradients, _ = network.gradients(sentences)
 
-    arrays = {**network.weights, "table": network.table.vectors}
+    arrays = {**network.weights, "embeddings": network.embeddings.vectors}
     weights = {name: torch.tensor(each, requires_grad=True) for name, each in arrays.items()}
     words, numbers = batch.layer("word").strings(), {key: n for n, key in enumerate(network.hashes)}
     amounts = torch.zeros(len(words), len(numbers))
@@ -59,8 +59,8 @@ def test_scores_and_gradients_are_those_of_torch(corpus, monkeypatch):
         for row, key, amount in zip(rows, features.hashes, features.data, strict=True):
             if key in numbers:
                 amounts[row, numbers[key]] += float(amount)
-    inputs = torch.hstack([amounts @ weights["table"], torch.tensor(reader.vectors(words))])
-    filters = weights["first"].view(-1, 3, 20).permute(2, 0, 1)
+    inputs = torch.hstack([amounts @ weights["embeddings"], torch.tensor(reader.vectors(words))])
+    filters = weights["hidden_weights"].view(-1, 3, 20).permute(2, 0, 1)
     crf = CRF(len(chain.tags))
     del crf.transitions, crf.start_transitions, crf.end_transitions
     crf.transitions = weights["transitions.0"] - 1e4 * torch.tensor(~chain.allowed)
@@ -68,23 +68,23 @@ def test_scores_and_gradients_are_those_of_torch(corpus, monkeypatch):
     crf.end_transitions = -1e4 * torch.tensor(~chain.may_end)
     lengths = np.diff(batch.sentence_bounds).tolist()
     scores = [
-        torch.conv1d(own.T, filters, weights["bias"], padding=1).T.relu() @ weights["output"]
+        torch.conv1d(own.T, filters, weights["hidden_bias"], padding=1).T.relu()
+        @ weights["output_weights"]
         for own in inputs.split(lengths)
     ]
     expected = -sum(
-        crf((own + weights["tag_bias"])[:, None], tags[:, None])
-        for own, tags in zip(scores, torch.tensor(gold[0]).long().split(lengths), strict=True)
+        crf((own + weights["output_bias"])[:, None], tags[:, None])
+        for own, tags in zip(scores, torch.tensor(gold.tags[0]).long().split(lengths), strict=True)
     )
     expected.backward()
     assert loss == pytest.approx(expected.item(), rel=1e-4)
-    for name, gradient in (gradients | {"table": network.table_gradient.vectors}).items():
+    for name, gradient in (gradients | {"embeddings": network.d_embeddings.vectors}).items():
         assert gradient == pytest.approx(weights[name].grad.numpy(), abs=2e-3), name
 
-    monkeypatch.setattr(hidden, "_CHUNK", 7)
-    state, layout = pipeline.tagger.state(), Layout(pipeline.features)
-    layer = hidden.HiddenLayer(reader, arrays | {"keys": network.hashes})
-    both, plain = (Scorer(layout, state, each).scores(batch) for each in (layer, None))
-    found = (both - plain)[: len(batch)]
+    monkeypatch.setattr(window, "_CHUNK", 7)
+    member = pipeline.tagger.members["window"]
+    member.restore(arrays | {"hashes": network.hashes})
+    found = member.score(batch).emissions - arrays["output_bias"]
     assert found == pytest.approx(torch.cat(scores).detach().numpy(), abs=1e-4)
 
 

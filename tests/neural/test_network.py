@@ -11,11 +11,12 @@ from torch.nn.utils.rnn import pack_sequence, pad_sequence, unpack_sequence
 import nerfw
 from nerfw.chain.tagset import BIO, BIOES, Chain
 from nerfw.pipeline import Pipeline
+from nerfw.plugin import Gold
 from nerfw.representations.fitting import fit_representations
 from nerfw_plugins.taggers.neural.crf import ChainCRFs
-from nerfw_plugins.taggers.neural.inference import TrainedNetwork
-from nerfw_plugins.taggers.neural.inputs import Encoder
-from nerfw_plugins.taggers.neural.network import BiLSTM, Dropout, Network
+from nerfw_plugins.taggers.neural.inference import TrainedBiLSTM
+from nerfw_plugins.taggers.neural.inputs import InputReader
+from nerfw_plugins.taggers.neural.network import BiLSTM, BiLSTMNetwork, Dropout
 from nerfw_plugins.taggers.neural.options import BiLSTMOptions
 from nerfw_plugins.taggers.neural.sequences import by_length
 
@@ -56,7 +57,7 @@ def test_the_loss_and_its_gradients_equal_those_of_pytorch_crf(seed):
         nn.init.normal_(weights)
     scores = (3 * torch.randn(sum(lengths), 5 + 21)).requires_grad_()
 
-    fast = layer(scores, gold, np.array(lengths))
+    fast = layer(scores, Gold(gold, np.array([0, 5, 26]), np.cumsum([0, *lengths]), np.ones(7)))
     parts = zip(layer.chains, chains, scores.split([5, 21], dim=1), gold, strict=True)
     plain = sum(pytorch_crf_loss(*part, lengths) for part in parts)
 
@@ -87,17 +88,17 @@ def test_tagging_gives_the_scores_of_torch(corpus, vectors, features):
     pipeline = Pipeline(config)
     batch = pipeline.batch(corpus[0])
     fit_representations(pipeline, [])
-    encoder = Encoder(pipeline, 40)
+    encoder = InputReader(pipeline, 40)
     encoder.fit(batch)
     inputs = encoder.encode(batch)
     options = BiLSTMOptions(units=19, character_units=6, character_dim=5, feature_dim=4)
-    network = Network(options, [Chain("ab", [0, 1])], encoder.letters, inputs).eval()
+    network = BiLSTMNetwork(options, [Chain("ab", [0, 1])], encoder.letters, inputs).eval()
 
-    wanted = network.scores(inputs, np.arange(len(batch)), np.diff(batch.sentence_bounds))
+    wanted = network.emissions(inputs, np.arange(len(batch)), np.diff(batch.sentence_bounds))
     weights = {name: weight.numpy() for name, weight in network.state_dict().items()}
 
     np.testing.assert_allclose(
-        TrainedNetwork(weights).scores(inputs, 1), wanted.detach(), atol=1e-5
+        TrainedBiLSTM(weights).emissions(inputs, 1), wanted.detach(), atol=1e-5
     )
 
 

@@ -9,8 +9,8 @@ import nerfw
 from nerfw.data import Document, Entity
 from nerfw.errors import ConfigError
 from nerfw.pipeline import Pipeline
+from nerfw_plugins.taggers.chain.dev import hold_back, strict_f1
 from nerfw_plugins.taggers.neural import training
-from nerfw_plugins.taggers.neural.dev import hold_back, strict_f1
 from nerfw_plugins.taggers.neural.options import TrainingOptions
 
 
@@ -92,7 +92,7 @@ def scripted(f1s, seen, slope=1.0):
 
     return training.Task(
         lambda: nn.Linear(1, 1),
-        lambda network, tokens, lengths: slope * network(torch.ones(1)).float().sum(),
+        lambda network, sentences: slope * network(torch.ones(1)).float().sum(),
         np.arange(4),
         dev_f1,
         [],

@@ -50,9 +50,9 @@ def test_windows_give_each_piece_one_place_with_context(bert, lengths, window):
     ids = np.arange(sum(lengths)) + 1000
     windows = splitter_of(bert, window).windows(ids, np.array(lengths))
     assert np.diff(windows.bounds).max() <= window
-    assert np.array_equal(windows.ids[windows.places], ids)
+    assert np.array_equal(windows.ids[windows.positions], ids)
     margin = (window - 2) // 8
-    for places in np.split(windows.places, np.cumsum(lengths)[:-1]):
+    for places in np.split(windows.positions, np.cumsum(lengths)[:-1]):
         inner = places[margin : max(len(places) - margin, 0)]
         for step in range(-margin, margin + 1):
             assert np.array_equal(windows.ids[inner + step], windows.ids[inner] + step)

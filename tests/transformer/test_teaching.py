@@ -6,7 +6,7 @@ import nerfw
 from nerfw.errors import ConfigError, InputError
 from nerfw.pipeline import Pipeline
 from nerfw.teaching import blend, taught_documents
-from nerfw_plugins.taggers.neural.dev import hold_back
+from nerfw_plugins.taggers.chain.dev import hold_back
 
 
 @pytest.fixture(scope="module")
@@ -69,10 +69,24 @@ def test_memory_does_not_grow_with_the_text(teacher, text):
     assert peaks[1] - peaks[0] < 100 * len(text)
 
 
-@pytest.mark.parametrize(("taught", "repeats"), [(0, 1), (2, 2), (50, 4)])
-def test_gold_is_repeated_beside_much_taught_text(taught, repeats):
-    gold, other = nerfw.Document("gold", "text"), nerfw.Document("taught", "text")
-    assert blend([gold], [other] * taught) == [gold] * repeats + [other] * taught
+def test_only_gold_is_held_back(teacher, corpus, text):
+    batch = teacher.pipeline.batch(blend(corpus[0][:30], teach(teacher, [text] * 5, 10**6)))
+    held = {*hold_back(batch, 0.1, 0)[1].document_ids}
+    assert len(held) == 3 and max(held) < 30
+
+
+def test_a_student_is_as_sure_as_the_gold_warrants():
+    """A third of the gold has the other label, but the teacher always gives the commoner one."""
+    gold = [
+        nerfw.Document(
+            str(n), "Has gout now.", [nerfw.Entity.at("Problem" if n % 3 else "Drug", 4, 8)]
+        )
+        for n in range(1200)
+    ]
+    notes = [nerfw.Document(f"note {n}", "Has gout now.") for n in range(20_000)]
+    teacher = nerfw.train(gold, "en", jobs=1)
+    student = nerfw.train(gold, "en", teacher=teacher, unlabelled=notes, features="word", jobs=1)
+    assert 0.55 < student.tag("Has gout now.").entities[0].score < 0.78
 
 
 def test_repeated_gold_is_held_back_whole(corpus):

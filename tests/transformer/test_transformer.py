@@ -8,11 +8,11 @@ from safetensors.torch import load_file
 from transformers import AutoModel, AutoTokenizer
 
 import nerfw
+from nerfw.chain.calibration import fit_weights, mix
 from nerfw.errors import ConfigError
 from nerfw.testing import check_component
 from nerfw_plugins.taggers.neural import training
-from nerfw_plugins.taggers.scores import fit_weights, mix
-from nerfw_plugins.taggers.transformer.inference import TrainedNetwork
+from nerfw_plugins.taggers.transformer.inference import TrainedEncoder
 
 ENCODERS = "nerfw_plugins.taggers.transformer.encoders"
 
@@ -23,8 +23,10 @@ def entities(model, documents):
 
 def scores(model, documents, int8=True):
     pipeline = model.pipeline
-    network = TrainedNetwork(pipeline.tagger.state(), pipeline.scheme.chains, int8)
-    return network.score(pipeline.batch(documents), 1).scores
+    network = TrainedEncoder(
+        pipeline.tagger.members["encoder"].state(), pipeline.scheme.chains, int8
+    )
+    return network.score(pipeline.batch(documents), 1).emissions
 
 
 def test_it_learns_nested_entities(model, corpus):
@@ -74,13 +76,21 @@ def test_the_crf_makes_up_for_a_poor_encoder(train_tiny, corpus):
 
 def test_scores_that_are_twice_as_sure_get_half_the_weight(model, corpus):
     scheme, dev = model.pipeline.scheme, model.pipeline.batch(corpus[1])
-    scored = TrainedNetwork(model.pipeline.tagger.state(), scheme.chains, True).score(dev, 1)
-    (twice,), (four_times,) = (fit_weights([mix([scored], [n])], scheme, dev) for n in (2, 4))
+    scored = TrainedEncoder(
+        model.pipeline.tagger.members["encoder"].state(), scheme.chains, True
+    ).score(dev, 1)
+    (twice,), (four_times,) = (
+        fit_weights(scheme.chains, [mix(scheme.chains, [scored], [n])], scheme.gold(dev))
+        for n in (2, 4)
+    )
     assert four_times == pytest.approx(twice / 2, abs=0.01)
 
 
 def test_lower_layers_stay_and_the_top_is_dropped(model, encoders):
-    before, after = load_file(encoders / "bert/model.safetensors"), model.pipeline.tagger.state()
+    before, after = (
+        load_file(encoders / "bert/model.safetensors"),
+        model.pipeline.tagger.members["encoder"].state(),
+    )
     name = "encoder.layer.{}.output.dense.weight".format
     assert np.array_equal(after[f"encoder.{name(0)}"], before[f"bert.{name(0)}"].half())
     assert not np.array_equal(after[f"encoder.{name(1)}"], before[f"bert.{name(1)}"].half())
@@ -90,7 +100,10 @@ def test_lower_layers_stay_and_the_top_is_dropped(model, encoders):
 @pytest.mark.parametrize("kind", ["bert", "roberta", "modernbert"])
 def test_scores_follow_the_encoders_own_states(kind, train_tiny, encoders):
     trained = train_tiny({"encoder": str(encoders / kind), "depth": 1, "frozen": 1})
-    state, words = trained.pipeline.tagger.state(), ["No", "dyspnoea", "or", "pain"]
+    state, words = (
+        trained.pipeline.tagger.members["encoder"].state(),
+        ["No", "dyspnoea", "or", "pain"],
+    )
     tokenizer = AutoTokenizer.from_pretrained(encoders / kind)
     inputs = tokenizer(" ".join(["", *words]), return_tensors="pt")
     states = AutoModel.from_pretrained(encoders / kind)(**inputs).last_hidden_state[0].detach()
@@ -184,6 +197,6 @@ def test_with_vectors_its_crf_has_a_hidden_layer(train_tiny, corpus, tmp_path):
     trained = train_tiny(features=None, unlabelled=corpus[0], dev=corpus[1])
     trained.save(tmp_path / "model")
     loaded = nerfw.load(tmp_path / "model")
-    assert loaded.pipeline.tagger.state()["features.hidden.output"].any()
+    assert loaded.pipeline.tagger.state()["window.output_weights"].any()
     assert list(loaded.tag_many(corpus[1])) == list(trained.tag_many(corpus[1]))
     assert nerfw.evaluate(loaded, corpus[1]).f1 > 0.6

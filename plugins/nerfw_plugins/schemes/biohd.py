@@ -22,7 +22,7 @@ WHOLE, HEAD, DISJOINT = range(3)
 
 class HeadChain(Chain):
     def join(self, fragments: Spans, batch: Sentences) -> Spans:
-        whole = fragments.pieces[:, 2] == WHOLE
+        whole = fragments.fragments[:, 2] == WHOLE
         joined = [
             (label, pieces)
             for label, group in _by_sentence(fragments[~whole], batch)
@@ -49,9 +49,12 @@ def _by_sentence(
 
 def _pieces(entities: list[tuple[TokenFragment, ...]]) -> Iterator[TokenFragment]:
     """Cut up the discontinuous entities of a sentence, and those that share tokens with them."""
-    tokens = [{token for start, end, _ in each for token in range(start, end)} for each in entities]
-    apart = set().union(*(own for own, each in zip(tokens, entities, strict=True) if each[1:]))
-    uses = Counter(token for own in tokens if own & apart for token in own)
+    covered = [
+        {token for start, end, _ in entity for token in range(start, end)} for entity in entities
+    ]
+    pairs = zip(covered, entities, strict=True)
+    discontinuous = set().union(*(tokens for tokens, entity in pairs if len(entity) > 1))
+    uses = Counter(token for tokens in covered if tokens & discontinuous for token in tokens)
     in_order = enumerate(sorted(uses))
     for (_, shared), run in groupby(in_order, lambda at: (at[1] - at[0], uses[at[1]] > 1)):
         run_tokens = [token for _, token in run]
@@ -70,5 +73,5 @@ class Biohd(Bio):
             for piece in _pieces(group)
         )
         free = np.ones((1, len(batch)), bool)
-        placed = [each[levels_of(each, free) == 0] for each in (pieces, spans[spans.sizes == 1])]
+        placed = [kind[levels_of(kind, free) == 0] for kind in (pieces, spans[spans.sizes == 1])]
         return [self.chains[0].write(Spans.concatenate(placed), len(batch))]

@@ -17,11 +17,13 @@ def levels_of(spans: Spans, free: Flags, holds: Flags | None = None) -> Ints:
     # Of two labels on one span, the commoner always takes the first level.
     popularity = np.bincount(spans.labels)[spans.labels]
     order = np.lexsort([-popularity, spans.starts - spans.ends])
-    return _place(order, spans.starts, spans.ends, spans.labels, free, holds)
+    return _first_fit(order, spans.starts, spans.ends, spans.labels, free, holds)
 
 
 @kernel
-def _place(order: Ints, starts: Ints, ends: Ints, labels: Ints, free: Flags, holds: Flags) -> Ints:
+def _first_fit(
+    order: Ints, starts: Ints, ends: Ints, labels: Ints, free: Flags, holds: Flags
+) -> Ints:
     levels = np.full(len(order), -1)
     for span in order:
         for level in range(len(free)):

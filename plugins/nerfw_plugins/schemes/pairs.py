@@ -51,7 +51,6 @@ class Group:
 class PairChain(Chain):
     def __init__(self, labels: Sequence[str], held: Sequence[int]) -> None:
         super().__init__(labels, held, BIO, {LEFT: "L", RIGHT: "R"}, ("LG", "RG"))
-        self._held = set(held)
         kinds = np.array([tag[:2] for tag in self.tags])
         self.allowed = np.array([np.isin(kinds, _FOLLOWERS[kind]) for kind in kinds])
         self.may_start, self.may_end = self.allowed[0], self.allowed[:, 0]

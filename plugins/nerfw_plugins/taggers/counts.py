@@ -12,19 +12,14 @@ MIN_COUNT = 2
 """What was seen once counts as unknown, so that the network learns what to do with the unknown."""
 
 
-def tag_counts(gold: Ints, tag_bounds: Ints) -> Ints:
-    """How often the gold has each column of the scores."""
-    return np.bincount((gold + tag_bounds[:-1, None]).ravel(), minlength=tag_bounds[-1])
-
-
 def uses_of(rows: Ints, features: Features) -> Ints:
-    """How many tokens have each entry of the features, from each token's row."""
+    """(entries,): how many tokens have each entry of the features. `rows` is (tokens,)."""
     lengths = np.diff(features.indptr)
     return np.repeat(np.bincount(rows, minlength=len(lengths)), lengths)
 
 
 def common_hashes(rows: Ints, blocks: Sequence[Features]) -> Hashes:
-    """The features that enough tokens have."""
-    seen = HashTable(np.concatenate([np.zeros(0, np.uint64), *(each.hashes for each in blocks)]))
-    uses = np.concatenate([[], *(uses_of(rows, each) for each in blocks)])
+    """The features that enough tokens have. `rows` is (tokens,): each one's row in the blocks."""
+    seen = HashTable(np.concatenate([np.zeros(0, np.uint64), *(block.hashes for block in blocks)]))
+    uses = np.concatenate([[], *(uses_of(rows, block) for block in blocks)])
     return seen.hashes[np.bincount(seen.ids, uses) >= MIN_COUNT]

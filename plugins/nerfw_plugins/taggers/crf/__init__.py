@@ -1,11 +1,25 @@
-"""The CRF tagger. Features are derived and scored once per distinct value, not per token."""
+"""The `linear` and `window` members, which need no torch. Together they are the `crf` tagger.
 
-from math import sqrt
+Most features depend only on one value of a layer, such as a word. So both members do a value's
+work once, and keep the result as a row of a table, with one slice for each window offset:
+
+    row(v)[slice k] = Σ_f amount(v, f) · weights[f, k, :]        once per distinct value v
+    output[t]       = bias + Σ_k row(value[t + offset k])[slice k]        once per token t
+
+A slice has the emissions of all tags in `linear`, and the hidden units' inputs in `window`.
+
+    layout     which features, rows and slices a recipe's derivers give
+    kernels    those two linear maps, forward and backward
+    cache      the rows of the values met so far, in tagging
+    linear     the member; it trains by problem, factored (or crfsuite), optimiser and threads
+    window     the member; it trains by window_training
+"""
+
 from typing import Literal, NamedTuple
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveInt
 
-from nerfw.plugin import Options
+from nerfw.plugin import Batch, Options
 
 
 class Settings(NamedTuple):
@@ -17,7 +31,7 @@ class Settings(NamedTuple):
     tolerance: float
 
 
-class CrfOptions(Options):
+class LinearOptions(Options):
     engine: Literal["factored", "crfsuite"] = "factored"
     """What finds the weights. Both minimise the same objective and save the same model."""
     c1: NonNegativeFloat | None = None
@@ -28,22 +42,21 @@ class CrfOptions(Options):
     """The most L-BFGS iterations."""
     tolerance: NonNegativeFloat = 1e-3
     """Stop when five iterations lower the loss by less than this share."""
-    hidden: int = Field(0, ge=0, le=1024)
-    """Units of a hidden layer that reads the word vectors. Its scores join the features'."""
-    temperature: PositiveFloat | None = None
-    """Divides the scores, which are too sure as trained. By default, it suits the data."""
 
-    def settings(self, entities: int) -> Settings:
+    def settings(self, train: Batch) -> Settings:
         # Small corpora need every rare feature, and large ones gain from dropping them.
-        grown = 0.25 * _size(entities)
-        c1, c2 = grown if self.c1 is None else self.c1, 0.05 + grown if self.c2 is None else self.c2
+        entities = sum(len(document.entities) for document in train.documents)
+        penalty = 0.25 * corpus_size(entities)
+        c1 = penalty if self.c1 is None else self.c1
+        c2 = 0.05 + penalty if self.c2 is None else self.c2
         return Settings(c1, c2, self.iterations, self.tolerance)
 
-    def guessed_sureness(self, entities: int) -> float:
-        """One over the temperature. The less the data, the more of it is learnt by heart."""
-        least = 0.42 if self.hidden else 0.65
-        return least + (1 - least) * sqrt(_size(entities))
+
+class WindowNetworkOptions(Options):
+    units: int = Field(128, ge=1, le=1024)
+    """Units of the hidden layer."""
 
 
-def _size(entities: int) -> float:
+def corpus_size(entities: float) -> float:
+    """From 0 to 1, which is 30,000 entities or more."""
     return min(entities / 30_000, 1)

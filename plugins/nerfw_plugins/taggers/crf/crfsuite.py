@@ -10,7 +10,7 @@ import pycrfsuite
 from scipy import sparse
 
 from nerfw.native.arrays import Floats, bounds_of
-from nerfw.plugin import progress
+from nerfw.plugin import ConfigError, progress
 from nerfw_plugins.taggers.crf import Settings
 from nerfw_plugins.taggers.crf.optimiser import PATIENCE
 from nerfw_plugins.taggers.crf.problem import Problem
@@ -18,35 +18,42 @@ from nerfw_plugins.taggers.crf.problem import Problem
 
 def train(problem: Problem, settings: Settings, jobs: int) -> Floats:
     """CRFsuite uses one core. It knows attributes and tags by number, which avoids its escaping."""
-    places = max(len(block.seen_from) for block in problem.blocks)
-    attributes = _attributes(problem, places)
-    pairs = len(problem.columns)
-    weights = np.zeros(pairs + problem.tags + sum(each.size for each in problem.crossings))
+    if problem.gold.mask_rows is not None or (problem.gold.weights != 1).any():
+        raise ConfigError(
+            "CRFsuite cannot learn from partial labels or weighted documents. "
+            "Use --set tagger.engine=factored."
+        )
+    slices = max(len(block.selectors) for block in problem.blocks)
+    attributes = _attributes(problem, slices)
+    pairs = len(problem.indices)
+    weights = np.zeros(pairs + sum(problem.sizes))
     # Ordered like the weights, with the bias as a last attribute.
-    features = np.repeat(np.arange(len(problem.hashes)), np.diff(problem.bounds))
-    codes = features * places * problem.tags + problem.columns
-    codes = np.append(codes, len(problem.hashes) * places * problem.tags + np.arange(problem.tags))
-    for chain, between in enumerate(problem.split(weights[pairs:])[1]):
+    features = np.repeat(np.arange(len(problem.hashes)), np.diff(problem.indptr))
+    codes = features * slices * problem.tags + problem.indices
+    codes = np.append(codes, len(problem.hashes) * slices * problem.tags + np.arange(problem.tags))
+    for chain, matrix in enumerate(problem.split(weights[pairs:])[1]):
         learned = _fit(attributes, problem, chain, settings)
         found = [int(name) * problem.tags + int(tag) for name, tag in learned.state_features]
         weights[np.searchsorted(codes, found)] = list(learned.state_features.values())
-        first = problem.tag_bounds[chain]
+        first = problem.gold.tag_bounds[chain]
         for (earlier, later), weight in learned.transitions.items():
-            between[int(earlier) - first, int(later) - first] = weight
+            matrix[int(earlier) - first, int(later) - first] = weight
     return weights.astype(np.float32)
 
 
-def _attributes(problem: Problem, places: int) -> Any:
-    """Tokens by attributes: a feature at a place."""
-    tokens, width = len(problem.gold), len(problem.hashes) * places + 1
+def _attributes(problem: Problem, slices: int) -> Any:
+    """Sparse, (tokens, attributes). An attribute is a feature in one slice, or the bias."""
+    tokens, width = len(problem.gold.columns), len(problem.hashes) * slices + 1
     bias = np.ones(tokens), np.full(tokens, width - 1), np.arange(tokens + 1)
     summed = sparse.csr_array(bias, (tokens, width))
     firsts = bounds_of([len(block.hashes) for block in problem.blocks])
     for block, first in zip(problem.blocks, firsts, strict=False):
-        for place, seen in enumerate(block.seen_from):
-            own = seen @ (block.matrix @ sparse.diags_array(block.applies[:, place].astype(float)))
-            columns = (own.indices + first) * places + place
-            summed += sparse.csr_array((own.data, columns, own.indptr), (tokens, width))
+        for number, selector in enumerate(block.selectors):
+            amounts = selector @ (
+                block.matrix @ sparse.diags_array(block.applies[:, number].astype(float))
+            )
+            columns = (amounts.indices + first) * slices + number
+            summed += sparse.csr_array((amounts.data, columns, amounts.indptr), (tokens, width))
     return summed
 
 
@@ -65,13 +72,13 @@ def _fit(attributes: Any, problem: Problem, chain: int, settings: Settings) -> A
             "feature.minfreq": -1e30,
         }
     )
-    for begin, end in pairwise(problem.sentence_bounds.tolist()):
+    for begin, end in pairwise(problem.gold.sentence_bounds.tolist()):
         sentence = attributes[begin:end]
         entries = list(
             zip(map(str, sentence.indices.tolist()), sentence.data.tolist(), strict=True)
         )
         items = [dict(entries[a:b]) for a, b in pairwise(sentence.indptr.tolist())]
-        trainer.append(items, list(map(str, problem.gold[begin:end, chain].tolist())))
+        trainer.append(items, list(map(str, problem.gold.columns[begin:end, chain].tolist())))
     with (
         progress("Training with CRFsuite", settings.iterations) as advance,
         TemporaryFile() as file,

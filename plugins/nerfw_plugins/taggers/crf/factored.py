@@ -1,29 +1,43 @@
-"""The default engine: the loss and its gradient, through one row of scores per distinct value."""
+"""The default engine: the loss of `nerfw.chain.loss` and its gradient, through the table of rows.
+
+One evaluation takes three passes, each shared among the threads:
+
+    1. over distinct values   table       = X @ W                                rows_forward
+    2. over tokens            emissions   = bias + slices of the table           tokens_forward
+                              d_emissions = marginals - gold                     forward_backward
+                              d_table    += d_emissions, slice by slice          tokens_backward
+    3. over distinct values   d_W         = X.T @ d_table                        rows_backward
+
+Features of a token's context have no table: pass 2 adds them to the emissions directly.
+"""
 
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from nerfw.chain.graph import Arcs
 from nerfw.chain.lanes import Blocks
-from nerfw.chain.lattice import Factors, Lattice, expectations
-from nerfw.native.arrays import Floats, Ints, bounds_of, ranges
+from nerfw.chain.lattice import Lattice, expected_counts, forward_backward, zero_sums
+from nerfw.chain.loss import log_allowed
+from nerfw.native.arrays import Floats, Ints, bounds_of
 from nerfw.native.compiling import kernel
-from nerfw.native.simd import LANES
+from nerfw.native.simd import LANES, padded_copy, padded_zeros
+from nerfw.plugin import Gold, Transitions
 from nerfw_plugins.taggers.crf import Settings
 from nerfw_plugins.taggers.crf.kernels import (
     Pattern,
     Rows,
-    blame_rows,
-    blame_tokens,
-    find_sources,
-    score_rows,
-    score_tokens,
-    with_room,
+    gather_indices,
+    rows_backward,
+    rows_forward,
+    tokens_backward,
+    tokens_forward,
 )
 from nerfw_plugins.taggers.crf.optimiser import minimise
 from nerfw_plugins.taggers.crf.problem import Problem
-from nerfw_plugins.taggers.crf.threads import Team
+from nerfw_plugins.taggers.crf.threads import ThreadPool
 
 # Each thread has a table and a gradient of its own, so more would cost more than they save.
 _MOST_THREADS, _TOKENS_PER_THREAD = 8, 10_000
@@ -32,177 +46,212 @@ _WILDEST_TRANSITION = 25  # Only a far too long step gets there, and floats woul
 
 
 def train(problem: Problem, settings: Settings, jobs: int) -> Floats:
-    threads = min(jobs, _MOST_THREADS, 1 + len(problem.gold) // _TOKENS_PER_THREAD)
-    with Team(threads) as team:
-        objective = Objective(problem, team)
+    """The weights, in the problem's order."""
+    token_weights = problem.gold.token_weights
+    with ThreadPool(min(jobs, _MOST_THREADS, 1 + len(token_weights) // _TOKENS_PER_THREAD)) as pool:
+        objective = Likelihood(problem, pool)
         counts = problem.tag_counts
-        rest = [counts * (1 - counts / len(problem.gold))]
-        rest += [(each * (1 - each / max(1, each.sum()))).ravel() for each in problem.crossings]
-        spreads = np.concatenate([problem.spreads, *rest])
-        # Steps are scaled to a guess of each weight's curvature. Fillers of runs stay at zero.
+        variances = [problem.variances, counts * (1 - counts / token_weights.sum())]
+        for counts in problem.transition_counts(token_weights):
+            variances.append((counts * (1 - counts / max(1, counts.sum()))).ravel())
+        # Steps are scaled to each weight's curvature. The entries that `Pattern` added to make
+        # whole runs get a scale of 0, and so stay 0.
         scales = np.zeros(objective.size, np.float32)
-        scales[objective.real] = 1 / np.sqrt(1 + spreads / 100)
-        return minimise(objective, scales, settings, team).take(objective.real)
+        scales[objective.positions] = 1 / np.sqrt(1 + np.concatenate(variances) / 100)
+        return minimise(objective, scales, settings, pool).take(objective.positions)
 
 
-class Objective:
+class Likelihood:
     """The negative log-likelihood. Its gradient is the sum of the rows of `gradients`."""
 
-    def __init__(self, problem: Problem, team: Team) -> None:
-        self._problem, self._team = problem, team
-        self._pattern, moved = Pattern.of(problem.bounds, problem.columns)
-        self._pairs = len(self._pattern.columns)
-        self.size = self._pairs + problem.tags + sum(each.size for each in problem.crossings)
-        self.real = np.append(moved, np.arange(self._pairs, self.size))
-        self.gradients = np.zeros((team.size, self.size + LANES), np.float32)
+    def __init__(self, problem: Problem, pool: ThreadPool) -> None:
+        self._problem, self._pool = problem, pool
+        self._pattern, positions = Pattern.of(problem.indptr, problem.indices)
+        self._entries = len(self._pattern.indices)
+        self.size = self._entries + sum(problem.sizes)
+        self.positions = np.append(positions, np.arange(self._entries, self.size))
+        """Where each of the problem's weights stands among these."""
+        self.gradients = np.zeros((pool.size, self.size + LANES), np.float32)
+        self._gold_counts = problem.transition_counts(problem.gold.path_weights)
 
-        *tables, tokens = problem.blocks
-        widths = [len(block.seen_from) * problem.tags for block in tables]
-        targets = bounds_of(np.repeat(widths, [block.matrix.shape[0] for block in tables]))
-        outside = targets[bounds_of([block.matrix.shape[0] for block in tables])[:-1]]
-        token_rows = np.zeros((len(tables), len(problem.gold)), np.int64)
-        for number, block in enumerate(tables):
-            token_rows[number] = outside[number] + block.token_rows.astype(int) * widths[number]
-        views = problem.layout.views(problem.tags)
         # Sentences of like length fill the lanes of a block.
-        by_length = np.argsort(lengths := np.diff(problem.sentence_bounds), kind="stable")
-        order = ranges(problem.sentence_bounds[by_length], lengths[by_length])
-        sentence_bounds, self._gold = bounds_of(lengths[by_length]), problem.gold[order]
-        self._sources = find_sources(
-            token_rows.take(order, axis=1), outside, views, sentence_bounds
-        )
+        by_length = np.argsort(np.diff(problem.gold.sentence_bounds), kind="stable")
+        order, gold = problem.gold.select(by_length)
+        *value_blocks, token_block = problem.blocks
+        widths = [len(block.selectors) * problem.tags for block in value_blocks]
+        heights = [block.matrix.shape[0] for block in value_blocks]
+        targets = bounds_of(np.repeat(widths, heights))
+        outside = targets[bounds_of(heights)[:-1]]
+        token_rows = np.zeros((len(value_blocks), len(order)), np.int64)
+        for layer, block in enumerate(value_blocks):
+            token_rows[layer] = outside[layer] + block.token_rows[order].astype(int) * widths[layer]
+        slices = problem.layout.slices(problem.tags)
+        self._indices = gather_indices(token_rows, outside, slices, gold.sentence_bounds)
         first_features = bounds_of([len(block.hashes) for block in problem.blocks])
-        self._values = _stack([block.matrix for block in tables], first_features, targets)
-        token_targets = np.arange(len(problem.gold) + 1) * problem.tags
-        self._tokens = _stack([tokens.matrix[order]], first_features[-2:], token_targets)
-        self._table = with_room(targets[-1])
-        self._blames = [with_room(targets[-1]) for _ in range(team.size)]
-        self._row_cuts = team.divide(self._values.bounds)
-        cuts = team.divide(sentence_bounds)
-        self._shares = [
-            _Share(problem, sentence_bounds[cuts[member] : cuts[member + 1] + 1])
-            for member in range(team.size)
-        ]
+        self._values = _stack([block.matrix for block in value_blocks], first_features, targets)
+        token_targets = np.arange(len(order) + 1) * problem.tags
+        self._tokens = _stack([token_block.matrix[order]], first_features[-2:], token_targets)
+
+        self._table = padded_zeros(targets[-1])
+        self._d_tables = [padded_zeros(targets[-1]) for _ in range(pool.size)]
+        self._row_cuts = pool.divide(self._values.indptr)
+        self._shards = [_Shard(gold, *cuts) for cuts in pairwise(pool.divide(gold.sentence_bounds))]
 
     def __call__(self, weights: Floats) -> float:
-        """`weights` has a vector's room after its end."""
-        problem, rest = self._problem, weights[self._pairs :]
-        between = problem.split(rest)[1]
-        if max(np.abs(each).max() for each in between) > _WILDEST_TRANSITION:
+        """`weights` is (size + LANES,)."""
+        problem = self._problem
+        matrices = problem.split(weights[self._entries :])[1]
+        if max(np.abs(matrix).max() for matrix in matrices) > _WILDEST_TRANSITION:
             return np.inf
-        factors = [Factors.of(each, 0 * each[0], 0 * each[0], np.float32) for each in between]
-        self._team.each(lambda member: self._score_values(member, weights))
-        loss = sum(self._team.each(lambda member: self._visit_tokens(member, weights, factors)))
-        self._team.each(self._blame_values)
-        gradients = problem.split(self.gradients[0, self._pairs :])[1]
-        for scores, gradient, gold in zip(between, gradients, problem.crossings, strict=True):
-            gradient -= gold
-            loss -= float((scores * gold).sum())
+        factors = [
+            graph.arcs(matrix, *np.zeros((2, graph.tags), np.float32)).exp(np.float32)
+            for graph, matrix in zip(problem.graphs, matrices, strict=True)
+        ]
+        self._pool.run(lambda thread: self._values_forward(thread, weights))
+        loss = sum(self._pool.run(lambda thread: self._visit_tokens(thread, weights, factors)))
+        self._pool.run(self._values_backward)
+        d_matrices = problem.split(self.gradients[0, self._entries :])[1]
+        for matrix, d_matrix, counts in zip(matrices, d_matrices, self._gold_counts, strict=True):
+            d_matrix -= counts
+            loss -= float((matrix * counts).sum())
         return loss
 
-    def _score_values(self, member: int, weights: Floats) -> None:
-        begin, end = self._row_cuts[member : member + 2]
-        _refresh(self._values, begin, end, self._pattern, weights, self._table)
-        self.gradients[member] = 0
+    def _values_forward(self, thread: int, weights: Floats) -> None:
+        begin, end = self._row_cuts[thread : thread + 2]
+        _write_rows(self._values, begin, end, self._pattern, weights, self._table)
+        self.gradients[thread] = 0
 
-    def _visit_tokens(self, member: int, weights: Floats, factors: list[Factors]) -> float:
-        problem, share, gradient = self._problem, self._shares[member], self.gradients[member]
-        tags, flat, loss = problem.tags, share.scores.ravel(), 0.0
-        tallies = [each.tallies() for each in factors]
-        columns = problem.tag_bounds[:-1].tolist()
-        chains = list(zip(columns, factors, share.lattices, tallies, strict=True))
-        bias = np.append(problem.split(weights[self._pairs :])[0] + problem.handicaps, with_room(0))
-        bias_gradient = gradient[self._pairs :]
-        for begin, end, blocks in share.chunks:
-            score_tokens(self._sources, begin, end, tags, self._table, bias, flat)
-            score_rows(self._tokens, begin, end, self._pattern, weights, flat, begin * tags)
-            loss -= _shift_gold(share.scores, self._gold[begin:end], 0.0)
-            for column, own, lattice, tally in chains:
-                loss += expectations(share.scores, column, blocks, own, lattice, tally)
-            _shift_gold(share.scores, self._gold[begin:end], -1.0)
-            blame_tokens(self._sources, begin, end, tags, self._blames[member], bias_gradient, flat)
-            blame_rows(self._tokens, begin, end, self._pattern, gradient, flat, begin * tags)
-        for between, each, counts in zip(
-            problem.split(bias_gradient)[1], factors, tallies, strict=True
+    def _visit_tokens(self, thread: int, weights: Floats, factors: list[Arcs]) -> float:
+        """One shard's loss and gradient, but for the transitions of its known paths."""
+        problem, shard, gradient = self._problem, self._shards[thread], self.gradients[thread]
+        tags, emissions, flat = problem.tags, shard.emissions, shard.emissions.ravel()
+        bias, matrices = problem.split(weights[self._entries :])
+        bias, d_bias = padded_copy(bias + problem.tag_mask), gradient[self._entries :]
+        d_matrices, sums = problem.split(d_bias)[1], list(map(zero_sums, factors))
+        columns = problem.gold.tag_bounds[:-1].tolist()
+        loss = 0.0
+        for begin, end, gold, blocks, partial_tokens, partial_gold in shard.chunks:
+            tokens_forward(self._indices[begin:end], tags, self._table, bias, flat)
+            rows_forward(self._tokens, begin, end, self._pattern, weights, flat, begin * tags)
+            loss -= _path_score(emissions, gold.columns, gold.path_weights)
+            partial_emissions = emissions[partial_tokens]
+            for column, arcs, lattice, total in zip(
+                columns, factors, shard.lattices, sums, strict=True
+            ):
+                loss += forward_backward(emissions, column, blocks, arcs, lattice, total)
+            _subtract_path(emissions, gold.columns, gold.path_weights)
+            if len(partial_tokens):
+                transitions = list(map(Transitions, matrices))
+                log_sum, (marginals, counts) = log_allowed(
+                    problem.chains, partial_gold, partial_emissions, transitions
+                )
+                loss -= log_sum
+                emissions[partial_tokens] -= marginals
+                for d_matrix, expected in zip(d_matrices, counts, strict=True):
+                    d_matrix -= expected
+            tokens_backward(self._indices[begin:end], tags, self._d_tables[thread], d_bias, flat)
+            rows_backward(self._tokens, begin, end, self._pattern, gradient, flat, begin * tags)
+        for d_matrix, graph, arcs, total in zip(
+            d_matrices, problem.graphs, factors, sums, strict=True
         ):
-            between += each.expected(counts)
+            d_matrix += graph.scatter(expected_counts(arcs, total))
         return loss
 
-    def _blame_values(self, member: int) -> None:
-        begin, end = self._row_cuts[member : member + 2]
-        total, *others = (
-            blame[self._values.targets[begin] : self._values.targets[end]] for blame in self._blames
-        )
+    def _values_backward(self, thread: int) -> None:
+        begin, end = self._row_cuts[thread : thread + 2]
+        rows = slice(self._values.targets[begin], self._values.targets[end])
+        total, *others = (d_table[rows] for d_table in self._d_tables)
         for other in others:
-            _move(other, total)
-        gradient = self.gradients[member]
-        blame_rows(self._values, begin, end, self._pattern, gradient, self._blames[0], 0)
+            _move_add(other, total)
+        gradient = self.gradients[thread]
+        rows_backward(self._values, begin, end, self._pattern, gradient, self._d_tables[0], 0)
         total[:] = 0
 
 
-class _Share:
-    """One thread's sentences, in chunks, and its working space."""
+class _Chunk(NamedTuple):
+    """Consecutive sentences, whose tokens are those from `begin` up to `end`."""
 
-    def __init__(self, problem: Problem, bounds: Ints) -> None:
-        marks = np.arange(bounds[0], bounds[-1], max(1, _SCORES_PER_CHUNK // problem.tags))
-        cuts = np.unique(
-            np.append(np.searchsorted(bounds, marks) // LANES * LANES, len(bounds) - 1)
-        )
-        self.chunks = [
-            (int(bounds[a]), int(bounds[b]), Blocks.within(bounds[a : b + 1] - bounds[a]))
-            for a, b in pairwise(cuts)
-        ]
-        most = max((end - begin for begin, end, _ in self.chunks), default=0)
-        self.scores = np.zeros((most + LANES, problem.tags), np.float32)
-        longest, sizes = np.diff(bounds).max(initial=0), np.diff(problem.tag_bounds)
-        self.lattices = [Lattice.of(longest, size, np.float32) for size in sizes]
+    begin: int
+    end: int
+    gold: Gold
+    blocks: Blocks
+    partial_tokens: Ints
+    """The tokens, counted from `begin`, of the sentences whose labels are partial."""
+    partial_gold: Gold
+
+
+class _Shard:
+    """One thread's sentences, in chunks, and its working memory."""
+
+    def __init__(self, gold: Gold, first_sentence: int, end_sentence: int) -> None:
+        bounds, tags = gold.sentence_bounds[first_sentence : end_sentence + 1], gold.tag_bounds[-1]
+        marks = np.arange(bounds[0], bounds[-1], max(1, _SCORES_PER_CHUNK // tags))
+        cuts = np.unique([*np.searchsorted(bounds, marks) // LANES * LANES, len(bounds) - 1])
+        self.chunks = []
+        for start, stop in pairwise(cuts):
+            _, part = gold.select(np.arange(start, stop) + first_sentence)
+            blocks = Blocks.within(part.sentence_bounds, part.weights)
+            partial = part.select(np.flatnonzero(part.is_partial))
+            self.chunks.append(
+                _Chunk(int(bounds[start]), int(bounds[stop]), part, blocks, *partial)
+            )
+        most = max((chunk.end - chunk.begin for chunk in self.chunks), default=0)
+        self.emissions = np.zeros((most + LANES, tags), np.float32)
+        """One chunk's emissions, and then their gradient."""
+        longest = np.diff(bounds).max(initial=0)
+        self.lattices = [Lattice.of(longest, size, np.float32) for size in np.diff(gold.tag_bounds)]
 
 
 def _stack(matrices: list[sparse.csr_array], first_features: Ints, targets: Ints) -> Rows:
+    """The blocks' rows one after another, with features numbered through all blocks."""
     empty = [np.zeros(0, np.int32)]
-    features = [each.indices + first for each, first in zip(matrices, first_features, strict=False)]
+    pairs = zip(matrices, first_features, strict=False)
     return Rows(
-        bounds_of(np.concatenate(empty + [np.diff(each.indptr) for each in matrices])),
-        np.concatenate(empty + features, dtype=np.int32),
-        np.concatenate(empty + [each.data for each in matrices], dtype=np.float32),
+        bounds_of(np.concatenate(empty + [np.diff(matrix.indptr) for matrix in matrices])),
+        np.concatenate(empty + [matrix.indices + first for matrix, first in pairs], dtype=np.int32),
+        np.concatenate(empty + [matrix.data for matrix in matrices], dtype=np.float32),
         targets,
     )
 
 
 @kernel
-def _refresh(
+def _write_rows(
     rows: Rows, begin: int, end: int, pattern: Pattern, weights: Floats, table: Floats
 ) -> None:
-    """Score rows apart from the table, as whole vectors would spill into another thread's."""
+    """As `rows_forward`, but by way of a buffer: whole vectors would spill into another's rows."""
     targets = rows.targets
     widest = 0
     for row in range(begin, end):
         widest = max(widest, targets[row + 1] - targets[row])
-    scores = np.zeros(widest + LANES, np.float32)
+    buffer = np.zeros(widest + LANES, np.float32)
     for row in range(begin, end):
-        score_rows(rows, row, row + 1, pattern, weights, scores, targets[row])
-        _copy_out(scores, table[targets[row] : targets[row + 1]])
+        rows_forward(rows, row, row + 1, pattern, weights, buffer, targets[row])
+        written = table[targets[row] : targets[row + 1]]
+        for position in range(len(written)):
+            written[position], buffer[position] = buffer[position], 0
 
 
 @kernel
-def _copy_out(source: Floats, target: Floats) -> None:
-    for position in range(len(target)):
-        target[position], source[position] = source[position], 0
-
-
-@kernel
-def _move(source: Floats, target: Floats) -> None:
+def _move_add(source: Floats, target: Floats) -> None:
+    """target += source; source = 0, for two vectors of one length."""
     for position in range(len(source)):
         target[position] += source[position]
         source[position] = 0
 
 
 @kernel
-def _shift_gold(scores: Floats, gold: Ints, amount: float) -> float:
-    """Add to the gold tags' scores, and give their sum."""
-    summed = 0.0
-    for token in range(len(gold)):
-        for chain in range(gold.shape[1]):
-            summed += scores[token, gold[token, chain]]
-            scores[token, gold[token, chain]] += amount
-    return summed
+def _path_score(emissions: Floats, columns: Ints, weights: Floats) -> float:
+    """Σ weights[t] · emissions[t, columns[t, chain]], with (tokens, chains) `columns`."""
+    total = 0.0
+    for token in range(len(columns)):
+        for chain in range(columns.shape[1]):
+            total += weights[token] * emissions[token, columns[token, chain]]
+    return total
+
+
+@kernel
+def _subtract_path(d_emissions: Floats, columns: Ints, weights: Floats) -> None:
+    """Take away the gradient of `_path_score`."""
+    for token in range(len(columns)):
+        for chain in range(columns.shape[1]):
+            d_emissions[token, columns[token, chain]] -= weights[token]

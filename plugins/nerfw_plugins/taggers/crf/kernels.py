@@ -1,4 +1,14 @@
-"""The CRF's two linear maps, each with its transpose: weights to rows, and rows to tokens."""
+"""Two linear maps, each with its backward pass: from weights to rows, and from rows to tokens.
+
+    rows_forward      table[targets[r] + c] += Σ_f X[r, f] · W[f, c]
+    rows_backward     d_W[f, c]             += Σ_r X[r, f] · d_table[targets[r] + c]
+    tokens_forward    output[t, c]           = bias[c] + Σ_k table[indices[t, k] + c]
+    tokens_backward   d_table[indices[t, k] + c] += d_output[t, c];  d_bias[c] += Σ_t d_output[t, c]
+
+X has the amounts of each row's features, and W the weights; both are sparse. k numbers the slices
+that a token adds up. Every array of floats is flat, and has `LANES` elements of padding at its end,
+as the kernels read and write whole vectors. Unsigned indices spare a check for negative ones.
+"""
 
 from typing import Any, NamedTuple
 
@@ -6,164 +16,195 @@ import numpy as np
 
 from nerfw.native.arrays import Floats, Index, Ints, bounds_of, ranges
 from nerfw.native.compiling import kernel
-from nerfw.native.simd import LANES, filled, first, load, store
+from nerfw.native.simd import LANES, filled, load, masked, store
 
-_SPARSEST_RUN = 4
+_SHORTEST_RUN, _SPARSEST_RUN = LANES // 2, 4
 
 
 class Pattern(NamedTuple):
-    """Which columns each feature has weights for. A feature with many has them as one run."""
+    """The CSR structure of W, (features, columns), whose data are the weights.
 
-    bounds: Ints
-    columns: Ints
+    A feature whose columns are consecutive, a run, is read a vector at a time.
+    """
+
+    indptr: Ints
+    indices: Ints
 
     @classmethod
-    def of(cls, bounds: Ints, columns: Ints) -> tuple["Pattern", Ints]:
-        """Fill the holes of nearly dense features. Also gives where each given entry went."""
-        counts = np.diff(bounds)
-        lowest = np.append(columns, 0)[bounds[:-1]]
-        reach = (np.append(0, columns)[bounds[1:]] - lowest + 1) * (counts > 0)
-        is_run = (counts >= LANES // 2) & (reach <= counts * _SPARSEST_RUN)
-        sizes = np.where(is_run, reach, counts)
-        new_bounds = bounds_of(sizes)
-        moved = np.where(
+    def of(cls, indptr: Ints, indices: Ints) -> tuple["Pattern", Ints]:
+        """Fill the holes of nearly dense features. Also gives each given entry's new position."""
+        counts = np.diff(indptr)
+        lowest = np.append(indices, 0)[indptr[:-1]]
+        extents = (np.append(0, indices)[indptr[1:]] - lowest + 1) * (counts > 0)
+        is_run = (counts >= _SHORTEST_RUN) & (extents <= counts * _SPARSEST_RUN)
+        sizes = np.where(is_run, extents, counts)
+        new_indptr = bounds_of(sizes)
+        positions = np.where(
             np.repeat(is_run, counts),
-            np.repeat(new_bounds[:-1] - lowest, counts) + columns,
-            ranges(new_bounds[:-1], counts),
+            np.repeat(new_indptr[:-1] - lowest, counts) + indices,
+            ranges(new_indptr[:-1], counts),
         )
-        new_columns: Any = ranges(lowest, sizes).astype(np.uint32)
-        new_columns[moved] = columns
-        return cls(new_bounds.astype(np.uint32), new_columns), moved
+        new_indices: Any = ranges(lowest, sizes).astype(np.uint32)
+        new_indices[positions] = indices
+        return cls(new_indptr.astype(np.uint32), new_indices), positions
+
+    @classmethod
+    def dense(cls, features: int, columns: int) -> "Pattern":
+        indices: Any = np.tile(np.arange(columns, dtype=np.uint32), features)
+        return cls((np.arange(features + 1) * columns).astype(np.uint32), indices)
 
 
 class Rows(NamedTuple):
-    """Rows of features by number (-1 for one without weights), and where their scores go."""
+    """X as a CSR matrix, (rows, features), and where each row's result goes."""
 
-    bounds: Ints
+    indptr: Ints
     features: Ints
-    amounts: Floats
+    """(entries,): each feature's number, or -1 for one without weights."""
+    data: Floats
+    """(entries,): its amount."""
     targets: Ints
-
-
-def with_room(size: int) -> Floats:
-    """Zeros, and a vector's room after them for kernels that work on whole vectors."""
-    return np.zeros(size + LANES, np.float32)
+    """(rows,) or longer: where each row starts in the table."""
 
 
 @kernel
-def _alike(features: Ints, entry: Index, last: Index, pattern: Pattern) -> int:
-    """How many entries from here on have successive features with the same run, as vectors do."""
-    (starts, columns), feature = pattern, np.int64(features[entry])
-    count, lowest = starts[feature + 1] - starts[feature], columns[starts[feature]]
+def _same_runs(features: Ints, entry: Index, last: Index, pattern: Pattern) -> int:
+    """How many entries from `entry` on are consecutive features with the same run of columns.
+
+    A word vector's dimensions are such, and their weights are then one dense block.
+    """
+    (indptr, indices), feature = pattern, np.int64(features[entry])
+    count, lowest = indptr[feature + 1] - indptr[feature], indices[indptr[feature]]
     for step in range(1, last - entry):
         if features[np.uint64(entry + step)] != feature + step:
             return step
-        start, stop = starts[np.uint64(feature + step)], starts[np.uint64(feature + step + 1)]
-        if stop - start != count or columns[start] != lowest:
+        start, stop = indptr[np.uint64(feature + step)], indptr[np.uint64(feature + step + 1)]
+        if stop - start != count or indices[start] != lowest:
             return step
-        if columns[np.uint64(stop - 1)] - lowest != count - 1:
+        if indices[np.uint64(stop - 1)] - lowest != count - 1:
             return step
     return int(last - entry)
 
 
 @kernel
-def score_rows(
-    rows: Rows, begin: int, end: int, pattern: Pattern, weights: Floats, scores: Floats, origin: int
+def rows_forward(
+    rows: Rows,
+    begin: int,
+    end: int,
+    pattern: Pattern,
+    weights: Floats,  # (entries of the pattern + LANES,)
+    table: Floats,  # (its rows' widths + LANES,), added to
+    origin: int,  # the target that is position 0 of `table`
 ) -> None:
-    """Add `rows[begin:end] @ weights` to the scores, which start at the target `origin`."""
-    (bounds, features, amounts, targets), (starts, columns) = rows, pattern
+    """Add X[begin:end] @ W to the table."""
+    (row_indptr, features, amounts, targets), (indptr, indices) = rows, pattern
     for row in range(begin, end):
-        target, entry, last = targets[row] - origin, np.int64(bounds[row]), bounds[row + 1]
+        target, entry, last = targets[row] - origin, np.int64(row_indptr[row]), row_indptr[row + 1]
         while entry < last:
-            feature, amount, alike = features[np.uint64(entry)], amounts[np.uint64(entry)], 1
+            feature, amount, taken = features[np.uint64(entry)], amounts[np.uint64(entry)], 1
             if feature < 0:
                 entry += 1
                 continue
-            start, stop = np.int64(starts[feature]), np.int64(starts[feature + 1])
+            start, stop = np.int64(indptr[feature]), np.int64(indptr[feature + 1])
             count = stop - start
-            if count >= LANES // 2 and columns[stop - 1] - columns[start] == count - 1:
-                alike, position = _alike(features, entry, last, pattern), target + columns[start]
+            if count >= _SHORTEST_RUN and indices[stop - 1] - indices[start] == count - 1:
+                taken = _same_runs(features, entry, last, pattern)
+                position = target + indices[start]
                 for done in range(0, count, LANES):
-                    total = load(scores, position + done)
-                    for step in range(alike):
-                        gained = load(weights, start + step * count + done)
-                        gained = gained * amounts[np.uint64(entry + step)]
-                        total = total + first(gained, count - done, 0.0)
-                    store(scores, position + done, total)
+                    total = load(table, position + done)
+                    for step in range(taken):
+                        term = load(weights, start + step * count + done)
+                        term = term * amounts[np.uint64(entry + step)]
+                        total = total + masked(term, count - done, 0.0)
+                    store(table, position + done, total)
             else:
                 for at in range(np.uint64(start), np.uint64(stop)):
-                    scores[np.uint64(target + columns[at])] += amount * weights[at]
-            entry += alike
+                    table[np.uint64(target + indices[at])] += amount * weights[at]
+            entry += taken
 
 
 @kernel
-def blame_rows(
-    rows: Rows, begin: int, end: int, pattern: Pattern, gradient: Floats, blame: Floats, origin: int
+def rows_backward(
+    rows: Rows,  # with no feature of -1
+    begin: int,
+    end: int,
+    pattern: Pattern,
+    d_weights: Floats,  # (entries of the pattern + LANES,), added to
+    d_table: Floats,  # (its rows' widths + LANES,)
+    origin: int,  # the target that is position 0 of `d_table`
 ) -> None:
-    """The transpose of `score_rows`: add `rows[begin:end].T @ blame` to the gradient."""
-    (bounds, features, amounts, targets), (starts, columns) = rows, pattern
+    """Add X[begin:end].T @ d_table to the weights' gradient."""
+    (row_indptr, features, amounts, targets), (indptr, indices) = rows, pattern
     for row in range(begin, end):
-        target, entry, last = targets[row] - origin, np.int64(bounds[row]), bounds[row + 1]
+        target, entry, last = targets[row] - origin, np.int64(row_indptr[row]), row_indptr[row + 1]
         while entry < last:
-            feature, amount, alike = features[np.uint64(entry)], amounts[np.uint64(entry)], 1
-            start, stop = np.int64(starts[feature]), np.int64(starts[feature + 1])
+            feature, amount, taken = features[np.uint64(entry)], amounts[np.uint64(entry)], 1
+            start, stop = np.int64(indptr[feature]), np.int64(indptr[feature + 1])
             count = stop - start
-            if count >= LANES // 2 and columns[stop - 1] - columns[start] == count - 1:
-                alike = _alike(features, entry, last, pattern)
+            if count >= _SHORTEST_RUN and indices[stop - 1] - indices[start] == count - 1:
+                taken = _same_runs(features, entry, last, pattern)
                 # In this order, a load seldom waits for a store that overlaps it.
                 for done in range(0, count, LANES):
-                    own = first(load(blame, target + columns[start] + done), count - done, 0.0)
-                    for step in range(alike):
+                    d_row = masked(load(d_table, target + indices[start] + done), count - done, 0.0)
+                    for step in range(taken):
                         position = start + step * count + done
-                        gained = first(own * amounts[np.uint64(entry + step)], count - done, 0.0)
-                        store(gradient, position, load(gradient, position) + gained)
+                        term = masked(d_row * amounts[np.uint64(entry + step)], count - done, 0.0)
+                        store(d_weights, position, load(d_weights, position) + term)
             else:
                 for at in range(np.uint64(start), np.uint64(stop)):
-                    gradient[at] += amount * blame[np.uint64(target + columns[at])]
-            entry += alike
+                    d_weights[at] += amount * d_table[np.uint64(target + indices[at])]
+            entry += taken
 
 
 @kernel
-def find_sources(token_rows: Ints, outside: Ints, views: Ints, sentence_bounds: Ints) -> Ints:
-    """Where each token's stretches start, from where each token's own row does in each table."""
-    sources = np.empty((sentence_bounds[-1], len(views)), np.uint32)
+def gather_indices(
+    token_rows: Ints,  # (layers, tokens): where the row of each token's value starts in the table
+    outside: Ints,  # (layers,): the same for what lies beyond the sentence
+    slices: Ints,  # (slices, 3): a layer, a window offset, and the slice's first column in its row
+    sentence_bounds: Ints,  # (sentences + 1,)
+) -> Ints:
+    """(tokens, slices): where each slice that a token adds up starts in the table."""
+    indices = np.empty((sentence_bounds[-1], len(slices)), np.uint32)
     for sentence in range(len(sentence_bounds) - 1):
         begin, end = sentence_bounds[sentence], sentence_bounds[sentence + 1]
-        for view in range(len(views)):
-            table, offset, column = views[view, 0], views[view, 1], views[view, 2]
+        for number in range(len(slices)):
+            layer, offset, column = slices[number, 0], slices[number, 1], slices[number, 2]
             for token in range(begin, end):
                 inside = begin <= token + offset < end
-                row = token_rows[table, token + offset] if inside else outside[table]
-                sources[token, view] = row + column
-    return sources
+                row = token_rows[layer, token + offset] if inside else outside[layer]
+                indices[token, number] = row + column
+    return indices
 
 
 @kernel
-def score_tokens(
-    sources: Ints, begin: int, end: int, tags: int, table: Floats, bias: Floats, scores: Floats
+def tokens_forward(
+    indices: Ints,  # (tokens, slices)
+    width: int,  # of a slice
+    table: Floats,  # (its rows' widths + LANES,)
+    bias: Floats,  # (width + LANES,)
+    output: Floats,  # (tokens * width + LANES,), written
 ) -> None:
-    """Write each token's scores: the sum of its stretches and the bias."""
-    for token in range(begin, end):
-        for block in range(0, tags, LANES):
-            summed = load(bias, block)
-            for view in range(sources.shape[1]):
-                summed = summed + load(table, sources[token, view] + block)
-            store(scores, (token - begin) * tags + block, summed)
+    """Write each token's sum of its slices and the bias."""
+    for token in range(len(indices)):
+        for column in range(0, width, LANES):
+            total = load(bias, column)
+            for number in range(indices.shape[1]):
+                total = total + load(table, indices[token, number] + column)
+            store(output, token * width + column, total)
 
 
 @kernel
-def blame_tokens(
-    sources: Ints, begin: int, end: int, tags: int, table: Floats, bias: Floats, blame: Floats
+def tokens_backward(
+    indices: Ints, width: int, d_table: Floats, d_bias: Floats, d_output: Floats
 ) -> None:
-    """The transpose of `score_tokens`."""
-    for block in range(0, tags, LANES):
-        summed = filled(blame, 0.0)
-        for token in range(end - begin):
-            summed = summed + first(load(blame, token * tags + block), tags - block, 0.0)
-        store(bias, block, load(bias, block) + summed)
-    for token in range(begin, end):
-        for block in range(0, tags, LANES):
-            own = first(load(blame, (token - begin) * tags + block), tags - block, 0.0)
-            for view in range(sources.shape[1]):
-                position = sources[token, view] + block
-                store(table, position, load(table, position) + own)
+    """Add to the gradients of the table and the bias. The shapes are as in `tokens_forward`."""
+    for column in range(0, width, LANES):
+        total = filled(d_output, 0.0)
+        for token in range(len(indices)):
+            total = total + masked(load(d_output, token * width + column), width - column, 0.0)
+        store(d_bias, column, load(d_bias, column) + total)
+    for token in range(len(indices)):
+        for column in range(0, width, LANES):
+            d_token = masked(load(d_output, token * width + column), width - column, 0.0)
+            for number in range(indices.shape[1]):
+                position = indices[token, number] + column
+                store(d_table, position, load(d_table, position) + d_token)

@@ -1,7 +1,7 @@
 """Where each deriver's features and scores go.
 
-Derivers of one layer share a table with a row of scores per value. A row has a stretch of all the
-tags for each place from which a token can see the value.
+The derivers of one layer share a row of scores for each value. The row has a slice of all the tags
+for each entry of their window: one offset from the tagged token, or a bag of offsets.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,35 +13,45 @@ import numpy as np
 from nerfw.native.arrays import Ints
 from nerfw.native.hashing import hashes_of, namespaced
 from nerfw.plugin import Batch, FeatureDeriver, Features, PluginError, TokenFeatures, ValueFeatures
-from nerfw.plugin.features import Place
+
+Offsets = tuple[int, ...]
+"""Window offsets that share their weights."""
 
 
 class Derived(NamedTuple):
+    """What one deriver gives for consecutive rows."""
+
     features: Features
     first_row: int
-    places: list[int]
-    """Which of the table's places see these features."""
+    slices: list[int]
+    """Which slices of a row these features have weights for."""
 
 
 @dataclass(frozen=True)
-class Table:
+class LayerRows:
+    """The rows of one layer's values."""
+
     layer: str
     derivers: dict[int, ValueFeatures[Any]]
-    places: list[Place]
+    """By their number in the recipe, which keeps their hashes apart."""
+    window: list[Offsets]
+    """The offsets that read each slice of a row."""
 
     def outside(self) -> Derived:
         """Row 0 stands for whatever lies beyond the sentence."""
         features = Features.from_hashes(hashes_of([f"outside {self.layer}"])[:, None])
-        return Derived(features, 0, list(range(len(self.places))))
+        return Derived(features, 0, list(range(len(self.window))))
 
     def derive(self, values: Sequence[str]) -> Iterator[Derived]:
         """The features of rows 1 and up."""
         for number, deriver in self.derivers.items():
-            features = _own(deriver.of_values(values), len(values), number, deriver)
-            yield Derived(features, 1, [self.places.index(place) for place in deriver.places])
+            features = _checked(deriver.of_values(values), len(values), number, deriver)
+            yield Derived(features, 1, [self.window.index(offsets) for offsets in deriver.places])
 
 
 class Layout:
+    """Sorts derivers into those of each layer's values, and those of tokens in their context."""
+
     def __init__(self, derivers: Sequence[FeatureDeriver[Any]]) -> None:
         by_layer: dict[str, dict[int, ValueFeatures[Any]]] = {}
         self._of_tokens: dict[int, TokenFeatures[Any]] = {}
@@ -50,34 +60,35 @@ class Layout:
                 by_layer.setdefault(deriver.layer, {})[number] = deriver
             elif isinstance(deriver, TokenFeatures):
                 self._of_tokens[number] = deriver
-        self.tables = [Table(layer, own, _places(own)) for layer, own in by_layer.items()]
+        self.layers = [LayerRows(name, group, _window(group)) for name, group in by_layer.items()]
 
     def of_tokens(self, batch: Batch) -> Iterator[Derived]:
+        """Features with a row for each token, and one slice."""
         for number, deriver in self._of_tokens.items():
-            yield Derived(_own(deriver.of_tokens(batch), len(batch), number, deriver), 0, [0])
+            yield Derived(_checked(deriver.of_tokens(batch), len(batch), number, deriver), 0, [0])
 
-    def views(self, tags: int) -> Ints:
-        """Each stretch that a token adds up: its table, the value's offset, and its column."""
-        views = [
-            (number, offset, column * tags)
-            for number, table in enumerate(self.tables)
-            for column, place in enumerate(table.places)
-            for offset in place
+    def slices(self, tags: int) -> Ints:
+        """(slices, 3), for `gather_indices`. A bag's slice stands once for each of its offsets."""
+        slices = [
+            (layer, offset, number * tags)
+            for layer, rows in enumerate(self.layers)
+            for number, offsets in enumerate(rows.window)
+            for offset in offsets
         ]
-        return np.array(views, np.int64).reshape(-1, 3)
+        return np.array(slices, np.int64).reshape(-1, 3)
 
 
-def _places(derivers: dict[int, ValueFeatures[Any]]) -> list[Place]:
-    places = {place for deriver in derivers.values() for place in deriver.places}
-    return sorted(places, key=lambda place: (len(place), place))
+def _window(derivers: dict[int, ValueFeatures[Any]]) -> list[Offsets]:
+    window = {offsets for deriver in derivers.values() for offsets in deriver.places}
+    return sorted(window, key=lambda offsets: (len(offsets), offsets))
 
 
-def _own(features: Features, rows: int, number: int, deriver: object) -> Features:
-    """Kernels trust these arrays, and a deriver may be anyone's."""
-    bounds, hashes, amounts = features.indptr, features.hashes, features.data
+def _checked(features: Features, rows: int, number: int, deriver: object) -> Features:
+    """Kernels trust these arrays, and a deriver may be anyone's. Its hashes get its namespace."""
+    indptr, hashes, amounts = features.indptr, features.hashes, features.data
     name = type(deriver).__name__
-    if len(bounds) != rows + 1 or not bounds[-1] == len(hashes) == len(amounts):
-        raise PluginError(f"{name} gave {len(bounds) - 1} rows of features, not {rows}.")
+    if len(indptr) != rows + 1 or not indptr[-1] == len(hashes) == len(amounts):
+        raise PluginError(f"{name} gave {len(indptr) - 1} rows of features, not {rows}.")
     if not np.isfinite(amounts.sum()):
         raise PluginError(f"{name} gave a feature whose amount is not finite.")
     return replace(features, hashes=namespaced(hashes, number))

@@ -1,69 +1,69 @@
-"""The BiLSTM-CRF tagger of Weegar et al. 2019. Any feature deriver can feed it too."""
+"""The `bilstm` member: the network of Weegar et al. 2019. Any feature deriver can feed it too."""
 
 from collections.abc import Sequence
 from functools import partial
+from importlib.util import find_spec
+from typing import Any
 
-from nerfw.plugin import Batch, Context, Entity, State, Tagger
+from nerfw.native.arrays import Ints
+from nerfw.plugin import Batch, Context, DevSet, Gold, Member, PluginError, Scores, State
 from nerfw.plugin.part import prefixed, under
-from nerfw_plugins.taggers.neural.dev import hold_back, strict_f1
-from nerfw_plugins.taggers.neural.inference import TrainedNetwork, transitions_of
-from nerfw_plugins.taggers.neural.inputs import Encoder, Inputs
+from nerfw_plugins.taggers.neural.inference import TrainedBiLSTM, transitions_of
+from nerfw_plugins.taggers.neural.inputs import InputReader, Inputs
 from nerfw_plugins.taggers.neural.options import BiLSTMOptions
-from nerfw_plugins.taggers.scores import Scored, fit_weights
 
 
-class BiLSTMTagger(Tagger[BiLSTMOptions]):
+class BiLSTMMember(Member[BiLSTMOptions]):
+    """Trains with torch, and loads and tags without it."""
+
+    stops_early = True
+
     def __init__(self, options: BiLSTMOptions, context: Context) -> None:
         super().__init__(options, context)
         self._scheme = context.scheme
-        self._encoder = Encoder(context, options.max_characters)
+        self._reader = InputReader(context, options.max_characters)
 
     @property
     def needs(self) -> Sequence[str]:
-        return self._encoder.needs
+        return self._reader.needs
 
-    def fit(self, train: Batch, dev: Batch | None) -> None:
-        # Only training imports torch.
-        from nerfw_plugins.taggers.neural import network, training
+    def fit(self, train: Batch, gold: Gold, dev: DevSet | None) -> None:
+        if missing := [name for name in ("torch", "torchcrf") if not find_spec(name)]:
+            raise PluginError(
+                f"Training a BiLSTM needs {', '.join(missing)}. "
+                "In a checkout of clinical-nerfw, run: pip install '.[neural]'"
+            )
+        from nerfw_plugins.taggers.neural import training
+        from nerfw_plugins.taggers.neural.network import BiLSTMNetwork
 
-        if dev is None:
-            train, dev = hold_back(train, self.options.held_back, self.context.seed)
-        self._encoder.fit(train)
-        inputs, dev_inputs = self._encoder.encode(train), self._encoder.encode(dev)
-        gold, chains = self._scheme.encode(train), self._scheme.chains
+        assert dev is not None
+        self._reader.fit(train)
+        inputs, dev_inputs = self._reader.encode(train), self._reader.encode(dev.batch)
 
-        def dev_f1(weights: State) -> float:
-            scored = self._score(TrainedNetwork(weights), dev_inputs)
-            return strict_f1(dev, self._scheme.decode(dev, *scored))
+        def loss(network: Any, sentences: Ints) -> Any:
+            return network(inputs, *gold.select(sentences))
 
+        chains, letters = self._scheme.chains, self._reader.letters
+        dev_gold = self._scheme.gold(dev.batch)
         task = training.Task(
-            build=partial(network.Network, self.options, chains, self._encoder.letters, inputs),
-            loss=lambda model, tokens, lengths: model(inputs, tokens, lengths, gold[:, tokens]),
+            build=partial(BiLSTMNetwork, self.options, chains, letters, inputs),
+            loss=loss,
             sentence_bounds=train.sentence_bounds,
-            dev_f1=dev_f1,
-            data=[
-                *(gold, self._scheme.tag_bounds, *inputs.arrays()),
-                *(self._scheme.encode(dev), *dev_inputs.arrays()),
-            ],
+            dev_f1=lambda weights: dev.f1(self._score(TrainedBiLSTM(weights), dev_inputs)),
+            data=[*gold.arrays(), *inputs.arrays(), *dev_gold.arrays(), *dev_inputs.arrays()],
         )
-        weights = training.train(task, self.options, self.context)
-        scored = self._score(TrainedNetwork(weights), dev_inputs)
-        [sureness] = fit_weights([scored], self._scheme, dev)
-        last = [name for name in weights if name.startswith(("output.", "crf."))]
-        tempered = {name: weights[name] * sureness for name in last}
-        self._network = TrainedNetwork({**weights, **tempered})
+        self._network = TrainedBiLSTM(training.train(task, self.options, self.context))
 
-    def tag(self, batch: Batch) -> Sequence[Sequence[Entity]]:
-        return self._scheme.decode(batch, *self._score(self._network, self._encoder.encode(batch)))
+    def score(self, batch: Batch) -> Scores:
+        return self._score(self._network, self._reader.encode(batch))
 
     def state(self) -> State:
-        network = prefixed("network.", self._network.weights)
-        return prefixed("encoder.", self._encoder.state) | network
+        return prefixed("inputs.", self._reader.state) | prefixed("network.", self._network.weights)
 
     def restore(self, state: State) -> None:
-        self._encoder.restore(under("encoder.", state))
-        self._network = TrainedNetwork(under("network.", state))
+        self._reader.restore(under("inputs.", state))
+        self._network = TrainedBiLSTM(under("network.", state))
 
-    def _score(self, network: TrainedNetwork, inputs: Inputs) -> Scored:
+    def _score(self, network: TrainedBiLSTM, inputs: Inputs) -> Scores:
         transitions = transitions_of(network.weights, len(self._scheme.chains))
-        return Scored(network.scores(inputs, self.context.jobs), transitions)
+        return Scores(network.emissions(inputs, self.context.jobs), transitions)

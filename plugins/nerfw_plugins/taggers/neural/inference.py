@@ -8,24 +8,25 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from nerfw.chain.tagset import Transitions
-from nerfw.native.arrays import Floats, Ints
-from nerfw.plugin import State
+from nerfw.native.arrays import Floats, Ints, items_of
+from nerfw.plugin import State, Transitions
 from nerfw_plugins.taggers.neural.inputs import Inputs
 from nerfw_plugins.taggers.neural.lstm import LSTM, Linear
-from nerfw_plugins.taggers.neural.sequences import by_length, items_of
+from nerfw_plugins.taggers.neural.sequences import by_length
 
 _GROUP_ITEMS = 32_768
 
 
-class TrainedNetwork:
+class TrainedBiLSTM:
+    """Runs the weights of a `BiLSTMNetwork`, by their names in torch."""
+
     def __init__(self, weights: State) -> None:
         self.weights = weights
         self._spelling, self._sentence = _bilstm(weights, "spelling"), _bilstm(weights, "sentence")
         self._output = Linear(weights["output.weight"], weights["output.bias"])
 
-    def scores(self, inputs: Inputs, jobs: int) -> Floats:
-        """Each token's score for each tag."""
+    def emissions(self, inputs: Inputs, jobs: int) -> Floats:
+        """(tokens, tags of all chains)"""
         weights, tags = self.weights, len(self.weights["output.bias"])
         units = weights["spelling.directions.0.weight_hh_l0"].shape[1]
         spellings = np.empty((len(inputs.character_bounds) - 1, 2 * units), np.float32)
@@ -79,5 +80,5 @@ def _in_groups(work: Callable[[Ints, Ints, Ints], None], bounds: Ints, jobs: int
     """Call `work` with some sequences at a time, their items and their lengths."""
     groups = list(by_length(np.diff(bounds), most=_GROUP_ITEMS, area=_GROUP_ITEMS))
     with ThreadPoolExecutor(jobs) as pool:
-        each = pool.map if min(jobs, len(groups)) > 1 else map
-        list(each(lambda group: work(group, *items_of(bounds, group)), groups))
+        run = pool.map if min(jobs, len(groups)) > 1 else map
+        list(run(lambda group: work(group, *items_of(bounds, group)), groups))

@@ -47,7 +47,9 @@ class Inputs:
         return [*dense, self.features.indptr, self.features.indices, self.features.data]
 
 
-class Encoder:
+class InputReader:
+    """Knows the letters and features of the training data, and the scales of the inputs."""
+
     def __init__(self, context: Context, max_characters: int) -> None:
         self._vectors = context.vectors if context.has_vectors else None
         self._derivers = context.features
@@ -67,14 +69,16 @@ class Encoder:
             "vector_scale": _VECTOR_SIZE / float(size or _VECTOR_SIZE),
         }
         for number, deriver in enumerate(self._derivers):
-            state[f"keys.{number}"], state[f"scale.{number}"] = _survey(*_derive(deriver, batch))
+            state[f"hashes.{number}"], state[f"scale.{number}"] = _survey(*_derive(deriver, batch))
         self.restore(state)
 
     def restore(self, state: State) -> None:
         self.state = state
         self._alphabet = HashTable(namespaced(state["alphabet"], 0))
         self.letters = len(self._alphabet) + 1  # 0 is the unknown one.
-        self._known = [HashTable(state[f"keys.{number}"]) for number in range(len(self._derivers))]
+        self._known = [
+            HashTable(state[f"hashes.{number}"]) for number in range(len(self._derivers))
+        ]
 
     def encode(self, batch: Batch) -> Inputs:
         words = batch.layer("word").ids

@@ -1,5 +1,9 @@
 """Layers for tagging, as kernels.
 
+An LSTM is torch's. With the gates i, f, g, o = x[t] @ W_input.T + h[t-1] @ W_recurrent.T + bias:
+
+    c[t] = sigmoid(f) c[t-1] + sigmoid(i) tanh(g)        h[t] = sigmoid(o) tanh(c[t])
+
 Each sum runs in one fixed order, so a sentence gets exactly the same scores in any batch. BLAS
 does not promise that, and it would pack the weights again at every step of an LSTM.
 """
@@ -47,7 +51,7 @@ class LSTM:
 
 
 def _widened(array: Floats, axis: int) -> Floats:
-    extra = [(0, (padded(n) - n) * (own == axis)) for own, n in enumerate(array.shape)]
+    extra = [(0, (padded(n) - n) * (number == axis)) for number, n in enumerate(array.shape)]
     return np.pad(array, extra)
 
 
@@ -64,6 +68,7 @@ def _panels(weights: Floats) -> Floats:
 
 @kernel
 def _add_product(result: Floats, rows: Floats, panels: Floats) -> None:
+    """result += rows @ weights.T: (n, outputs), (n, inputs), (outputs / LANES, inputs, LANES)."""
     depth, last = panels.shape[1], len(rows) - 1
     for panel in range(len(panels)):
         for top in range(0, len(rows), _TILE):
@@ -74,10 +79,10 @@ def _add_product(result: Floats, rows: Floats, panels: Floats) -> None:
                 w = load(panels, (panel * depth + k) * LANES)
                 a, b, c = a + w * rows[r0, k], b + w * rows[r1, k], c + w * rows[r2, k]
                 d, e, f = d + w * rows[r3, k], e + w * rows[r4, k], f + w * rows[r5, k]
-            for row, gained in enumerate((a, b, c, d, e, f), top):
+            for row, total in enumerate((a, b, c, d, e, f), top):
                 if row <= last:
                     here = row * result.shape[1] + panel * LANES
-                    store(result, here, load(result, here) + gained)
+                    store(result, here, load(result, here) + total)
 
 
 @kernel
@@ -93,8 +98,14 @@ def _tanh(vector: Any) -> Any:
 
 @kernel
 def _recur(
-    projected: Floats, recurrent: Floats, rows: Ints, firsts: Ints, lengths: Ints, step: int
+    projected: Floats,  # (table rows, 4 * units): x @ W_input.T + bias
+    recurrent: Floats,  # W_recurrent, as panels
+    rows: Ints,  # (items,): each item's row of `projected`
+    firsts: Ints,  # (sequences,): the item that each reads first
+    lengths: Ints,  # (sequences,), longest first
+    step: int,  # 1, or -1 to read backwards
 ) -> Floats:
+    """(items, units): h at each item."""
     units = projected.shape[1] // 4
     states = np.empty((len(rows), units), np.float32)
     gates = np.empty((_ABREAST, 4 * units), np.float32)
@@ -105,18 +116,18 @@ def _recur(
         for time in range(lengths[top]):
             while lengths[top + count - 1] <= time:
                 count -= 1
-            for own in range(count):
-                source = rows[firsts[top + own] + step * time] * 4 * units
+            for sequence in range(count):
+                source = rows[firsts[top + sequence] + step * time] * 4 * units
                 for at in range(0, 4 * units, LANES):
-                    store(gates, own * 4 * units + at, load(projected, source + at))
+                    store(gates, sequence * 4 * units + at, load(projected, source + at))
             if time:
                 _add_product(gates, hidden[:count], recurrent)
-            for own in range(count):
-                item = firsts[top + own] + step * time
+            for sequence in range(count):
+                item = firsts[top + sequence] + step * time
                 for unit in range(0, units, LANES):
-                    at, here = own * 4 * units + unit, own * units + unit
-                    news = _sigmoid(load(gates, at)) * _tanh(load(gates, at + 2 * units))
-                    cell = _sigmoid(load(gates, at + units)) * load(cells, here) + news
+                    at, here = sequence * 4 * units + unit, sequence * units + unit
+                    update = _sigmoid(load(gates, at)) * _tanh(load(gates, at + 2 * units))
+                    cell = _sigmoid(load(gates, at + units)) * load(cells, here) + update
                     state = _sigmoid(load(gates, at + 3 * units)) * _tanh(cell)
                     store(cells, here, cell)
                     store(hidden, here, state)

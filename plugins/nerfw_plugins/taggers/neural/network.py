@@ -9,11 +9,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from nerfw.chain.tagset import Chain
-from nerfw.native.arrays import Ints, bounds_of
+from nerfw.native.arrays import Ints, bounds_of, items_of
+from nerfw.plugin import Gold
 from nerfw_plugins.taggers.neural.crf import ChainCRFs
 from nerfw_plugins.taggers.neural.inputs import Inputs
 from nerfw_plugins.taggers.neural.options import BiLSTMOptions
-from nerfw_plugins.taggers.neural.sequences import by_length, items_of
+from nerfw_plugins.taggers.neural.sequences import by_length
 
 _CPU_CHARACTERS = 1024
 
@@ -55,7 +56,9 @@ class Dropout(nn.Dropout):
         return values * kept.to(values.dtype).div_(1 - self.p)
 
 
-class Network(nn.Module):
+class BiLSTMNetwork(nn.Module):
+    """emissions = output(sentence LSTM([spelling LSTM(letters), vector, Σ features' vectors]))"""
+
     def __init__(
         self, options: BiLSTMOptions, chains: Sequence[Chain], letters: int, inputs: Inputs
     ) -> None:
@@ -71,12 +74,13 @@ class Network(nn.Module):
         self.crf = ChainCRFs(chains)
         self.dropout = Dropout(options.dropout)
 
-    def forward(self, inputs: Inputs, tokens: Ints, lengths: Ints, gold: Ints) -> Tensor:
+    def forward(self, inputs: Inputs, tokens: Ints, gold: Gold) -> Tensor:
         """The summed loss of some sentences."""
-        loss: Tensor = self.crf(self.scores(inputs, tokens, lengths), gold, lengths)
+        loss: Tensor = self.crf(self.emissions(inputs, tokens, np.diff(gold.sentence_bounds)), gold)
         return loss
 
-    def scores(self, inputs: Inputs, tokens: Ints, lengths: Ints) -> Tensor:
+    def emissions(self, inputs: Inputs, tokens: Ints, lengths: Ints) -> Tensor:
+        """(tokens, tags of all chains), for the tokens of sentences with these lengths."""
         kinds = inputs.kinds[tokens]
         parts = [
             self._spellings(inputs, inputs.words[kinds]),

@@ -1,10 +1,10 @@
-"""Options of the neural taggers. This module imports nothing heavy."""
+"""Options of the neural members. This module imports nothing heavy."""
 
 from typing import Literal
 
 from pydantic import Field
 
-from nerfw.plugin import Component, Options
+from nerfw.plugin import Options
 
 
 class TrainingOptions(Options):
@@ -22,8 +22,6 @@ class TrainingOptions(Options):
     """Stop after this many epochs with no gain in dev F1."""
     min_updates: int = Field(50, ge=1)
     """An epoch repeats a small corpus until it has made this many updates."""
-    held_back: float = Field(0.1, gt=0, le=0.5)
-    """The share of the training data that stands in for dev data, if none is given."""
     averaging: float = Field(0.15, ge=0, le=1)
     """Keep the mean weights of about this share of the latest updates. 0 keeps the last."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
@@ -45,13 +43,3 @@ class BiLSTMOptions(TrainingOptions):
     """Size of the vector that a token's features add up to."""
     dropout: float = Field(0.5, ge=0, lt=1)
     """The share of features, and of the word LSTM's inputs and outputs, hidden in training."""
-
-
-BILSTM_CRF = Component(
-    "bilstm-crf",
-    "A character BiLSTM, a word BiLSTM and a CRF, over any vectors and features",
-    "nerfw_plugins.taggers.neural.bilstm:BiLSTMTagger",
-    BiLSTMOptions,
-    requires=("torch", "torchcrf"),
-    extra="neural",
-)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nerfw.native.arrays import Floats, Ints, ranges
+from nerfw.native.arrays import Floats, Ints
 
 
 def by_length(lengths: Ints | Floats, *, most: int, area: int) -> Iterator[Ints]:
@@ -18,9 +18,3 @@ def by_length(lengths: Ints | Floats, *, most: int, area: int) -> Iterator[Ints]
         size = max(1, min(most, area // int(lengths[order[0]])))
         yield order[:size]
         order = order[size:]
-
-
-def items_of(bounds: Ints, sequences: Ints) -> tuple[Ints, Ints]:
-    """The items of some sequences, one sequence after another, and each one's length."""
-    lengths = bounds[sequences + 1] - bounds[sequences]
-    return ranges(bounds[sequences], lengths), lengths

@@ -1,4 +1,4 @@
-"""The training loop of the neural taggers: batching, early stopping and resuming."""
+"""The training loop of the neural members: batching, early stopping and resuming."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -19,7 +19,7 @@ from nerfw.io.cache import digest_of
 from nerfw.native.arrays import Ints
 from nerfw.plugin import ConfigError, Context, State, log, progress
 from nerfw_plugins.taggers.neural.options import TrainingOptions
-from nerfw_plugins.taggers.neural.sequences import by_length, items_of
+from nerfw_plugins.taggers.neural.sequences import by_length
 
 _LONG_SENTENCE = 256
 """A batch of longer sentences has fewer of them, which bounds its memory."""
@@ -28,11 +28,11 @@ _MAX_GRADIENT = 5.0
 
 @dataclass(frozen=True)
 class Task:
-    """What a tagger wants trained."""
+    """What a member wants trained."""
 
     build: Callable[[], nn.Module]
-    loss: Callable[[nn.Module, Ints, Ints], Tensor]
-    """The network's summed loss on some sentences, from their tokens and their lengths."""
+    loss: Callable[[nn.Module, Ints], Tensor]
+    """The network's summed loss on some sentences, by their numbers."""
     sentence_bounds: Ints
     dev_f1: Callable[[State], float]
     """Of some weights."""
@@ -44,7 +44,7 @@ def train(task: Task, options: TrainingOptions, context: Context) -> State:
     """Give the trainable weights of the epoch that was best on dev, by name, as NumPy arrays."""
     device = _device(options)
     checkpoint = _checkpoint_path(task, options, context)
-    with own_settings(device, context.jobs):
+    with scoped_settings(device, context.jobs):
         torch.manual_seed(context.seed)
         run = _Run(task, options, device)
         log.info("Device: %s, in %s.", device, "bfloat16" if run.bfloat16 else "float32")
@@ -119,7 +119,7 @@ class _Run:
 
     def _update(self, sentences: Ints) -> float:
         with torch.autocast("cpu", torch.bfloat16, enabled=self.bfloat16):
-            loss = self.task.loss(self.network, *items_of(self.task.sentence_bounds, sentences))
+            loss = self.task.loss(self.network, sentences)
         if not np.isfinite(value := loss.item()):
             raise ConfigError("Training diverged. Give a lower --set tagger.learning_rate.")
         self.optimizer.zero_grad()
@@ -153,9 +153,9 @@ class _Run:
         except BadZipFile:
             log.warning("The checkpoint %s is damaged, so training starts again.", path)
             return
-        for group, own in ("weights", self.weights), ("mean", self.mean), ("best", self.best):
+        for group, tensors in ("weights", self.weights), ("mean", self.mean), ("best", self.best):
             for name, tensor in groups.pop(group).items():
-                own[name].detach().copy_(tensor)
+                tensors[name].detach().copy_(tensor)
         run = groups.pop("run")
         self.history, self.updates = run["history"].tolist(), int(run["updates"])
         adam = {int(group.removeprefix("adam.")): state for group, state in groups.items()}
@@ -185,7 +185,7 @@ def _checkpoint_path(task: Task, options: TrainingOptions, context: Context) -> 
 
 
 @contextmanager
-def own_settings(device: torch.device, jobs: int) -> Iterator[None]:
+def scoped_settings(device: torch.device, jobs: int) -> Iterator[None]:
     """Leave the caller's random state and torch settings as they were."""
     threads, on_gpu = torch.get_num_threads(), device.type == "cuda"
     # Unless told not to, a GPU adds up gradients in any order, and a seed would not fix the model.

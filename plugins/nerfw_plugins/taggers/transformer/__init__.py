@@ -1,12 +1,12 @@
-"""The transformer tagger: a fine-tuned Hugging Face encoder. This module imports nothing heavy."""
+"""The `encoder` member: a fine-tuned Hugging Face encoder. This module imports nothing heavy."""
 
 from pydantic import Field
 
-from nerfw.plugin import Component, Options
+from nerfw.plugin import Options
 from nerfw_plugins.taggers.neural.options import TrainingOptions
 
 
-class TransformerOptions(TrainingOptions):
+class EncoderOptions(TrainingOptions):
     encoder: str | None = None
     """A folder, or a downloaded encoder's name on the Hugging Face Hub. By default, the pack's."""
     depth: float = Field(0.67, gt=0, le=1)
@@ -19,8 +19,6 @@ class TransformerOptions(TrainingOptions):
     """The share of the encoder's outputs hidden in training."""
     empty_sentences: float = Field(0.5, gt=0, le=1)
     """The share of the sentences without entities that an epoch reads."""
-    hidden: int = Field(0, ge=0, le=1024)
-    """Units of the CRF's hidden layer."""
     int8: bool = True
     """Tag in 8-bit integers on a CPU that has instructions for them."""
     batch_size: int = Field(24, ge=1)
@@ -40,21 +38,3 @@ class TransformerOptions(TrainingOptions):
 class DownloadOptions(Options):
     name: str
     """The encoder's name on the Hugging Face Hub, as OWNER/NAME."""
-
-
-TRANSFORMER = Component(
-    "transformer",
-    "A fine-tuned Hugging Face encoder, joined by a CRF if the recipe has features",
-    f"{__name__}.tagger:TransformerTagger",
-    TransformerOptions,
-    requires=("torch", "torchcrf", "transformers"),
-    extra="transformer",
-)
-ENCODER = Component(
-    "encoder",
-    "A Hugging Face encoder for the transformer tagger",
-    f"{__name__}.encoders:download",
-    DownloadOptions,
-    requires=("torch", "transformers"),
-    extra="transformer",
-)

@@ -14,7 +14,7 @@ from transformers.initialization import no_init_weights
 from transformers.utils import logging
 
 from nerfw.plugin import ConfigError, Language, NerfwError, State
-from nerfw_plugins.taggers.transformer import DownloadOptions, TransformerOptions
+from nerfw_plugins.taggers.transformer import DownloadOptions, EncoderOptions
 
 # A config may name an attention kernel to fetch and run. Plain attention is also quicker on a CPU.
 _SAFELY: dict[str, Any] = {"trust_remote_code": False, "attn_implementation": "eager"}
@@ -38,7 +38,7 @@ def download(options: DownloadOptions) -> Path:
     return folder
 
 
-def open_pretrained(options: TransformerOptions, language: Language) -> tuple[Any, State]:
+def open_pretrained(options: EncoderOptions, language: Language) -> tuple[Any, State]:
     """An encoder, and the state of its `Splitter`."""
     if not (name := options.encoder or language.resources.get("encoder")):
         raise ConfigError(

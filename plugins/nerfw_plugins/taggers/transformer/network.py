@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from nerfw.chain.tagset import Chain
-from nerfw.native.arrays import Ints, bounds_of
+from nerfw.native.arrays import Floats, Ints, bounds_of
 from nerfw_plugins.taggers.neural.crf import ChainCRFs
 from nerfw_plugins.taggers.neural.network import Dropout
 from nerfw_plugins.taggers.transformer.pieces import Windows
@@ -18,18 +18,22 @@ from nerfw_plugins.taggers.transformer.pieces import Windows
 _OUTPUT_GAIN = 4.0
 
 
-class Network(nn.Module):
+class EncoderNetwork(nn.Module):
+    """A piece's emissions are _OUTPUT_GAIN * output(encoder(pieces))."""
+
     def __init__(self, encoder: Any, chains: Sequence[Chain], dropout: float = 0) -> None:
         super().__init__()
         self.encoder = encoder
         self.dropout = Dropout(dropout)
-        self.output = nn.Linear(encoder.config.hidden_size, sum(len(each.tags) for each in chains))
+        self.output = nn.Linear(
+            encoder.config.hidden_size, sum(len(chain.tags) for chain in chains)
+        )
         self.crf = ChainCRFs(chains)
         for weights in (*self.output.parameters(), *self.crf.parameters()):
             nn.init.zeros_(weights)
 
     def forward(self, ids: Ints, lengths: Ints) -> Tensor:
-        """The scores at each piece of windows that stand in a row."""
+        """(pieces, tags), from the (pieces,) ids of windows with these lengths, in a row."""
         device = self.output.weight.device
         filled = np.arange(lengths.max()) < lengths[:, None]
         padded = np.full(filled.shape, self.encoder.config.pad_token_id or 0)
@@ -42,7 +46,7 @@ class Network(nn.Module):
             scores: Tensor = self.output(self.dropout(states.float()))
         return scores[mask] * _OUTPUT_GAIN
 
-    def expect(self, counts: Ints) -> None:
+    def set_prior(self, counts: Floats) -> None:
         """Start from each tag's frequency, or the encoder would forget much in learning those."""
         self.output.bias.data.copy_(torch.as_tensor(np.log(counts + 1) / _OUTPUT_GAIN))
 
@@ -50,7 +54,7 @@ class Network(nn.Module):
         """Keep the pieces' vectors as they are, and this share of the layers."""
         self.encoder.get_input_embeddings().requires_grad_(False)
         count = self.encoder.config.num_hidden_layers
-        stacks = (each for each in self.encoder.modules() if isinstance(each, nn.ModuleList))
+        stacks = (part for part in self.encoder.modules() if isinstance(part, nn.ModuleList))
         layers = next((stack for stack in stacks if len(stack) == count), None)
         if layers and round(count * share):
             self.encoder.requires_grad_(False)
@@ -58,9 +62,9 @@ class Network(nn.Module):
 
 
 def token_scores(scores: Tensor, windows: Windows, sizes: Ints) -> Tensor:
-    """A token's scores are the mean of its pieces'."""
-    places, firsts = (
-        torch.as_tensor(each, device=scores.device)
-        for each in (windows.places, bounds_of(sizes)[:-1])
+    """(tokens, tags): the mean of each token's pieces' scores. `sizes` is (tokens,)."""
+    positions, firsts = (
+        torch.as_tensor(array, device=scores.device)
+        for array in (windows.positions, bounds_of(sizes)[:-1])
     )
-    return functional.embedding_bag(places, scores, firsts, mode="mean")
+    return functional.embedding_bag(positions, scores, firsts, mode="mean")

@@ -6,13 +6,14 @@ from itertools import pairwise
 import numpy as np
 from tokenizers import Tokenizer
 
-from nerfw.native.arrays import Ints, bounds_of
+from nerfw.native.arrays import Ints, bounds_of, items_of
 from nerfw.plugin import Batch, State
-from nerfw_plugins.taggers.neural.sequences import items_of
 
 
 @dataclass(frozen=True, eq=False)
 class Pieces:
+    """The word pieces of a batch's tokens, in a row."""
+
     ids: Ints
     sizes: Ints
     """Each token's number of pieces, which is at least 1."""
@@ -25,11 +26,13 @@ class Windows:
 
     ids: Ints
     bounds: Ints
-    places: Ints
+    positions: Ints
     """Where in `ids` each piece has the most context."""
 
 
 class Splitter:
+    """The encoder's own tokenizer, from its saved JSON."""
+
     def __init__(self, state: State) -> None:
         self.state = state
         self._tokenizer = Tokenizer.from_str(state["tokenizer"])
@@ -37,8 +40,8 @@ class Splitter:
         self._tokenizer.no_truncation()
         self._tokenizer.encode_special_tokens = True  # In a note, `[SEP]` is only text.
         probe = self._tokenizer.encode("a")
-        own = np.flatnonzero(np.logical_not(probe.special_tokens_mask))
-        self._opening, self._closing = probe.ids[: own[0]], probe.ids[own[-1] + 1 :]
+        ordinary = np.flatnonzero(np.logical_not(probe.special_tokens_mask))
+        self._opening, self._closing = probe.ids[: ordinary[0]], probe.ids[ordinary[-1] + 1 :]
         self._width = state["window"] - len(self._opening) - len(self._closing)
 
     def pieces(self, batch: Batch) -> Pieces:
@@ -55,19 +58,19 @@ class Splitter:
 
     def windows(self, ids: Ints, lengths: Ints) -> Windows:
         """The windows of sentences whose pieces stand in a row."""
-        rows, places, size = [], [], 0
+        rows, positions, size = [], [], 0
         for sentence in np.split(ids, np.cumsum(lengths)[:-1]):
             spare = max(len(sentence) - self._width, 0)
             # Neighbours share at least a quarter of a window, and each answers for half of that.
             steps = -(-spare // max(self._width * 3 // 4, 1))
             starts = [spare * step // max(steps, 1) for step in range(steps + 1)]
             cuts = [0, *((a + b + self._width) // 2 for a, b in pairwise(starts)), len(sentence)]
-            for start, own in zip(starts, pairwise(cuts), strict=True):
-                places.append(np.arange(*own) + size + len(self._opening) - start)
+            for start, answered in zip(starts, pairwise(cuts), strict=True):
+                positions.append(np.arange(*answered) + size + len(self._opening) - start)
                 rows.append(
                     [*self._opening, *sentence[start : start + self._width], *self._closing]
                 )
                 size += len(rows[-1])
         return Windows(
-            np.concatenate(rows), bounds_of(list(map(len, rows))), np.concatenate(places)
+            np.concatenate(rows), bounds_of(list(map(len, rows))), np.concatenate(positions)
         )

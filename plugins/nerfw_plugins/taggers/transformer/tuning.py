@@ -7,46 +7,46 @@ from typing import Any
 import numpy as np
 import torch
 
-from nerfw.native.arrays import Ints, bounds_of
-from nerfw.plugin import Batch, Context, State
-from nerfw_plugins.taggers.counts import tag_counts
-from nerfw_plugins.taggers.neural.sequences import items_of
+from nerfw.native.arrays import Ints, items_of
+from nerfw.plugin import Batch, Context, Gold, State
 from nerfw_plugins.taggers.neural.training import Task, train
-from nerfw_plugins.taggers.transformer import TransformerOptions, encoders
-from nerfw_plugins.taggers.transformer.network import Network, token_scores
+from nerfw_plugins.taggers.transformer import EncoderOptions, encoders
+from nerfw_plugins.taggers.transformer.network import EncoderNetwork, token_scores
 from nerfw_plugins.taggers.transformer.pieces import Splitter
 
 
 def fine_tune(
-    batch: Batch, dev_f1: Callable[[State], float], options: TransformerOptions, context: Context
+    batch: Batch,
+    gold: Gold,
+    dev_f1: Callable[[State], float],
+    options: EncoderOptions,
+    context: Context,
 ) -> State:
-    """Give the state of a `TrainedNetwork`."""
+    """Give the state of a `TrainedEncoder`."""
     # torch keeps a thousand CPU kernels, one for each shape, and hardly a batch's shape recurs.
     for cache in "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY":
         os.environ.setdefault(cache, "32")
     encoder, splitting = encoders.open_pretrained(options, context.language)
-    network = Network(encoder, context.scheme.chains, options.dropout)
-    gold = context.scheme.encode(batch)
-    network.expect(tag_counts(gold, context.scheme.tag_bounds))
+    network = EncoderNetwork(encoder, context.scheme.chains, options.dropout)
+    network.set_prior(gold.tag_counts())
     network.freeze(options.frozen)
     start = _halved(network.state_dict())
     fixed = {"config": encoders.describe(encoder), **splitting, **start}
 
     splitter = Splitter(splitting)
     pieces = splitter.pieces(batch)
-    annotated = np.logical_or.reduceat(gold.any(axis=0), batch.sentence_bounds[:-1])
+    annotated = np.logical_or.reduceat(gold.tags.any(axis=0), batch.sentence_bounds[:-1])
     chances = np.where(annotated, 1, options.empty_sentences)
 
-    def loss(_: Any, items: Ints, lengths: Ints) -> torch.Tensor:
-        offered = np.searchsorted(pieces.sentence_bounds, items[bounds_of(lengths)[:-1]])
+    def loss(_: Any, offered: Ints) -> torch.Tensor:
         drawn = torch.rand(len(offered)).numpy() < chances[offered]
         sentences = offered[drawn] if drawn.any() else offered[:1]
         items, lengths = items_of(pieces.sentence_bounds, sentences)
         windows = splitter.windows(pieces.ids[items], lengths)
-        tokens, counts = items_of(batch.sentence_bounds, sentences)
+        tokens, their_gold = gold.select(sentences)
         scores = network(windows.ids, np.diff(windows.bounds))
         scores = token_scores(scores, windows, pieces.sizes[tokens])
-        total: torch.Tensor = network.crf(scores, gold[:, tokens], counts)
+        total: torch.Tensor = network.crf(scores, their_gold)
         return total
 
     task = Task(
@@ -55,11 +55,11 @@ def fine_tune(
         # In pieces, so that the loop batches sentences by the length that the encoder reads.
         sentence_bounds=pieces.sentence_bounds,
         dev_f1=lambda weights: dev_f1(fixed | _halved(weights)),
-        data=[gold, pieces.ids, pieces.sizes, pieces.sentence_bounds, *start.values()],
+        data=[*gold.arrays(), pieces.ids, pieces.sizes, pieces.sentence_bounds, *start.values()],
     )
     return fixed | _halved(train(task, options, context))
 
 
 def _halved(weights: State) -> dict[str, Any]:
     """Weights are kept in float16, which halves the model."""
-    return {name: torch.as_tensor(each).half().numpy() for name, each in weights.items()}
+    return {name: torch.as_tensor(array).half().numpy() for name, array in weights.items()}

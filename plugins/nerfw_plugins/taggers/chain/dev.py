@@ -1,4 +1,4 @@
-"""Dev data for early stopping, and its F1."""
+"""Dev data for early stopping and calibration, and its F1."""
 
 from collections.abc import Sequence
 from itertools import compress
@@ -6,27 +6,33 @@ from itertools import compress
 import numpy as np
 
 from nerfw.native.arrays import Flags, Ints, bounds_of
-from nerfw.plugin import Batch, Entity, Layer, log
+from nerfw.plugin import Batch, Document, Entity, Layer, log
 
 
 def hold_back(train: Batch, share: float, seed: int) -> tuple[Batch, Batch]:
-    """Split off some documents as dev data or, where there are too few, some sentences."""
+    """Split off some gold documents as dev data or, where there are too few, some sentences.
+
+    What a model labelled is held back only if there is no gold.
+    """
     homes = _sentences_of_entities(train)
-    # Teaching repeats documents, and their copies must stay together.
-    texts = Layer.of(document.id + document.text for document in train.documents).ids
-    documents = texts[train.document_ids[train.sentence_bounds[:-1]]]
+    owners = train.document_ids[train.sentence_bounds[:-1]]
+    is_gold = np.array([not document.predicted for document in train.documents])[owners]
+    with_entities = np.isin(np.arange(len(owners)), np.concatenate(homes))
+    eligible = is_gold if (is_gold & with_entities).any() else np.ones_like(is_gold)
+    # Copies of a document must stay together.
+    documents = Layer.of(document.id + document.text for document in train.documents).ids[owners]
     for name, units in ("documents", documents), ("sentences", np.arange(len(documents))):
-        annotated = np.unique(units[np.concatenate(homes)])
+        annotated = np.unique(units[eligible & with_entities])
         if len(annotated) * share >= 1:
             random = np.random.default_rng(seed)
             # Drawn apart, so that both sides have entities however rare they are.
             held = np.concatenate(
                 [
                     random.choice(group, round(len(group) * share), replace=False)
-                    for group in (annotated, np.setdiff1d(units, annotated))
+                    for group in (annotated, np.setdiff1d(units[eligible], annotated))
                 ]
             )
-            log.info("No dev data: holding back %d training %s to stop on.", len(held), name)
+            log.info("No dev data: holding back %d training %s.", len(held), name)
             chosen = np.isin(units, held)
             return _select(train, ~chosen, homes), _select(train, chosen, homes)
     log.warning("No dev data, and too little to hold any back: stopping on the training data's F1.")
@@ -34,11 +40,19 @@ def hold_back(train: Batch, share: float, seed: int) -> tuple[Batch, Batch]:
 
 
 def strict_f1(gold: Batch, predicted: Sequence[Sequence[Entity]]) -> float:
-    wanted, found = (
-        {(number, entity.key) for number, entities in enumerate(side) for entity in entities}
-        for side in ([document.entities for document in gold.documents], predicted)
-    )
-    return 2 * len(wanted & found) / (len(wanted) + len(found))
+    """A prediction is not wrong where the labels are partial and do not rule it out."""
+    right = total = 0
+    for document, entities in zip(gold.documents, predicted, strict=True):
+        wanted = {entity.key for entity in document.entities}
+        found = {e.key for e in entities if e.key in wanted or _was_looked_for(e, document)}
+        right, total = right + len(wanted & found), total + len(wanted) + len(found)
+    return 2 * right / total
+
+
+def _was_looked_for(entity: Entity, document: Document) -> bool:
+    if document.labels is not None and entity.label not in document.labels:
+        return False
+    return not any(start <= entity.start and entity.end <= end for start, end in document.unknown)
 
 
 def _sentences_of_entities(batch: Batch) -> list[Ints]:
@@ -64,6 +78,7 @@ def _select(batch: Batch, sentences: Flags, homes: Sequence[Ints]) -> Batch:
         bounds_of(np.diff(batch.sentence_bounds)[sentences]),
         np.searchsorted(tokens, batch.document_bounds),
         {name: _used(layer, tokens) for name, layer in batch.layers.items()},
+        batch.breaks[sentences],
     )
 
 

@@ -1,0 +1,38 @@
+"""The chain tagger: it trains members apart, then mixes, calibrates and decodes their scores.
+
+`chain` takes any members. The other names each stand for some, with their options in one table.
+"""
+
+from typing import Any
+
+from pydantic import Field, PositiveFloat
+
+from nerfw.plugin import Options
+from nerfw_plugins.taggers.crf import LinearOptions
+from nerfw_plugins.taggers.neural.options import BiLSTMOptions
+from nerfw_plugins.taggers.transformer import EncoderOptions
+
+
+class MixtureOptions(Options):
+    temperature: PositiveFloat | None = None
+    """Divides the scores, which are too sure as trained. By default, it suits the data."""
+    held_back: float = Field(0.1, gt=0, le=0.5)
+    """The share of the gold that stands in for dev data, if that is needed and none is given."""
+
+
+class ChainOptions(MixtureOptions):
+    members: dict[str, dict[str, Any] | bool] = Field(default_factory=dict)
+    """Each member's options, by its name; or by a name of yours, with the member in `use`."""
+
+
+class CrfOptions(MixtureOptions, LinearOptions):
+    hidden: int = Field(0, ge=0, le=1024)
+    """Units of a hidden layer that reads the word vectors. Its scores join the features'."""
+
+
+class BiLSTMCrfOptions(MixtureOptions, BiLSTMOptions):
+    """The `bilstm` member alone."""
+
+
+class TransformerOptions(CrfOptions, EncoderOptions):
+    """The `encoder` member, and the members of `crf` if the recipe has features."""

@@ -1,0 +1,36 @@
+"""The `encoder` member."""
+
+from nerfw.plugin import Batch, Context, DevSet, Gold, Member, Scores, State
+from nerfw_plugins.taggers.transformer import EncoderOptions
+from nerfw_plugins.taggers.transformer.inference import TrainedEncoder
+from nerfw_plugins.taggers.transformer.tuning import fine_tune
+
+
+class EncoderMember(Member[EncoderOptions]):
+    """A fine-tuned encoder with a linear output layer (Devlin et al. 2019)."""
+
+    stops_early = True
+
+    def __init__(self, options: EncoderOptions, context: Context) -> None:
+        super().__init__(options, context)
+        self._scheme = context.scheme
+
+    def fit(self, train: Batch, gold: Gold, dev: DevSet | None) -> None:
+        assert dev is not None
+
+        def dev_f1(state: State) -> float:
+            return dev.f1(self._trained(state).score(dev.batch, self.context.jobs))
+
+        self.restore(fine_tune(train, gold, dev_f1, self.options, self.context))
+
+    def score(self, batch: Batch) -> Scores:
+        return self._encoder.score(batch, self.context.jobs)
+
+    def state(self) -> State:
+        return self._state
+
+    def restore(self, state: State) -> None:
+        self._state, self._encoder = state, self._trained(state)
+
+    def _trained(self, state: State) -> TrainedEncoder:
+        return TrainedEncoder(state, self._scheme.chains, self.options.int8)

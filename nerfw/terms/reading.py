@@ -4,12 +4,14 @@ import html
 import re
 from array import array
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import compress, islice
 
 import numpy as np
 
 from nerfw.errors import InputError
 from nerfw.io.sources import Source, split_name
 from nerfw.plugin import Strings, TermList
+from nerfw.plugin.privacy import Privacy
 from nerfw.progress import log, progress
 from nerfw.terms import terminologies
 from nerfw.terms.files import TermFile
@@ -20,20 +22,37 @@ LONGEST_TERM = 10_000
 _CHARACTER_REFERENCE = re.compile(r"&(?:amp|apos|quot|lt|gt|#\d+|#x[0-9a-fA-F]+);")
 _SUFFIXES = (".csv", ".tsv", ".txt", ".obo", ".rrf")
 _NO_LISTS = ("readme", "license", "licence")
-_PROGRESS_STEP = 10_000
+_CHUNK = 50_000
 
 
-def read_terms(files: Iterable[TermFile], resources: Mapping[str, str]) -> TermList:
+def read_terms(
+    files: Iterable[TermFile], resources: Mapping[str, str], privacy: Privacy | None = None
+) -> TermList:
     """All the lists as one. `resources` is the language pack's table of that name."""
     columns = _Columns()
     with progress("Reading terms") as advance:
         for file in files:
-            for number, term in enumerate(terms_of(file, resources), 1):
-                columns.add(term)
-                if not number % _PROGRESS_STEP:
-                    advance(_PROGRESS_STEP)
+            for chunk in permitted_chunks(terms_of(file, resources), privacy):
+                for term in chunk:
+                    columns.add(term)
+                advance(len(chunk))
             columns.end_list()
     return columns.finished()
+
+
+def permitted_chunks(terms: Iterator[Term], privacy: Privacy | None) -> Iterator[list[Term]]:
+    """Some terms at a time, without those that have a word which the model must not hold."""
+    kept = dropped = 0
+    while chunk := list(islice(terms, _CHUNK)):
+        if privacy and privacy.options.forbidden:
+            forbidden = privacy.forbids([term.name for term in chunk])
+            chunk, dropped = list(compress(chunk, ~forbidden)), dropped + int(forbidden.sum())
+        kept += len(chunk)
+        yield chunk
+    if dropped and not kept:
+        raise InputError("Every term of a list has a forbidden word. Leave that list out.")
+    if dropped:
+        log.warning("Left out %s terms that have a forbidden word.", f"{dropped:,}")
 
 
 def terms_of(file: TermFile, resources: Mapping[str, str]) -> Iterator[Term]:

@@ -104,3 +104,13 @@ def test_a_list_takes_the_golds_name_for_the_same_entities(listed):
         ("aspirin", "Drug"),
         ("metformin", "Drug"),
     ]
+
+
+def test_a_list_loses_its_forbidden_words_and_says_which_it_holds(listed, tagged, tmp_path):
+    (forbidden := tmp_path / "names.txt").write_text("Crohn\nAllen\n")
+    settings = ONLY_TERMS | {"privacy.forbidden": str(forbidden)}
+    terms = listed("Crohn's disease", "Sjögren syndrome", "Allene")
+    model = nerfw.train(language="en", terms=terms, settings=settings)
+    assert tagged(model, "Allen: Crohn's disease, Sjögren syndrome") == ["Sjögren syndrome"]
+    held = model.pipeline.parts["terms"].holds(["Crohn", "sjogren", "Allen"])
+    assert held.tolist() == [False, True, False]

@@ -1,7 +1,6 @@
 """Where the terms of the user's own list stand, in any case. A model keeps the terms' hashes."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 import numpy as np
 
@@ -21,11 +20,10 @@ from nerfw.plugin import (
 )
 from nerfw.terms.files import TermFile
 from nerfw.terms.matcher import Matcher, Matches, token_hashes
-from nerfw.terms.reading import terms_of
-from nerfw.terms.tables import named_cells, numbered_cells
+from nerfw.terms.reading import permitted_chunks, terms_of
+from nerfw.terms.tables import Term, named_cells, numbered_cells
 from nerfw_plugins.features import GazetteerOptions, ListedOptions
 
-_TERMS_AT_ONCE = 50_000
 _SINGLE, _FIRST, _MIDDLE, _LAST = range(4)
 
 
@@ -33,11 +31,11 @@ class Gazetteer(TokenFeatures[GazetteerOptions]):
     """A token's features are each matching term's class, with the token's place in the term."""
 
     def fit(self, batch: Batch) -> None:
-        rows, chunks = self._rows(), []
+        chunks = []
         with progress("Reading terms") as advance:
-            while chunk := list(islice(rows, _TERMS_AT_ONCE)):
-                terms = self.context.tokenizer.tokenize([Document("", term) for term, _ in chunk])
-                classes = hashes_of([kind for _, kind in chunk])
+            for chunk in permitted_chunks(self._rows(), self.context.privacy):
+                terms = self.context.tokenizer.tokenize([Document("", term.name) for term in chunk])
+                classes = hashes_of([term.label for term in chunk])
                 chunks.append(
                     (token_hashes(terms, "lower"), np.diff(terms.document_bounds), classes)
                 )
@@ -63,20 +61,19 @@ class Gazetteer(TokenFeatures[GazetteerOptions]):
             state["prefixes"], state["counts"], np.arange(len(state["classes"]))
         )
 
-    def _rows(self) -> Iterator[tuple[str, str]]:
-        """Each term with its class."""
+    def _rows(self) -> Iterator[Term]:
+        """Each term, with its class as its label."""
         options = self.options
         if options.column is None:
             file = TermFile(path=options.path, encoding=options.encoding)
-            terms = terms_of(file, self.context.language.resources)
-            return ((term.name, term.label) for term in terms)
+            return terms_of(file, self.context.language.resources)
         source = Source(options.path, options.encoding)
         columns = [column for column in (options.column, options.class_column) if column]
         if isinstance(options.column, str):
             rows = named_cells(source, list(map(str, columns)))
         else:
             rows = numbered_cells(source, [int(column) - 1 for column in columns])
-        return ((term, "".join(kind)) for _, (term, *kind) in rows)
+        return (Term(term, "".join(kind)) for _, (term, *kind) in rows)
 
 
 class ListedTerms(TokenFeatures[ListedOptions]):

@@ -1,11 +1,26 @@
 """Holds the lists, and settles what their labels are called in the gold."""
 
+import re
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import compress
 from weakref import WeakKeyDictionary
 
-from nerfw.plugin import Batch, Context, Finder, Likeness, Mentions, State, TermList, log
+import numpy as np
+
+from nerfw.plugin import (
+    Batch,
+    Context,
+    Finder,
+    Flags,
+    Likeness,
+    Mentions,
+    State,
+    TermList,
+    fold,
+    log,
+)
 from nerfw.plugin.part import prefixed, under
 from nerfw.terms.files import FinderOptions
 from nerfw.terms.reading import default_label, read_terms
@@ -25,10 +40,10 @@ class ListFinder(Finder[FinderOptions]):
 
     def fit(self, gold: Batch) -> None:
         language = self.context.language
-        self.list = read_terms(self.options.files, language.resources)
+        self.list = read_terms(self.options.files, language.resources, self.context.privacy)
         sizes = len(self.list.names), len(self.list.codes), len(self.list.labels)
         log.info("Term lists: names %s, codes %s, labels %s.", *(f"{size:,}" for size in sizes))
-        self._index = build_index(self.list, self.context.tokenizer, language)
+        self._index = build_index(self.list, self.context)
         self.labels = [self._gold_label(number, gold) for number in range(len(self.list.labels))]
 
     def find(self, batch: Batch) -> Mentions:
@@ -43,6 +58,14 @@ class ListFinder(Finder[FinderOptions]):
     def restore(self, state: State) -> None:
         self.list, self.labels = TermList.from_state(under("list.", state)), state["labels"]
         self._index = under("index.", state)
+
+    def holds(self, words: Sequence[str]) -> Flags:
+        wanted, listed = set(map(fold, words)), set[str]()
+        for names in self.list.names.chunks():
+            listed |= wanted.intersection(
+                [*map(fold, names), *re.findall(r"\w+", fold(" ".join(names)))]
+            )
+        return np.array([fold(word) in listed for word in words], bool)
 
     @cached_property
     def _search(self) -> Search:

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from nerfw.native.arrays import Flags, Hashes, Ints, bounds_of
-from nerfw.native.hashing import hashes_of
-from nerfw.plugin import Document, Language, State, TermList, Tokenizer, fold, progress
+from nerfw.native.hashing import hashes_of, namespaced
+from nerfw.plugin import Context, Document, Language, State, TermList, Tokenizer, fold, progress
 from nerfw.plugin.part import prefixed
 from nerfw.terms.matcher import Matcher
 from nerfw_plugins.terms.words import (
@@ -26,6 +27,8 @@ from nerfw_plugins.terms.words import (
 
 SHORTENED, ACRONYM, AMBIGUOUS, LARGE_LIST = 1, 2, 4, 8
 """An entry's flags. An ACRONYM's capitals matter. An AMBIGUOUS entry needs support in the note."""
+LOOK_ALIKE = 1
+"""The namespace of the hashes that come from a dictionary, and so from no note."""
 
 _LARGE = 5_000
 """Names. A shorter list was chosen by hand for these notes, and is taken at its word."""
@@ -33,9 +36,13 @@ _LONGEST_ACRONYM, _LONGEST_AMBIGUOUS = 5, 3
 _ASIDE = re.compile(r" [(\[][^\W\d_]{2}[^\d()\[\]]*[)\]](?=$|[ ,])")
 
 
-def build_index(terms: TermList, tokenizer: Tokenizer[Any], language: Language) -> State:
+def build_index(terms: TermList, context: Context) -> State:
+    tokenizer, language = context.tokenizer, context.language
     dictionary = _dictionary(language.code)
     lemmas = {} if language.terms.rewrites else _lemmas(terms, dictionary)
+    lemmas = dict(
+        compress(lemmas.items(), ~context.privacy.forbids([*map(" ".join, lemmas.items())]))
+    )
     reader, chunks = WordReader(language.terms, lemmas), []
     single_words: dict[str, list[str]] = {}
     with progress("Indexing terms", len(terms.names)) as advance:
@@ -155,7 +162,7 @@ def _look_alikes(
         and (names := single_words.get(reader.stem(form)))
         and not any(_is_form(form, name, dictionary) for name in names)
     ]
-    return np.unique(hashes_of(found))
+    return np.unique(namespaced(hashes_of(found), LOOK_ALIKE))
 
 
 def _is_form(form: str, name: str, dictionary: Mapping[str, str]) -> bool:

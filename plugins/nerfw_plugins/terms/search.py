@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from nerfw.native.arrays import Flags, Ints, bounds_of, ranges
-from nerfw.native.hashing import HashTable, pair_hashes
+from nerfw.native.hashing import HashTable, namespaced, pair_hashes
 from nerfw.plugin import Batch, Language, Likeness, Mentions, State, TermList
 from nerfw.plugin.part import under
 from nerfw.terms.abbreviations import definitions
 from nerfw.terms.matcher import Matcher, Matches, token_hashes, without_overlaps
-from nerfw_plugins.terms.index import ACRONYM, AMBIGUOUS, LARGE_LIST, SHORTENED
+from nerfw_plugins.terms.index import ACRONYM, AMBIGUOUS, LARGE_LIST, LOOK_ALIKE, SHORTENED
 from nerfw_plugins.terms.words import (
     CAPITAL,
     FUNCTION,
@@ -75,7 +75,7 @@ class Search:
         as_written = sums(words.written, starts, ends) == self._index["written"][entries]
         single, letters = ends - starts == 1, sums(words.letters, starts, ends)
         function = sums((words.traits & FUNCTION == 0) & (words.letters > 0), starts, ends) == 0
-        lower = layer.lower_hashes[layer.ids[words.tokens[starts]]]
+        lower = namespaced(layer.lower_hashes[layer.ids[words.tokens[starts]]], LOOK_ALIKE)
         everyday = function | (single & (self._look_alikes.find(lower) >= 0))
         # Capitals tell nothing in a sentence that is all in capitals, or as its first letter.
         sentences = batch.sentence_ids[words.tokens[starts]]

@@ -9,13 +9,12 @@ from numpy.typing import NDArray
 
 from nerfw.native.arrays import Flags
 from nerfw.plugin import Batch, ConfigError, Context, Entity, Likeness, Mentions, Stage, State
+from nerfw.plugin.part import TrainingData
 from nerfw_plugins.terms import TermStageOptions
 from nerfw_plugins.terms.gold import Spans, judged, overlap
 
 _PRIOR_MENTIONS = 10
 """A list starts with this many agreements."""
-_FEWEST_REFUTING = 3
-"""Notes."""
 _LEAST_PRECISION, _MOST_PRECISION, _HALFWAY_ENTITIES = 0.5, 0.93, 500
 
 
@@ -30,6 +29,9 @@ class TermStage(Stage[TermStageOptions]):
         if context.terms is None:
             raise ConfigError("The stage 'terms' needs a term list. Give one with --terms.")
         self._finder = context.terms
+
+    def fit_to(self, data: TrainingData) -> None:
+        self.fit(data.gold, data.dev)  # Masked words would hide where a list is wrong.
 
     def fit(self, train: Batch, dev: Batch | None) -> None:
         terms, sure = self._finder.list, self._sure(train)
@@ -52,7 +54,9 @@ class TermStage(Stage[TermStageOptions]):
             {
                 "gold_labels": train.labels,
                 "trusted": precision >= self._min_precision(train.entity_count),
-                "refuted": np.flatnonzero((misses > hits) & (misses >= _FEWEST_REFUTING)),
+                "refuted": np.flatnonzero(
+                    (misses > hits) & (misses >= self.context.privacy.min_notes)
+                ),
             }
         )
 

@@ -32,6 +32,15 @@ class SavedPart(Struct):
     state_version: int
 
 
+class CommonWords(Struct, frozen=True):
+    """By these, `tag` tells notes that are unlike the training text."""
+
+    words: list[str]
+    """The commonest words of the training text, in lower case and in alphabetical order."""
+    share: float
+    """How much of a typical training passage they make up."""
+
+
 class Training(Struct, frozen=True):
     """When and on how much a model was trained. Models of format 1 have no such record."""
 
@@ -44,6 +53,7 @@ class Training(Struct, frozen=True):
     """Strict precision, recall and F1 on the dev data, if there was any."""
     outlines: list[str] = []
     """By these, `evaluate` recognises the training texts. See `nerfw.outlines`."""
+    common: CommonWords | None = None
 
 
 class Manifest(Header):

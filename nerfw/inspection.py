@@ -95,6 +95,9 @@ def inspect(
     for slot, flags in held_by_part(model.pipeline, asked).items():
         for word in compress(asked, flags):
             holders[word].append(slot)
+    if model.training and (common := model.training.common):
+        for word in (word for word in asked if word.lower() in common.words):
+            holders[word].append("manifest")
     known, partly = [], {}
     for line, members in lines.items():
         held = [word for word in members if holders[word]]

@@ -11,6 +11,7 @@ from nerfw.errors import ConfigError, InputError
 from nerfw.evaluation.scoring import score_pairs
 from nerfw.files.parts import refuse_held_out
 from nerfw.folder import Training
+from nerfw.likeness import common_words
 from nerfw.model import Model, load
 from nerfw.outlines import outline_hashes
 from nerfw.pipeline import Pipeline
@@ -90,7 +91,11 @@ def train(
         labels = sorted({*labels, *finder.labels})
     model, today = Model(pipeline, labels), datetime.now(UTC).date().isoformat()
     model.training = Training(
-        today, *sizes, dev=_dev_scores(model, dev), outlines=outline_hashes(gold)
+        today,
+        *sizes,
+        dev=_dev_scores(model, dev),
+        outlines=outline_hashes(gold),
+        common=common_words(batch, pipeline.privacy),
     )
     return model
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from nerfw.data import Document, Entity
 from nerfw.errors import InputError, ModelError, NerfwError
+from nerfw.likeness import count_unlike
 from nerfw.model import Model, load
 from nerfw.plugin.executors import Executor, TaskError, reportable
 from nerfw.plugin.formats import Format, Piece
@@ -33,6 +34,9 @@ class Tagged(NamedTuple):
     empty: int
     problems: list[str]
     """A message for each document that failed."""
+    sampled: int = 0
+    unlike: int = 0
+    """How many of the `sampled` passages are unlike the training text."""
 
 
 @dataclass
@@ -55,7 +59,9 @@ class GroupTagger:
         found = self.model.tag_many(documents, keep_entities=self.tagging.keep_entities)
         tagged = confident(found, self.tagging.min_score)
         empty = sum(not document.text or document.text.isspace() for document in documents)
-        return Tagged(self.format.piece(tagged), len(documents) - empty, empty, [])
+        training = self.model.training
+        unlike, sampled = count_unlike(documents, training.common if training else None)
+        return Tagged(self.format.piece(tagged), len(documents) - empty, empty, [], sampled, unlike)
 
     @cached_property
     def model(self) -> Model:

@@ -15,6 +15,7 @@ from typing import BinaryIO
 from zlib import crc32
 
 from msgspec import DecodeError, Struct, json
+from msgspec.structs import astuple
 
 from nerfw.bulk.groups import Tagged
 from nerfw.errors import InputError, NerfwError
@@ -28,12 +29,16 @@ _DATA, _JOURNAL = "data", "journal"
 
 
 class _Line(Struct):
+    """The group's data is described, and the other fields of `Tagged` follow."""
+
     size: int
     checksum: int
     left_out: int
     tagged: int
     empty: int
     problems: list[str]
+    sampled: int = 0
+    unlike: int = 0
 
 
 class Journal:
@@ -73,13 +78,13 @@ class Journal:
                 if (len(data), crc32(data)) != (line.size, line.checksum):
                     break
                 lines_end, data_end = lines_end + len(text), data_end + line.size
-                yield Tagged(Piece(data, line.left_out), line.tagged, line.empty, line.problems)
+                yield Tagged(Piece(data, line.left_out), *astuple(line)[3:])
         for file, end in (self._lines, lines_end), (self._data, data_end):
             file.truncate(file.seek(end))
 
     def append(self, group: Tagged) -> None:
         data, left_out = group.piece
-        line = _Line(len(data), crc32(data), left_out, group.tagged, group.empty, group.problems)
+        line = _Line(len(data), crc32(data), left_out, *group[1:])
         for file, content in (self._data, data), (self._lines, json.encode(line) + b"\n"):
             file.write(content)
             file.flush()

@@ -1,9 +1,10 @@
 """Accounts for every record of a tagging run."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from nerfw.bulk.groups import Tagged
+from nerfw.likeness import unlike_share, unlike_warning
 from nerfw.progress import log, progress
 
 
@@ -14,15 +15,18 @@ class Summary:
     tagged: int = 0
     empty: int = 0
     failed: int = 0
+    unlike: float = field(default=0.0, compare=False)
+    """The share of the text that is unlike the model's training text, if it is beyond doubt."""
 
     @property
     def records(self) -> int:
         return self.tagged + self.empty + self.failed
 
     def __str__(self) -> str:
-        return (
+        line = (
             f"{self.records} in = {self.tagged} tagged + {self.empty} empty + {self.failed} failed"
         )
+        return f"{line}\n{unlike_warning(self.unlike)}" if self.unlike else line
 
 
 class Tally:
@@ -31,6 +35,7 @@ class Tally:
     def __init__(self) -> None:
         self.summary = Summary()
         self.left_out = 0
+        self._unlike = self._sampled = 0
 
     def fail(self, problem: object) -> None:
         log.error("%s", problem)
@@ -41,6 +46,8 @@ class Tally:
         self.summary.tagged += group.tagged
         self.summary.empty += group.empty
         self.left_out += group.piece.left_out
+        self._unlike, self._sampled = self._unlike + group.unlike, self._sampled + group.sampled
+        self.summary.unlike = unlike_share(self._unlike, self._sampled)
         for problem in group.problems:
             self.fail(problem)
         return group.tagged + group.empty + len(group.problems)

@@ -1,20 +1,25 @@
 """Documents and entities. Offsets count code points of the unchanged text, end exclusive."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from operator import attrgetter
 from os import PathLike
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import force_setattr, replace
 
 from nerfw.errors import InputError, locate
+from nerfw.json_form import JsonDocument, encode_lines, json_document
 
 PathName = str | PathLike[str]
 Fragment = tuple[int, int]
 EntityKey = tuple[tuple[Fragment, ...], str]
 
 BATCH_CHARACTERS = 500_000
+FLAGS = ("negated", "uncertain", "hypothetical", "historical", "family", "allergy")
+"""The attributes that say whether the patient has it. Each is present only when true."""
 
 
 class Entity(Struct, frozen=True, eq=False, gc=False):
@@ -83,12 +88,14 @@ class Slip(Struct, frozen=True):
     label: str
     """Empty for a stray line, which is no entity."""
     repaired: bool
+    illegal_tags: bool = False
+    """True where the offsets are sound, but the tags broke their scheme, as in `O I-Drug`."""
 
     def __str__(self) -> str:
         return locate(self.problem, self.path, self.line)
 
 
-class Document(Struct, frozen=True):
+class Document(Struct, frozen=True, eq=False):
     """A text and its entities."""
 
     id: str
@@ -107,32 +114,79 @@ class Document(Struct, frozen=True):
     """Parts of the text that may hold entities which nobody marked."""
     held_out: bool = False
     """True if it was read with its corpus's training part, but lies in the test or dev part."""
+    predicted_by: str = ""
+    """Which model and which version of nerfw made the predictions. `==` ignores it."""
 
     def __post_init__(self) -> None:
         text = self.text
         # Most entities pass the quick test: one fragment that has its text.
         entities = [
-            each
-            if len(spans := each.fragments) == 1
+            entity
+            if len(spans := entity.fragments) == 1
             and 0 <= (start := spans[0][0]) < (end := spans[0][1]) <= len(text)
-            and text[start:end] == each.text
-            else self._placed(each)
-            for each in self.entities
+            and text[start:end] == entity.text
+            else self._placed(entity)
+            for entity in self.entities
         ]
         force_setattr(self, "entities", tuple(entities))
 
-    def with_entities(self, entities: Sequence[Entity]) -> "Document":
-        """A copy with other entities, which are gold or predictions as these are."""
-        return Document(
-            *(self.id, self.text, entities, self.meta, self.tokens, True, ()),
-            *(self.predicted, self.labels, self.unknown),
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Document) and _content(self) == _content(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def to_dict(self) -> dict[str, Any]:
+        """The document as JSON Lines has it, in plain lists and dictionaries."""
+        record: dict[str, Any] = msgspec.json.decode(encode_lines([json_document(self)]))
+        return record
+
+    @classmethod
+    def from_dict(cls, record: Mapping[str, Any]) -> "Document":
+        """The inverse of `to_dict`. Only `text` is required, and other fields join `meta`."""
+        try:
+            given = msgspec.convert(record, JsonDocument)
+        except msgspec.ValidationError as error:
+            raise InputError(f"This is not a document: {error}.") from None
+        if given.text is msgspec.UNSET:
+            raise InputError("A document needs a 'text'.")
+        entities = [
+            Entity(form.label, tuple(form.spans()), form.score, form.attributes, form.text or "")
+            for form in given.entities or ()
+        ]
+        others = {key: value for key, value in record.items() if key not in given.__struct_fields__}
+        return cls(
+            "" if given.id is msgspec.UNSET else str(given.id),
+            given.text or "",
+            entities,
+            {**others, **given.meta},
+            annotated=given.entities is not None,
+            predicted=given.predicted,
+            labels=None if given.only_labels is None else tuple(given.only_labels),
+            unknown=tuple(given.unknown_spans or ()),
+            predicted_by=given.predicted_by,
         )
 
-    def with_found(self, entities: Sequence[Entity]) -> "Document":
+    def with_entities(self, entities: Sequence[Entity]) -> "Document":
+        """A copy with other entities, which are gold or predictions as these are."""
+        return self.with_fields(entities=entities, annotated=True, slips=())
+
+    def with_fields(self, **fields: Any) -> "Document":
+        """A copy with other values. Its entities are checked if they or the text changed."""
+        entities = () if fields.keys() & {"text", "entities"} else self.entities
+        values = msgspec.structs.asdict(self) | fields
+        document = Document(**values | {"entities": ()} if entities else values)
+        if entities:
+            force_setattr(document, "entities", entities)
+        return document
+
+    def with_found(self, entities: Sequence[Entity], by: str = "") -> "Document":
         """A copy with a model's predictions. If all have their text, it is trusted, for speed."""
         trusted = all(map(attrgetter("text"), entities))
         checked = () if trusted else entities
-        document = Document(self.id, self.text, checked, self.meta, self.tokens, predicted=True)
+        document = Document(
+            self.id, self.text, checked, self.meta, self.tokens, predicted=True, predicted_by=by
+        )
         if trusted:
             force_setattr(document, "entities", tuple(entities))
         return document
@@ -157,6 +211,17 @@ class Document(Struct, frozen=True):
                 "cover its stated text. Correct its offsets."
             )
         return replace(entity, fragments=fragments, text=covered)
+
+
+_content = attrgetter(*(name for name in Document.__struct_fields__ if name != "predicted_by"))
+
+
+@cache
+def provenance(fingerprint: str | None) -> str:
+    """`Document.predicted_by` for a model. One that was never saved has no fingerprint."""
+    from importlib.metadata import version
+
+    return f"nerfw {version('clinical-nerfw')} model {(fingerprint or 'unsaved')[:16]}"
 
 
 def covered_text(text: str, fragments: Iterable[Fragment]) -> str:

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.metadata import version
-from itertools import count
+from itertools import count, repeat
 from math import isnan
 from pathlib import Path
 from typing import Any
 
 from nerfw import folder
 from nerfw.config import SLOT_KINDS, Config, kind_of
-from nerfw.data import Document, PathName, in_groups
+from nerfw.data import Document, PathName, in_groups, provenance
 from nerfw.errors import ConfigError, InputError, ModelError, PluginError
 from nerfw.pipeline import Pipeline
 from nerfw.registry import Registry, default_registry
@@ -29,6 +29,7 @@ class Model:
         self.labels = list(labels)
         self.training = training
         self._fingerprint = fingerprint
+        self._adjusted_from: str | None = None
 
     def __repr__(self) -> str:
         config = self.config
@@ -79,7 +80,9 @@ class Model:
             **(correction_settings(Path(corrections)) if corrections else {}),
         }
         config = adjusted_config(self.config, settings, self.pipeline.registry)
-        return Model(self.pipeline.with_stages(config), self.labels, self.training)
+        model = Model(self.pipeline.with_stages(config), self.labels, self.training)
+        model._adjusted_from = self._adjusted_from or self._fingerprint
+        return model
 
     def save(self, path: PathName) -> None:
         """Write a model folder. It replaces an earlier model there, and nothing else."""
@@ -101,7 +104,14 @@ class Model:
             if not keep:  # No part can read the gold.
                 group = [note.with_entities(()) if note.entities else note for note in group]
             entities = self.pipeline.entities(self.pipeline.batch(group), keep=keep)
-            yield from map(Document.with_found, group, entities)
+            yield from map(Document.with_found, group, entities, repeat(self._provenance()))
+
+    def _provenance(self) -> str:
+        """It does without the lazy `fingerprint`, which would pack a model that is not saved."""
+        if self._adjusted_from and not self._fingerprint:
+            changes = folder.sha256(self.config.model_dump_json(include={"stages"}).encode())
+            return f"{provenance(self._adjusted_from)} adjusted {changes[:8]}"
+        return provenance(self._fingerprint)
 
     def _packed(self) -> tuple[folder.Manifest, folder.Files]:
         parts = self.pipeline.parts

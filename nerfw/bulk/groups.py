@@ -11,7 +11,7 @@ from nerfw.errors import InputError, ModelError, NerfwError
 from nerfw.likeness import count_unlike
 from nerfw.model import Model, load
 from nerfw.plugin.executors import Executor, TaskError, reportable
-from nerfw.plugin.formats import Format, Piece
+from nerfw.plugin.formats import Format, Rendered
 from nerfw.registry import Registry
 
 _MOST_CRASHES_IN_A_ROW = 10
@@ -29,7 +29,7 @@ class Tagging(NamedTuple):
 class Tagged(NamedTuple):
     """A group's part of the output, and what became of its documents."""
 
-    piece: Piece
+    rendered: Rendered
     tagged: int
     empty: int
     problems: list[str]
@@ -61,7 +61,9 @@ class GroupTagger:
         empty = sum(not document.text or document.text.isspace() for document in documents)
         training = self.model.training
         unlike, sampled = count_unlike(documents, training.common if training else None)
-        return Tagged(self.format.piece(tagged), len(documents) - empty, empty, [], sampled, unlike)
+        return Tagged(
+            self.format.render_group(tagged), len(documents) - empty, empty, [], sampled, unlike
+        )
 
     @cached_property
     def model(self) -> Model:
@@ -105,7 +107,7 @@ def tag_groups(executor: Executor, groups: Iterable[list[Document]]) -> Iterator
             elif half := len(group) // 2:
                 yield from settled([group[:half], group[half:]])
             elif (crashes := crashes + isinstance(error, TaskError)) < _MOST_CRASHES_IN_A_ROW:
-                yield Tagged(Piece(b""), 0, 0, [f"Document {group[0].id!r}: {error}"])
+                yield Tagged(Rendered(b""), 0, 0, [f"Document {group[0].id!r}: {error}"])
             else:
                 raise NerfwError(f"Stopped, as {crashes} documents in a row failed: {error}")
 

@@ -22,7 +22,7 @@ from nerfw.errors import InputError, NerfwError
 from nerfw.io.access import PRIVATE_FILE, make_folder
 from nerfw.io.atomic import commit
 from nerfw.io.locks import locked
-from nerfw.plugin.formats import Piece
+from nerfw.plugin.formats import Rendered
 from nerfw.progress import log
 
 _DATA, _JOURNAL = "data", "journal"
@@ -33,7 +33,7 @@ class _Line(Struct):
 
     size: int
     checksum: int
-    left_out: int
+    losses: Mapping[str, int]
     tagged: int
     empty: int
     problems: list[str]
@@ -78,13 +78,13 @@ class Journal:
                 if (len(data), crc32(data)) != (line.size, line.checksum):
                     break
                 lines_end, data_end = lines_end + len(text), data_end + line.size
-                yield Tagged(Piece(data, line.left_out), *astuple(line)[3:])
+                yield Tagged(Rendered(data, line.losses), *astuple(line)[3:])
         for file, end in (self._lines, lines_end), (self._data, data_end):
             file.truncate(file.seek(end))
 
     def append(self, group: Tagged) -> None:
-        data, left_out = group.piece
-        line = _Line(len(data), crc32(data), left_out, *group[1:])
+        data, losses = group.rendered
+        line = _Line(len(data), crc32(data), losses, *group[1:])
         for file, content in (self._data, data), (self._lines, json.encode(line) + b"\n"):
             file.write(content)
             file.flush()

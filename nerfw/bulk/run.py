@@ -48,7 +48,7 @@ class Run:
     def identity(self) -> dict[str, str]:
         """All that the output depends on, apart from the notes."""
         format = self.writer.format
-        written = type(format).__name__, format.options, format.skip_unwritable
+        written = type(format).__name__, format.options, format.output, format.skip_unwritable
         options = repr((sorted(self.reading.items()), written, self.tagging))
         return {"model": self.fingerprint, "options": sha256(options.encode()).hexdigest()}
 

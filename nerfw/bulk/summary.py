@@ -1,5 +1,6 @@
 """Accounts for every record of a tagging run."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -34,7 +35,7 @@ class Tally:
 
     def __init__(self) -> None:
         self.summary = Summary()
-        self.left_out = 0
+        self.losses: Counter[str] = Counter()
         self._unlike = self._sampled = 0
 
     def fail(self, problem: object) -> None:
@@ -45,7 +46,7 @@ class Tally:
         """Count a group, and give its number of documents."""
         self.summary.tagged += group.tagged
         self.summary.empty += group.empty
-        self.left_out += group.piece.left_out
+        self.losses.update(group.rendered.losses)
         self._unlike, self._sampled = self._unlike + group.unlike, self._sampled + group.sampled
         self.summary.unlike = unlike_share(self._unlike, self._sampled)
         for problem in group.problems:

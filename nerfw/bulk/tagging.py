@@ -40,8 +40,9 @@ def tag_files(
 ) -> Summary:
     """Tag files, folders or `-` (standard input) with a saved model, in order.
 
-    `reading` and `writing` are options of `nerfw.read` and `nerfw.write`. With no `output`, the
-    result goes to standard output. Each bad record is logged and counted, and the rest go on.
+    `reading` and `writing` are options of `nerfw.read` and `nerfw.write`. Only the metadata that
+    `writing` names in `columns` is written. With no `output`, the result goes to standard output.
+    Each bad record is logged and counted, and the rest go on.
     `keep_entities` runs only the stages, on the entities that the inputs have. `corrections` and
     `settings` are those of `Model.adjusted`.
     """
@@ -50,7 +51,7 @@ def tag_files(
     fingerprint = folder.fingerprint(model)
     read = [*paths, Path(reading["meta_table"])] if reading.get("meta_table") else paths
     kept = [*read, model, *([Path(corrections)] if corrections else [])]
-    writer = Writer(output, inputs=kept, registry=registry, **writing)
+    writer = Writer(output, inputs=kept, registry=registry, **{"columns": "", **writing})
     check_inputs(read, writer.path)
     if corrections:
         from nerfw.terms.corrections import correction_settings
@@ -83,7 +84,7 @@ def _tag_all(run: Run, *, resumable: bool, resume: bool) -> Summary:
             raise InputError(f"Every record failed, so nothing was written: {tally.summary}.")
 
     def save(groups: Iterable[Tagged]) -> None:
-        writer.save(group.piece for group in groups if group.tagged or group.empty)
+        writer.save(group.rendered for group in groups if group.tagged or group.empty)
 
     if not resumable:
         with run.tag(documents()) as groups:
@@ -95,8 +96,9 @@ def _tag_all(run: Run, *, resumable: bool, resume: bool) -> Summary:
         with run.tag(islice(documents(), done, None)) as groups:
             for group in counted(groups):
                 journal.append(group)
-        if writer.appendable and not tally.left_out:
+        if writer.appendable:
             journal.become(writer.path)
+            writer.report(tally.losses)
         else:
             save(journal.replay())
     return tally.summary

@@ -10,7 +10,7 @@ Command = Callable[..., Any]
 
 # Arguments of the Python API that no text on a command line can stand for.
 _RESERVED = {"path", "documents", "registry", "on_error", "inputs", "annotations", "pieces", "root"}
-_SWITCHES = {"tolerate_slips", "skip_unwritable"}
+_SWITCHES = {"tolerate_slips", "skip_unwritable", "reviewed", "join_rows", "text"}
 
 
 def _pairs(context: click.Context, parameter: click.Parameter, given: list[str]) -> dict[str, Any]:
@@ -33,6 +33,8 @@ def _gathered(name: str, *flags: click.Option) -> Callable[[Command], Command]:
             *named, pairs = (str(flag.name) for flag in flags)
             given = {key.removeprefix(f"{name}_"): values.pop(key) for key in named}
             gathered = values.pop(pairs) | {key: value for key, value in given.items() if value}
+            if gathered.pop("no_text", False):
+                gathered["text"] = False
             return command(*arguments, **values, **{name: gathered})
 
         vars(with_dictionary).setdefault("__click_params__", []).extend(reversed(flags))
@@ -55,6 +57,29 @@ options = _gathered(
     _flag("--encoding", "reading_encoding", "NAME", "The input's encoding.  [default: utf-8]"),
     _flag("--id-column", "reading_id_column", "NAME", "The column or field with each note's id."),
     _flag("--text-column", "reading_text_column", "NAME", "The column or field with the text."),
+    _flag(
+        "--labels",
+        "reading_labels",
+        "OLD=NEW,KEPT",
+        "Keep only these labels, renaming some. * keeps the rest.",
+    ),
+    _flag(
+        "--attributes",
+        "reading_attributes",
+        "OLD=NEW,...",
+        "Rename attributes, as in Assertion:Negated=negated.",
+    ),
+    _flag(
+        "--annotator",
+        "reading_annotator",
+        "NAME,...",
+        "Whose annotations to read. The first who has a text wins, and * is anyone else.",
+    ),
+    click.Option(
+        ["--reviewed", "reading_reviewed"],
+        is_flag=True,
+        help="Somebody has reviewed the input's predictions, so they are gold.",
+    ),
     _pairs_flag("--format-option", "reading_pairs", "Another option of the input's format."),
 )
 """Gives the command `reading`, the keyword arguments for `nerfw.read` and `nerfw.stream`."""
@@ -66,6 +91,12 @@ output_options = _gathered(
         ["--skip-unwritable", "writing_skip_unwritable"],
         is_flag=True,
         help="Leave out, and count, the entities that the output's format cannot hold.",
+    ),
+    _flag("--columns", "writing_columns", "NAME,...", "The metadata to write. * is all of it."),
+    click.Option(
+        ["--no-text", "writing_no_text"],
+        is_flag=True,
+        help="Leave the notes' text out of the output. Entities keep their words.",
     ),
     _pairs_flag("--to-option", "writing_pairs", "An option of the output's format."),
 )

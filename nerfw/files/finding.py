@@ -9,7 +9,7 @@ from typing import Any
 
 from nerfw.errors import InputError
 from nerfw.io.atomic import UNFINISHED
-from nerfw.io.sources import Source, split_name
+from nerfw.io.sources import NOT_A_FORMAT, Source, split_name
 from nerfw.plugin.formats import FolderFormat, Format, Match
 from nerfw.progress import log
 from nerfw.registry import Registry
@@ -54,11 +54,18 @@ def format_classes(registry: Registry) -> Formats:
 
 
 def format_of_file(source: Source, formats: Formats) -> str:
-    return _only(_best_matches(source, formats), str(source), formats)
+    names = _best_matches(source, formats)
+    if not names and (source.is_binary or source.head.lstrip().startswith("<")):
+        raise source.error(f"{NOT_A_FORMAT}. It reads {_readable(formats)}.")
+    return _only(names, str(source), formats)
+
+
+def _readable(formats: Formats) -> str:
+    return ", ".join(name for name, format in formats.items() if format.read is not Format.read)
 
 
 def format_of_folder(folder: Path, sources: Iterable[Source], formats: Formats) -> str:
-    suffixes = {suffix for each in formats.values() for suffix in each.suffixes}
+    suffixes = {suffix for format in formats.values() for suffix in format.suffixes}
     seen: Counter[str] = Counter()
     found: dict[str, set[str]] = {}
     for source in sources:
@@ -77,7 +84,7 @@ def format_of_folder(folder: Path, sources: Iterable[Source], formats: Formats) 
 
 
 def _best_for_suffix(suffix: str, formats: Formats) -> list[str]:
-    return [name for name, each in formats.items() if each.suffixes[:1] == (suffix,)]
+    return [name for name, format in formats.items() if format.suffixes[:1] == (suffix,)]
 
 
 def format_of_output(path: Path, formats: Formats) -> str:
@@ -112,5 +119,7 @@ def _only(names: list[str], place: str, formats: Formats) -> str:
     if names:
         raise InputError(f"This may be {' or '.join(names)}. Choose with --format.", place)
     raise InputError(
-        f"Found nothing in a known format. Name one with --format: {', '.join(formats)}.", place
+        f"{NOT_A_FORMAT}, unless it is one of these under another name: {_readable(formats)}. "
+        "If so, name it with --format.",
+        place,
     )

@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
-
 from nerfw.data import Document
 from nerfw.errors import ConfigError, InputError
 from nerfw.io.delimited import DelimitedFile
@@ -14,6 +12,8 @@ from nerfw.io.sources import Source, split_name
 
 
 class Metadata:
+    """Adds to each document what a table or its file's name says of it."""
+
     def __init__(self, table: Path | None, pattern: str | None, encoding: str) -> None:
         self._rows = _read_table(Source(table, encoding)) if table else {}
         self._pattern = _compile(pattern) if pattern else None
@@ -26,7 +26,7 @@ class Metadata:
         if self._pattern and (match := self._pattern.search(name)):
             found = {key: value for key, value in match.groupdict().items() if value} | found
         self.unmatched += not found
-        return replace(document, meta={**found, **document.meta})
+        return document.with_fields(meta={**found, **document.meta})
 
 
 def _compile(pattern: str) -> re.Pattern[str]:

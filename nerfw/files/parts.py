@@ -1,6 +1,5 @@
 """Tells the held-out parts of a corpus that lies in one folder with its training part."""
 
-import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -15,15 +14,20 @@ _HELD_OUT = re.compile(r"test(?:ing|[ab]\b)?|dev(?:elop(?:ment)?|el)?|val(?:id(?
 class Parts:
     """A held-out part has a sibling whose name differs only in saying "train", or in numbers."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, zipped: Iterable[Path] = ()) -> None:
+        """`zipped` has the files' paths, if the folder is a zip file."""
         self._folder = folder
+        self._zipped = {path for file in zipped for path in (file, *file.parents)}
         self._held_out: dict[Path, set[str]] = {}
 
     def is_held_out(self, file: Path) -> bool:
         parent = self._folder
         for name in file.relative_to(self._folder).parts:
             if parent not in self._held_out:
-                self._held_out[parent] = _held_out_names(parent)
+                inside = [path.name for path in self._zipped if path.parent == parent]
+                self._held_out[parent] = _held_out_names(
+                    inside or [path.name for path in parent.iterdir()]
+                )
             if name in self._held_out[parent]:
                 return True
             parent /= name
@@ -39,8 +43,7 @@ def refuse_held_out(documents: Iterable[Document], role: str) -> None:
         )
 
 
-def _held_out_names(folder: Path) -> set[str]:
-    names = [entry.name for entry in os.scandir(folder)]
+def _held_out_names(names: list[str]) -> set[str]:
     training = {rest for name in names for rest in _without(_TRAIN, name)}
     return {name for name in names if training and training & _without(_HELD_OUT, name)}
 

@@ -1,24 +1,28 @@
 """Reads documents from a file, a folder or standard input."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
-
 from nerfw.data import Document, PathName, Slip
 from nerfw.errors import ConfigError, InputError
+from nerfw.files.annotators import EVERY_COPY, Annotators
 from nerfw.files.finding import format_classes, format_of_file, format_of_folder, input_files
 from nerfw.files.metadata import Metadata
 from nerfw.files.parts import Parts
+from nerfw.files.predictions import PREDICTED, PredictionLists
+from nerfw.files.renaming import Attributes, Labels, Names, items_of
+from nerfw.files.repeats import count_repeats, joined_rows
 from nerfw.io.sources import MAX_DOCUMENT, TOO_LONG, Source, split_name
-from nerfw.plugin.formats import Format, Records
+from nerfw.plugin.formats import FolderFormat, Format, Records
 from nerfw.progress import log
 from nerfw.registry import Registry, default_registry
 
 _ENTITIES_PER_SLIP = 100
 _SLIPS_LISTED = 20
+_REMARKS_LISTED = 8
 
 
 def read(path: PathName, **options: Any) -> list[Document]:
@@ -33,6 +37,11 @@ def stream(
     encoding: str = "utf-8",
     registry: Registry | None = None,
     annotations: bool = True,
+    labels: Names | None = None,
+    attributes: Names | None = None,
+    annotator: str | int | Sequence[str] = (),
+    reviewed: bool = False,
+    join_rows: bool = False,
     pieces: bool = False,
     tolerate_slips: bool = False,
     on_error: Callable[[InputError], None] | None = None,
@@ -41,7 +50,12 @@ def stream(
     root: Path | None = None,
     **format_options: Any,
 ) -> Iterator[Document]:
-    """Read documents one by one from a file, a folder, or `-` for standard input.
+    """Read documents one by one from a file, a folder, a zip file, or `-` for standard input.
+
+    `labels` keeps and renames labels, as in `"Disease=Problem,Drug"`, where `*` keeps the rest.
+    `attributes` renames attributes, as in `"Assertion:Negated=negated"`. `annotator` says whose
+    copy of a text wins, in order, and `"all"` gives every copy. `reviewed` makes predictions gold.
+    `join_rows` makes one note of the records that share an id.
 
     `annotations=False` ignores the file's entities. `pieces` lets plain text of any size come in
     pieces. `tolerate_slips` accepts any share of annotations that miss their text. `on_error` gets
@@ -56,12 +70,20 @@ def stream(
         if not needed.exists():
             raise InputError("There is no such file or folder.", needed)
 
-    def files() -> Iterator[Source]:
-        for file in input_files(path):
-            if not (table and file.name == table.name and file.samefile(table)):
-                yield Source(file, encoding, path, annotations, root)
-
     in_folder = not whole.is_pipe and path.is_dir()
+    archive = None
+    if path.suffix.lower() == ".zip" and path.is_file():
+        from nerfw.io.archives import Archive  # zipfile is slow to import.
+
+        archive, in_folder = Archive(path), True
+
+    def files() -> Iterator[Source]:
+        for file in archive.members if archive else input_files(path):
+            is_table = table and not archive and file.name == table.name and file.samefile(table)
+            if not is_table and file.name != PREDICTED:
+                yield replace(whole, path=file, folder=path, archive=archive)
+
+    is_named = format is not None
     if format is None:
         classes = format_classes(registry)
         format = (
@@ -75,14 +97,19 @@ def stream(
         raise ConfigError(f"The {entry.title} can be written but not read.")
     metadata = Metadata(table, meta_pattern, encoding) if table or meta_pattern else None
 
-    def documents() -> Iterator[Document]:
-        parts = Parts(path)
+    parts = Parts(path, archive.members if archive else ())
+    lists = PredictionLists() if isinstance(reader, FolderFormat) else None
+
+    def records() -> Iterator[tuple[Document, Source]]:
         for source in _selected(reader, files(), path) if in_folder else [whole]:
             held_out = in_folder and annotations and parts.is_held_out(source.path)
             for record in _records(reader.read_pieces if pieces else reader.read, source):
                 if isinstance(record, Document):
-                    record = replace(record, held_out=True) if held_out else record
-                    yield metadata.add(record, source) if metadata else record
+                    record = record.with_fields(held_out=True) if held_out else record
+                    record = lists.mark(record, source) if lists else record
+                    if reviewed and record.predicted:
+                        record = record.with_fields(predicted=False, predicted_by="")
+                    yield metadata.add(record, source) if metadata else record, source
                 elif on_error:
                     on_error(record)
                 else:
@@ -90,7 +117,37 @@ def stream(
         if metadata and metadata.unmatched:
             log.warning("%s: Found no metadata for %d documents.", whole, metadata.unmatched)
 
-    return _watch_slips(documents(), whole, tolerate_slips) if annotations else documents()
+    wanted = items_of(str(annotator) if isinstance(annotator, int) else annotator)
+    if annotations or reader.has_copies:
+        documents = Annotators(whole, reader, wanted).merged(records())
+    else:
+        documents = (document for document, _ in records())
+    if join_rows:
+        documents = joined_rows(documents, whole)
+    elif not pieces and wanted != [EVERY_COPY]:
+        documents = count_repeats(documents, whole)
+    if annotations:
+        documents = _watch_slips(documents, whole, tolerate_slips)
+        documents = Labels(labels).applied(documents, whole, tolerate_slips)
+        if attributes:
+            documents = Attributes(attributes).applied(documents, whole)
+    return _with_remarks(documents, whole, format, is_named)
+
+
+def _with_remarks(
+    documents: Iterable[Document], source: Source, format: str, is_named: bool
+) -> Iterator[Document]:
+    """After the last document, say what was decided and what was skipped."""
+    yield from documents
+    remarks = source.remarks
+    for warning in list(remarks.warnings)[:_REMARKS_LISTED]:
+        log.warning("%s: %s", source, warning)
+    if remarks.skipped:
+        counts = ", ".join(f"{what} ({count:,})" for what, count in remarks.skipped.most_common())
+        log.warning("%s: Not read: %s.", source, counts)
+    if remarks.decisions or not is_named:
+        decisions = [format, *remarks.decisions][: 1 + _REMARKS_LISTED]
+        log.info("%s: Read as %s.", source, "; ".join(decisions))
 
 
 def _check_encoding(encoding: str) -> None:
@@ -144,14 +201,19 @@ def _watch_slips(
 ) -> Iterator[Document]:
     """A few slips are part of any corpus. Many mean that the offsets are wrong as a whole."""
     listed: list[Slip] = []
-    entities = slips = repaired = 0
+    entities = slips = repaired = illegal = 0
     for document in documents:
         entities += len(document.entities)
-        if document.slips:
-            slips += len(document.slips)
-            repaired += sum(slip.repaired for slip in document.slips)
-            listed += document.slips[: _SLIPS_LISTED - len(listed)]
+        for slip in document.slips:
+            if slip.illegal_tags:
+                illegal += 1
+                continue
+            slips += 1
+            repaired += slip.repaired
+            listed += [slip] * (len(listed) < _SLIPS_LISTED)
         yield document
+    if illegal:
+        source.warn(f"Entities repaired from illegal tags, such as I- after O: {illegal:,}.")
     if not slips:
         return
     if slips * _ENTITIES_PER_SLIP > entities and not tolerate:

@@ -1,20 +1,20 @@
 """Writes documents to a file, a folder or standard output."""
 
 import sys
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
-
 from nerfw.data import Document, GivenTokens, PathName, in_groups
 from nerfw.errors import ConfigError, InputError
 from nerfw.files.finding import format_classes, format_of_output
+from nerfw.files.predictions import write_list
+from nerfw.files.renaming import items_of
 from nerfw.io.atomic import atomic_folder, is_vacant, write_file
-from nerfw.io.sources import STANDARD_STREAM
-from nerfw.plugin.formats import FolderFormat, Format, Piece
+from nerfw.io.sources import STANDARD_STREAM, split_name
+from nerfw.plugin.formats import FolderFormat, Format, Output, Rendered
 from nerfw.progress import log, progress
 from nerfw.registry import Registry, default_registry
 
@@ -37,19 +37,20 @@ def write(
         groups = _tokenized(groups, language, registry)
     with progress("Documents written") as advance:
 
-        def piece(group: list[Document]) -> Piece:
+        def render(group: list[Document]) -> Rendered:
             advance(len(group))
-            return writer.format.piece(group)
+            return writer.format.render_group(group)
 
-        writer.save(map(piece, groups))
+        writer.save(map(render, groups))
 
 
 class Writer:
-    """An output. `format.piece` renders groups of documents, anywhere; `save` joins them.
+    """An output. `format.render_group` renders groups of documents, anywhere; `save` joins them.
 
     No path, or `-`, is standard output. The format follows the path's suffix unless it is named.
     The output may replace none of the `inputs`. `skip_unwritable` leaves out, and counts, the
-    entities that the format cannot hold.
+    entities that the format cannot hold. `columns` names the metadata to write, and `text=False`
+    leaves the notes' text out.
     """
 
     def __init__(
@@ -59,6 +60,8 @@ class Writer:
         format: str | None = None,
         inputs: Iterable[PathName] = (),
         skip_unwritable: bool = False,
+        columns: str | Sequence[str] | None = None,
+        text: bool = True,
         registry: Registry | None = None,
         **format_options: Any,
     ) -> None:
@@ -69,34 +72,45 @@ class Writer:
         self.format: Format[Any] = entry.load()(entry.options(format_options), skip_unwritable)
         if type(self.format).render is Format.render:
             raise ConfigError(f"The {entry.title} can be read but not written. Choose with --to.")
+        if self.format.needs_text and not text:
+            raise ConfigError(f"The {entry.title} needs the notes' text. Write jsonl or a table.")
+        names = None if columns is None else tuple(dict.fromkeys(items_of(columns)))
+        self.format.output = Output(split_name(self.path.name)[1], names, text)
         self._is_folder = isinstance(self.format, FolderFormat)
         if self.path != STANDARD_STREAM:
-            self._check_target([Path(each) for each in inputs])
+            self._check_target(list(map(Path, inputs)))
         elif self._is_folder:
             raise ConfigError(f"The {entry.title} is a folder of files. Name one with -o.")
 
     @property
     def appendable(self) -> bool:
-        """Whether the output is nothing but the data of its pieces in a row."""
+        """Whether the output is nothing but the data of its groups in a row."""
         plain = type(self.format).assemble is Format.assemble
         return plain and not self._is_folder and self.path.suffix.lower() != ".gz"
 
-    def save(self, pieces: Iterable[Piece]) -> None:
+    def save(self, groups: Iterable[Rendered]) -> None:
         """Write the output. It looks finished only once it is."""
-        left_out = 0
+        losses: Counter[str] = Counter()
 
         def rendered() -> Iterator[bytes]:
-            nonlocal left_out
-            for piece in pieces:
-                left_out += piece.left_out
-                yield piece.data
+            for group in groups:
+                losses.update(group.losses)
+                yield group.data
 
         if self._is_folder:
             self._save_folder(rendered())
         else:
             self._save_file(self.format.assemble(rendered()))
-        if left_out:
-            log.warning("Entities left out, as this format cannot hold them: %d.", left_out)
+        self.report(losses)
+
+    def report(self, losses: Mapping[str, int]) -> None:
+        """Tell the user what the output lacks. `save` does this itself."""
+        others = dict(losses)
+        if entities := others.pop("entities", 0):
+            log.warning("Entities left out, as this format cannot hold them: %d.", entities)
+        if others:
+            counts = ", ".join(f"{what} ({count:,})" for what, count in others.items())
+            log.warning("Not in this output: %s.", counts)
 
     def _check_target(self, inputs: list[Path]) -> None:
         path = self.path
@@ -122,16 +136,17 @@ class Writer:
 def protect(inputs: Iterable[Path], output: Path, *, is_folder: bool = False) -> None:
     """Refuse an output that would replace any of the inputs."""
     target = output.resolve()
-    for each in filter(Path.exists, inputs):
-        inside = target.is_relative_to(each.resolve()) and (is_folder or output.exists())
-        holds = each.resolve().is_relative_to(target)
-        if inside or holds or (output.is_file() and output.samefile(each)):
+    for path in filter(Path.exists, inputs):
+        inside = target.is_relative_to(path.resolve()) and (is_folder or output.exists())
+        holds = path.resolve().is_relative_to(target)
+        if inside or holds or (output.is_file() and output.samefile(path)):
             raise InputError("The output would change the input. Choose another path.", output)
 
 
 def _write_files(folder: Path, rendered: Iterable[bytes]) -> None:
     repeats: Counter[str] = Counter()
-    for name, files in chain.from_iterable(map(FolderFormat.unpack, rendered)):
+    predicted: dict[Path, dict[str, str]] = defaultdict(dict)
+    for name, files, predicted_by in chain.from_iterable(map(FolderFormat.unpack, rendered)):
         stem = name
         while any((folder / f"{stem}{suffix}").exists() for suffix in files):
             repeats[name] += 1
@@ -139,6 +154,10 @@ def _write_files(folder: Path, rendered: Iterable[bytes]) -> None:
         (folder / stem).parent.mkdir(parents=True, exist_ok=True)
         for suffix, content in files.items():
             (folder / f"{stem}{suffix}").write_bytes(content.encode())
+        if predicted_by is not None:
+            predicted[(folder / stem).parent][(folder / stem).name] = predicted_by
+    for subfolder, stems in predicted.items():
+        write_list(subfolder, stems)
     if repeats:
         log.warning(
             "Ids that stand more than once: %d, such as %r. Later files end in ~2, ~3 and so on.",
@@ -159,8 +178,8 @@ def _tokenized(
         sentences = batch.sentence_bounds
         for number, document in enumerate(group):
             first, last = batch.document_bounds[number : number + 2]
-            own = sentences[slice(*sentences.searchsorted([first, last]))] - first
+            firsts = sentences[slice(*sentences.searchsorted([first, last]))] - first
             starts, ends = batch.starts[first:last].tolist(), batch.ends[first:last].tolist()
-            tokens = document.tokens or GivenTokens(starts, ends, own.tolist())
-            group[number] = replace(document, tokens=tokens)
+            tokens = document.tokens or GivenTokens(starts, ends, firsts.tolist())
+            group[number] = document.with_fields(tokens=tokens)
         yield group

@@ -5,14 +5,19 @@ import io
 import os
 import sys
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import IO, Any, cast
+from stat import S_ISREG
+from typing import IO, TYPE_CHECKING, Any, cast
 
 from nerfw.errors import InputError
+
+if TYPE_CHECKING:
+    from nerfw.io.archives import Archive
 
 MAX_DOCUMENT = 5_000_000
 """Characters in one document's text."""
@@ -24,10 +29,19 @@ MAX_DEPTH = 100
 TOO_LONG = f"A document has over {MAX_DOCUMENT:,} characters, which is the limit. Split it up."
 TOO_LARGE = f"This record has over {MAX_LINE:,} characters, which is the limit. Split it up."
 TOO_DEEP = f"This nests over {MAX_DEPTH} levels deep, which is the limit. Flatten it."
+NOT_A_FORMAT = "This is not a format that nerfw reads"
 BOM = "\ufeff"
 STANDARD_STREAM = Path("-")
 
 _HEAD_BYTES = 1 << 16
+_BINARY_STARTS = (
+    b"PK\x03\x04",
+    b"%PDF-",
+    b"\xd0\xcf\x11\xe0",
+    b"\x89PNG",
+    b"\x78\x9c",
+    b"\x80\x04",
+)
 
 
 def split_name(name: str) -> tuple[str, str]:
@@ -37,8 +51,19 @@ def split_name(name: str) -> tuple[str, str]:
     return (stem, dot + suffix.lower()) if stem and "/" not in suffix else (name, "")
 
 
+@dataclass
+class Remarks:
+    """What the user is told once a whole input is read. None of it may quote a note."""
+
+    decisions: dict[str, None] = field(default_factory=dict)
+    warnings: dict[str, None] = field(default_factory=dict)
+    skipped: Counter[str] = field(default_factory=Counter)
+
+
 @dataclass(frozen=True)
 class Source:
+    """A file, a pipe or a member of a zip file, with how the user wants it read."""
+
     path: Path
     encoding: str = "utf-8"
     folder: Path | None = None
@@ -47,6 +72,9 @@ class Source:
     """False if the user wants only the texts."""
     root: Path | None = None
     """The folder that ids start from, where it is not `folder`."""
+    remarks: Remarks = field(default_factory=Remarks, compare=False)
+    archive: "Archive | None" = None
+    """The zip file that holds this one."""
 
     def __str__(self) -> str:
         return "standard input" if self.path == STANDARD_STREAM else str(self.path)
@@ -58,7 +86,10 @@ class Source:
     @cached_property
     def name(self) -> str:
         """The id of a document that is the whole file."""
-        inside = os.path.relpath(self.path, self.root or self.folder or self.path.parent)
+        try:
+            inside = os.path.relpath(self.path, self.root or self.folder or self.path.parent)
+        except ValueError:  # On Windows, another drive.
+            inside = str(self.path.absolute()).replace(":", "", 1).lstrip("\\")
         return "stdin" if self.path == STANDARD_STREAM else split_name(Path(inside).as_posix())[0]
 
     def numbered(self, number: int) -> str:
@@ -68,8 +99,29 @@ class Source:
     def error(self, problem: str, line: int | None = None) -> InputError:
         return InputError(problem, str(self), line)
 
+    def decide(self, decision: str) -> None:
+        """Tell the user what was recognised, such as "text in 'body'"."""
+        self.remarks.decisions[decision] = None
+
+    def warn(self, problem: str) -> None:
+        """Tell the user, once for the whole input."""
+        self.remarks.warnings[problem] = None
+
+    def skip(self, what: str, count: int = 1) -> None:
+        """Count what the file holds and no document does, such as "relations"."""
+        if count:
+            self.remarks.skipped[what] += count
+
+    def other(self, path: Path) -> "Source | None":
+        """Another file of the same input, if it exists."""
+        # Unlike `Path.exists`, `os.access` never raises.
+        exists = path in self.archive.members if self.archive else os.access(path, os.F_OK)
+        return replace(self, path=path) if exists else None
+
     @cached_property
     def is_pipe(self) -> bool:
+        if self.archive:
+            return False
         return self.path == STANDARD_STREAM or self.path.is_fifo() or self.path.is_char_device()
 
     @cached_property
@@ -83,17 +135,39 @@ class Source:
         lines = self.head.replace("\r\n", "\n").replace("\r", "\n").split("\n")
         return lines[:-1] if len(self._head) == _HEAD_BYTES and len(lines) > 1 else lines
 
+    @property
+    def is_binary(self) -> bool:
+        """Whether the file is no text in any encoding."""
+        return self._head.startswith(_BINARY_STARTS)
+
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """The file's bytes, decompressed."""
         with ExitStack() as stack:
-            file: Any = self._pipe if self.is_pipe else stack.enter_context(self.path.open("rb"))
+            file: Any = self._pipe if self.is_pipe else stack.enter_context(self._open_file())
             if self.path.suffix.lower() == ".gz":
                 file = stack.enter_context(gzip.GzipFile(fileobj=file))
             try:
                 yield file
             except (gzip.BadGzipFile, EOFError, zlib.error):
                 raise self.error("This is not a whole gzip file. Copy it again.") from None
+
+    @contextmanager
+    def _open_file(self) -> Iterator[IO[bytes]]:
+        if self.archive:
+            with self.archive.open(self.path) as member:
+                yield member
+            return
+        with self.path.open("rb") as file:
+            before = os.fstat(descriptor := os.dup(file.fileno()))  # A reader may close `file`.
+            try:
+                yield file
+                after = os.fstat(descriptor)
+            finally:
+                os.close(descriptor)
+        # A file may grow while it is read. One that shrank has lost records.
+        if S_ISREG(before.st_mode) and after.st_size < before.st_size:
+            raise self.error("This file shrank while it was read. Run again on a whole copy.")
 
     @contextmanager
     def open_text(self) -> Iterator[IO[str]]:

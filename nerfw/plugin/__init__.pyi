@@ -4,6 +4,7 @@ from .annotators import Annotator as Annotator
 from .arrays import Flags as Flags
 from .arrays import Floats as Floats
 from .arrays import Ints as Ints
+from .basics import FLAGS as FLAGS
 from .basics import Component as Component
 from .basics import ConfigError as ConfigError
 from .basics import Document as Document
@@ -45,6 +46,7 @@ from .features import ValueFeatures as ValueFeatures
 from .features import WordFeatures as WordFeatures
 from .formats import FolderFormat as FolderFormat
 from .formats import Format as Format
+from .formats import Holds as Holds
 from .formats import Match as Match
 from .formats import Records as Records
 from .formats import Source as Source

@@ -1,8 +1,11 @@
 """Formats read documents from files and write them back."""
 
-from collections.abc import Iterable, Iterator
-from enum import IntEnum
-from pathlib import Path
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
+from enum import Flag, IntEnum, auto
 from typing import ClassVar, Generic, NamedTuple
 
 import msgspec
@@ -10,10 +13,16 @@ import msgspec
 from nerfw.data import Document, Entity
 from nerfw.errors import InputError
 from nerfw.io.sources import Source as Source
+from nerfw.json_form import JsonEntity as JsonEntity
+from nerfw.json_form import encode_lines as encode_lines
+from nerfw.json_form import json_document as json_document
 from nerfw.plugin.part import OptionsT
 
 Records = Iterator[Document | InputError]
 """A reader yields an error for a bad record, and raises one if it cannot go on."""
+
+_WINDOWS_MARKS = '<>:"|?*'
+_WINDOWS_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d) *(\..*)?")
 
 
 class Match(IntEnum):
@@ -25,11 +34,38 @@ class Match(IntEnum):
     CERTAIN = 3
 
 
-class Piece(NamedTuple):
+class Holds(Flag):
+    """What a writer keeps, beside labels and offsets. The user is told of the rest."""
+
+    NOTHING = 0
+    SCORES = auto()
+    CODES = auto()
+    """The attribute `concept`."""
+    ATTRIBUTES = auto()
+    """All attributes."""
+    METADATA = auto()
+    PREDICTED = auto()
+    """That entities are predictions, and which model made them."""
+    SCOPE = auto()
+    """`Document.labels` and `Document.unknown`."""
+
+
+class Output(NamedTuple):
+    """What the user asked of an output, whatever its format."""
+
+    suffix: str = ""
+    columns: tuple[str, ...] | None = None
+    """The metadata to write, with `*` for all. None leaves it to the format."""
+    text: bool = True
+    """Whether to write the notes' text."""
+
+
+class Rendered(NamedTuple):
     """Some documents, rendered apart from all others."""
 
     data: bytes
-    left_out: int = 0
+    losses: Mapping[str, int] = {}
+    """What the format could not hold, and how much of it."""
 
 
 class Format(Generic[OptionsT]):
@@ -39,11 +75,18 @@ class Format(Generic[OptionsT]):
     """The files that are read in a folder. The first suffix also picks this format for output."""
     reads_own_output: ClassVar[bool] = True
     """False where it reads one thing, such as notes, and writes another, such as entities."""
+    has_copies: ClassVar[bool] = False
+    """True for a tool that exports a text once for each annotator, named in `meta["annotator"]`."""
+    needs_text: ClassVar[bool] = True
+    """False if `render` obeys `self.output.text`."""
+    holds = Holds.NOTHING
 
     def __init__(self, options: OptionsT, skip_unwritable: bool = False) -> None:
         self.options = options
         self.skip_unwritable = skip_unwritable
-        self._left_out = 0
+        self.output = Output()
+        self.losses: Counter[str] = Counter()
+        """`render` may count here what it cuts or changes."""
 
     @classmethod
     def recognise(cls, source: Source) -> Match:
@@ -69,6 +112,10 @@ class Format(Generic[OptionsT]):
         """The file's bytes. Override this if a file is more than its groups in a row."""
         return rendered
 
+    def holds_attribute(self, entity: Entity, name: str) -> bool:
+        """Override this if the format has a place for some attributes only."""
+        return Holds.ATTRIBUTES in self.holds or (name == "concept" and Holds.CODES in self.holds)
+
     def cannot_hold(self, document: Document, entity: Entity, reason: str) -> None:
         """Call this for an entity that `render` leaves out. It raises unless the user agreed."""
         if not self.skip_unwritable:
@@ -77,36 +124,108 @@ class Format(Generic[OptionsT]):
                 f"{document.id!r} cannot be written: {reason}. Write jsonl, which holds every "
                 "entity, or pass --skip-unwritable to leave such entities out."
             )
-        self._left_out += 1
+        self.losses["entities"] += 1
 
-    def piece(self, documents: Iterable[Document]) -> Piece:
-        # A new instance keeps the count apart from that of other threads.
-        writer = type(self)(self.options, self.skip_unwritable)
+    def render_group(self, documents: Iterable[Document]) -> Rendered:
+        """Render what the user asked for, and count what the format cannot hold of that."""
+        writer = copy(self)  # Its counts stay apart from those of other threads.
+        writer.losses = Counter()
+        documents = writer._with_asked_metadata(list(documents))
+        writer._count_losses(documents)
         try:
-            return Piece(writer.render(documents), writer._left_out)
+            return Rendered(writer.render(documents), dict(+writer.losses))
         except UnicodeEncodeError:
             raise InputError("A document holds half of a surrogate pair. Remove it.") from None
 
+    def _with_asked_metadata(self, documents: list[Document]) -> list[Document]:
+        names = self.output.columns
+        if names is None or "*" in names:
+            return documents
+        for name in names:
+            missing = sum(name not in document.meta for document in documents)
+            self.losses[f"the column {name!r}, which documents lack"] += missing
+        return [
+            document.with_fields(meta={name: meta[name] for name in names if name in meta})
+            if (meta := document.meta)
+            else document
+            for document in documents
+        ]
+
+    def _count_losses(self, documents: Sequence[Document]) -> None:
+        losses, lacks = self.losses, ~self.holds
+        if lacks & (Holds.SCORES | Holds.ATTRIBUTES):
+            entities = [entity for document in documents for entity in document.entities]
+            if Holds.SCORES in lacks:
+                losses["scores"] += sum(entity.score is not None for entity in entities)
+            losses.update(
+                f"the attribute {name!r}"
+                for entity in entities
+                for name in entity.attributes
+                if not self.holds_attribute(entity, name)
+            )
+        if Holds.METADATA in lacks:
+            losses["documents' metadata"] += sum(bool(document.meta) for document in documents)
+        if Holds.PREDICTED in lacks:
+            marked = sum(document.predicted for document in documents)
+            losses["the mark that tells predictions from gold"] += marked
+        if Holds.SCOPE in lacks:
+            losses["which labels and passages were annotated"] += sum(
+                document.labels is not None or bool(document.unknown) for document in documents
+            )
+
+
+class DocumentFiles(NamedTuple):
+    """One document of a folder."""
+
+    stem: str
+    contents: dict[str, str]
+    predicted_by: str | None
+
 
 class FolderFormat(Format[OptionsT]):
-    """A format whose output is a folder, with files for each document."""
+    """A format whose output is a folder, with files for each document.
+
+    nerfw itself lists the predictions, in a file of the folder.
+    """
+
+    holds = Holds.PREDICTED
 
     def files(self, document: Document) -> dict[str, str]:
         """The content of each of the document's files, by suffix."""
         raise NotImplementedError
 
     def render(self, documents: Iterable[Document]) -> bytes:
-        return msgspec.msgpack.encode([(_file_stem(each), self.files(each)) for each in documents])
+        return msgspec.msgpack.encode(
+            [
+                DocumentFiles(
+                    file_stem(document.id),
+                    self.files(document),
+                    document.predicted_by if document.predicted else None,
+                )
+                for document in documents
+            ]
+        )
 
     @staticmethod
-    def unpack(rendered: bytes) -> list[tuple[str, dict[str, str]]]:
-        return msgspec.msgpack.decode(rendered, type=list[tuple[str, dict[str, str]]])
+    def unpack(rendered: bytes) -> list[DocumentFiles]:
+        return msgspec.msgpack.decode(rendered, type=list[DocumentFiles])
 
 
-def _file_stem(document: Document) -> str:
-    """The id, if it names a visible file inside the folder."""
-    name = document.id
-    fits = all(0 < len(part.encode()) <= 200 and part[0] != "." for part in name.split("/"))
-    if not fits or "\\" in name or "\0" in name or Path(name).drive:
+def file_stem(name: str) -> str:
+    """The id, if it names a visible file inside the folder. Windows gets `a%3A1` for `a:1`."""
+    parts = name.split("/")
+    fits = all(0 < len(part.encode()) <= 200 and part[0] != "." for part in parts)
+    windows = sys.platform == "win32"
+    is_device = windows and any(map(_WINDOWS_DEVICE.fullmatch, parts))
+    if not fits or is_device or "\\" in name or "\0" in name:
         raise InputError(f"The id {name[:200]!r} cannot be a file's name. Change it.")
+    for mark in _WINDOWS_MARKS if windows else "":
+        name = name.replace(mark, f"%{ord(mark):02X}")
     return name
+
+
+def id_of_stem(stem: str) -> str:
+    """The inverse of `file_stem`."""
+    for mark in _WINDOWS_MARKS if sys.platform == "win32" else "":
+        stem = stem.replace(f"%{ord(mark):02X}", mark)
+    return stem

@@ -64,11 +64,14 @@ def annotate(
             fragments = places[0]
         joined = join_fragments(text, fragments) if len(fragments) > 1 else tuple(fragments)
         covered = covered_text(text, joined)
+        if len(joined) > 1 or covered[0].isspace() or covered[-1].isspace():
+            joined = _trimmed(text, joined)
+            covered = covered_text(text, joined)
         entities.append(
             Entity(annotation.label, joined, annotation.score, annotation.attributes, covered)
         )
     entities.sort(key=lambda entity: entity.key)
-    return Document(document.id, text, entities, document.meta, document.tokens, True, tuple(slips))
+    return document.with_fields(entities=entities, annotated=True, slips=tuple(slips))
 
 
 def to_utf16(text: str) -> Callable[[int], int]:
@@ -77,13 +80,22 @@ def to_utf16(text: str) -> Callable[[int], int]:
     return lambda offset: offset + bisect_left(wide, offset)
 
 
+def _trimmed(text: str, fragments: Fragments) -> tuple[Fragment, ...]:
+    """Without the white space that a mouse selects around a word."""
+    return tuple(
+        (end - len(part.lstrip()), start + len(part.rstrip()))
+        for start, end in fragments
+        if (part := text[start:end]).strip()
+    )
+
+
 def _total_length(annotations: Sequence[Annotation], longest: int) -> int:
-    lengths = (end - start for each in annotations for start, end in each.fragments)
+    lengths = (end - start for stated in annotations for start, end in stated.fragments)
     return sum(length for length in lengths if 0 < length <= longest)
 
 
 def _evident_unit(document: Document, annotations: Sequence[Annotation], source: Source) -> Unit:
-    text, stated = document.text, [list(each.fragments) for each in annotations]
+    text, stated = document.text, [list(annotation.fragments) for annotation in annotations]
     moved = stated if text.isascii() else list(map(_counting(text, "utf-16", 0, 0), stated))
     if moved == stated:
         return "code-points"
@@ -111,11 +123,11 @@ def _best_placing(
     best, most = [], -1
     for counting in _countings(text, unit, bom):
         placing = [
-            (each, fragments := counting(each.fragments), _covers(text, fragments, each.text))
-            for each in annotations
+            (stated, fragments := counting(stated.fragments), _covers(text, fragments, stated.text))
+            for stated in annotations
         ]
         # Offsets that merely lie inside the text are no evidence for another way of counting.
-        evidence = [covers for each, _, covers in placing if each.text is not None]
+        evidence = [covers for stated, _, covers in placing if stated.text is not None]
         if sum(evidence) > most:
             best, most = placing, sum(evidence)
         if all(evidence):

@@ -103,14 +103,6 @@ def test_what_nobody_annotated_in_full(read, record):
     assert (document.text, document.annotated) == ("Has gout", False)
 
 
-def test_annotators_who_disagree(read, found):
-    content = lines(task(review(), review(GOUT, completed_by={"id": 2})))
-    with pytest.raises(InputError, match="annotator=ID"):
-        read("a.json", content)
-    (document,) = read("a.json", content, annotator="2")
-    assert (document.id, document.meta, found([document])) == ("5", {"ward": "A"}, [("P", "gout")])
-
-
 def test_label_studio_without_offsets(read):
     with pytest.raises(InputError, match="line 1: A label has no 'start'"):
         read("a.json", lines(task(review({"text": "gout", "labels": ["P"]}))))

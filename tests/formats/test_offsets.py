@@ -125,7 +125,13 @@ def test_other_brat_lines_load(brat):
         "T1\tP 0 4\tgout\nA1\tNegated T1\nA2\tLevel T1 High\nR1\tIs Arg1:T1 Arg2:T1\t\n"
         "E1\tP:T1\nN1\tReference T1 DB:1\tGout\n*\tEquiv T1 T1\n#1\tAnnotatorNotes T1\tsure\n",
     )
-    assert document.entities[0].attributes == {"Negated": True, "Level": "High", "note": "sure"}
+    assert document.entities[0].attributes == {
+        "Negated": True,
+        "Level": "High",
+        "note": "sure",
+        "concept": "DB:1",
+        "concept_name": "Gout",
+    }
 
 
 def test_empty_annotations_differ_from_missing_ones(save, tmp_path):

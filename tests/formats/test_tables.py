@@ -89,9 +89,9 @@ def test_quotes_can_be_plain_text(read):
 def test_entity_rows_stay_text_in_a_spreadsheet(tmp_path):
     gappy = Document("b", "Knee is red", [Entity("P", ((0, 4), (8, 11)))], {"dose": -2.5})
     first = tagged("007", '=SUM(1,"2")\n', {"label": "@x", "dose": None})
-    nerfw.write([first, Document("none", "x"), gappy], tmp_path / "a.csv")
+    nerfw.write([first, Document("none", "x"), gappy], tmp_path / "a.csv", columns="label,dose")
     with (tmp_path / "a.csv").open(newline="") as file:
-        assert list(csv.reader(file)) == [
+        assert [row[:9] for row in csv.reader(file)] == [
             ["id", "label", "start", "end", "text", "score", "fragments", "meta_label", "dose"],
             ["007", "P", "0", "12", '\'=SUM(1,"2")\n', "0.5", "", "'@x", ""],
             ["b", "P", "0", "11", "Knee red", "", "0-4;8-11", "", "-2.5"],
@@ -104,9 +104,9 @@ def test_parquet_carries_typed_columns(tmp_path):
     pq.write_table(pa.table(columns | {"fee": fees}), tmp_path / "in.parquet")
     documents = nerfw.read(tmp_path / "in.parquet")
     assert [(each.id, each.text) for each in documents] == [("1", "gout"), ("2", "rash"), ("3", "")]
-    writer = Writer(tmp_path / "out.parquet")
-    writer.save(writer.format.piece([tagged(d.id, d.text, d.meta)]) for d in documents[:2])
-    rows = pq.read_table(tmp_path / "out.parquet").to_pylist()
+    writer = Writer(tmp_path / "out.parquet", columns=["day", "fee"])
+    writer.save(writer.format.render_group([tagged(d.id, d.text, d.meta)]) for d in documents[:2])
+    rows = pq.read_table(tmp_path / "out.parquet").select(range(9)).to_pylist()
     shared = {"label": "P", "start": 0, "end": 4, "score": 0.5, "fragments": None}
     assert rows == [
         {"id": "1", "text": "gout", "day": None, "fee": fees[0], **shared},
@@ -115,21 +115,21 @@ def test_parquet_carries_typed_columns(tmp_path):
 
 
 def test_parquet_of_several_row_groups_and_of_none(tmp_path, monkeypatch):
-    monkeypatch.setattr("nerfw_plugins.formats.parquet._ROW_GROUP_BYTES", 1)
+    monkeypatch.setattr("nerfw_plugins.formats.parquet_output._ROW_GROUP_BYTES", 1)
     for count in (0, 3):
         writer = Writer(tmp_path / "a.parquet")
-        writer.save(writer.format.piece([tagged(str(n), "x")]) for n in range(count))
+        writer.save(writer.format.render_group([tagged(str(n), "x")]) for n in range(count))
         assert pq.read_table(tmp_path / "a.parquet")["id"].to_pylist() == list("012")[:count]
 
 
-def test_a_late_column_is_never_dropped_silently(tmp_path):
+def test_a_field_may_first_appear_late(tmp_path, caplog):
     documents = [tagged("a", "x"), tagged("b", "y", {"ward": "A"})]
-    writer = Writer(tmp_path / "a.csv")
-    with pytest.raises(InputError, match="columns=ward"):
-        writer.save(writer.format.piece([each]) for each in documents)
-    writer = Writer(tmp_path / "a.csv", columns="ward")
-    writer.save(writer.format.piece([each]) for each in documents)
-    assert (tmp_path / "a.csv").read_text().splitlines()[2] == "b,P,0,1,y,0.5,,A"
+    for columns, name, cell in ("ward", "ward", "A"), ("*", "meta", '{"ward":"A"}'):
+        writer = Writer(tmp_path / "a.csv", columns=columns)
+        writer.save(writer.format.render_group([document]) for document in documents)
+        with (tmp_path / "a.csv").open(newline="") as file:
+            assert list(csv.DictReader(file))[1][name] == cell
+    assert "'ward', which documents lack (1)" in caplog.text
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.parquet"])

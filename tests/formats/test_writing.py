@@ -58,12 +58,12 @@ def content(document):
 
 
 @pytest.mark.parametrize("format", READ_BACK)
-def test_round_trip_in_pieces_from_a_worker(tmp_path, format):
+def test_round_trip_in_groups_from_a_worker(tmp_path, format):
     rng = random.Random(0)
     documents = [random_document(rng, f"n{number:03}", format) for number in range(150)]
     writer = Writer(tmp_path / "out", format=format)
     in_worker = pickle.loads(pickle.dumps(writer.format))
-    writer.save(in_worker.piece(group) for group in ([], documents[:70], [], documents[70:]))
+    writer.save(in_worker.render_group(group) for group in ([], documents[:70], [], documents[70:]))
     options = {"offsets": "utf-16"} if format == "doccano" else {}
     back = nerfw.read(tmp_path / "out", **options)
     assert list(map(content, back)) == list(map(content, documents))
@@ -113,10 +113,10 @@ def test_brat_to_json_lines_and_back_keeps_everything(save, tmp_path):
     assert (tmp_path / "out/a/n.txt").read_bytes() == b"Knee is red\r\n"
 
 
-def test_brat_keeps_a_line_end_at_an_entitys_edge(tmp_path):
+def test_a_line_end_at_an_entitys_edge_breaks_no_brat_line(tmp_path, found):
     documents = [Document("n", "gout\r\nrash", [Entity("P", ((0, 5),))])]
     nerfw.write(documents, tmp_path / "out", format="brat")
-    assert nerfw.read(tmp_path / "out") == documents
+    assert found(nerfw.read(tmp_path / "out")) == [("P", "gout")]
 
 
 def test_output_replaces_no_input_and_no_folder(save, tmp_path):
@@ -174,5 +174,5 @@ def test_formats_that_cannot_be_written(tmp_path):
 def test_a_suffix_of_no_format_is_told(tmp_path, caplog):
     nerfw.write([], tmp_path / "a.jsonl.gz")
     assert not caplog.text
-    nerfw.write([], tmp_path / "a.xlsx")
-    assert "suffix .xlsx" in caplog.text
+    nerfw.write([], tmp_path / "a.doc")
+    assert "suffix .doc" in caplog.text

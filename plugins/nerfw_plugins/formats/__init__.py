@@ -1,5 +1,7 @@
 """Readers and writers of documents."""
 
+import datetime
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
@@ -12,51 +14,69 @@ class TextOptions(Options):
     """What one document is."""
 
 
-class RecordOptions(Options):
+class TagOptions(Options):
+    tag_names: str | None = None
+    """What numbered tags or labels stand for: `O,B-Drug,I-Drug` from 0, or `7=Drug,8=Problem`."""
+
+
+class RecordOptions(TagOptions):
     id_column: str | None = None
     """The column or field with the id. By default one with a usual name, else the row's number."""
     text_column: str | None = None
     """The column or field with the text. By default the one with a usual name."""
-
-
-class JsonOptions(RecordOptions):
+    entities_column: str | None = None
+    """The column or field with a list of entities or of tags. By default one with a usual name."""
     offsets: Literal["code-points", "utf-16"] | None = "code-points"
     """What offsets count, where the entities' own text does not tell."""
 
 
-class DoccanoOptions(JsonOptions):
+class DoccanoOptions(RecordOptions):
     offsets: Literal["code-points", "utf-16"] | None = None
     """What offsets count. By default utf-16 is written, and what fits the words is read."""
 
 
-class LabelStudioOptions(JsonOptions):
-    annotator: str | None = None
-    """Read only the annotations of the person with this id or e-mail address."""
+class LabelStudioOptions(RecordOptions):
     labels_name: str = "label"
     """The name of the project's Labels tag, which written predictions must match."""
     text_name: str = "text"
     """The name of the project's Text tag."""
 
 
-class TableOptions(RecordOptions):
-    columns: str | None = None
-    """The metadata to write into each entity's row, separated by commas. By default all."""
+class ExcelOptions(RecordOptions):
+    sheet: str | None = None
+    """The sheet's name. By default the only one that has a column of text."""
 
 
-class DelimitedOptions(TableOptions):
+class WebAnnoOptions(Options):
+    layer: str | None = None
+    """The span layer to read, such as `NamedEntity`. By default all but those of grammar."""
+    label_feature: str | None = None
+    """The feature with the label. By default `value`, or else the layer's first."""
+
+
+class OmopOptions(Options):
+    concepts: Path | None = None
+    """A table with `code` and `concept_id`, or OMOP's CONCEPT or SOURCE_TO_CONCEPT_MAP."""
+    first_id: int = Field(1, ge=0)
+    """The first `note_nlp_id`."""
+    date: datetime.date | None = None
+    """`nlp_date`. By default today."""
+
+
+class DelimitedOptions(RecordOptions):
     delimiter: str | None = Field(None, pattern=r'^[^"\r\n]$')
     """The character between cells. By default a comma, semicolon, tab or bar is recognised."""
-    quotes: bool = True
-    """Whether a cell in quotes may hold delimiters and line breaks. If not, quotes are text."""
+    quotes: bool | None = None
+    """Whether quotes enclose cells, or are text. By default they enclose, unless in doubt."""
 
 
-class ConllOptions(Options):
+class ConllOptions(TagOptions):
     columns: str | None = None
     """The columns in order, such as `token,pos,_,tag`. By default, they are recognised."""
     tags: Literal["iob2", "iob1", "io", "bioes", "bilou"] = "iob2"
     """The tags to write. All of them are read."""
     marker: Literal["newdoc", "docstart", "none"] = "newdoc"
-    """What to write before each document. Only `newdoc` keeps its id."""
+    """What to write before each document. Only `newdoc` keeps its id and marks predictions."""
 
 
 def _format(name: str, summary: str, target: str, options: type[Options] = Options) -> Component:
@@ -67,7 +87,7 @@ def _format(name: str, summary: str, target: str, options: type[Options] = Optio
 def nerfw_formats() -> list[Component]:
     rows = "notes in, a row per entity out"
     return [
-        _format("jsonl", "JSON Lines, the native format", "jsonl:JsonLines", JsonOptions),
+        _format("jsonl", "JSON Lines, the native format", "jsonl:JsonLines", RecordOptions),
         _format("html", "A page with highlighted entities (write only)", "html:Html"),
         _format("text", "Plain text (read only)", "text:Text", TextOptions),
         _format("conll", "A token and its tag per line", "conll:Conll", ConllOptions),
@@ -77,18 +97,35 @@ def nerfw_formats() -> list[Component]:
         _format("i2b2", "i2b2 2010: .txt and .con files", "i2b2:I2b2"),
         _format("semeval", "SemEval-2014 and ShARe: .txt and .pipe files", "semeval:SemEval"),
         _format("bioc", "BioC XML", "bioc:BioC"),
+        _format("bioc-json", "BioC JSON (read only)", "bioc_json:BioCJson"),
+        _format(
+            "webanno",
+            "WebAnno TSV 3, from INCEpTION (read only)",
+            "webanno:WebAnno",
+            WebAnnoOptions,
+        ),
+        _format(
+            "spacy-json",
+            "spaCy's pairs of a text and its entities (read only)",
+            "spacy_json:SpacyJson",
+            RecordOptions,
+        ),
         _format("doccano", "doccano's JSON Lines", "doccano:Doccano", DoccanoOptions),
         _format(
             "label-studio", "Label Studio's JSON", "label_studio:LabelStudio", LabelStudioOptions
         ),
-        _format("prodigy", "Prodigy's JSON Lines (read only)", "prodigy:Prodigy", JsonOptions),
+        _format("prodigy", "Prodigy's JSON Lines", "prodigy:Prodigy", RecordOptions),
         _format("csv", f"CSV: {rows}", "delimited:Csv", DelimitedOptions),
         _format("tsv", f"TSV: {rows}", "delimited:Tsv", DelimitedOptions),
+        _format("excel", "Excel workbooks (read only)", "excel:Excel", ExcelOptions),
+        _format(
+            "omop", "OMOP's NOTE_NLP, as CSV or Parquet (write only)", "omop:Omop", OmopOptions
+        ),
         Component(
             "parquet",
             f"Parquet: {rows}",
             f"{__name__}.parquet:Parquet",
-            TableOptions,
+            RecordOptions,
             requires=("pyarrow",),
             extra="parquet",
         ),

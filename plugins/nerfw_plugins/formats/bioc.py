@@ -2,12 +2,32 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
-from nerfw.io.sources import MAX_DEPTH, MAX_DOCUMENT, MAX_LINE, TOO_DEEP, TOO_LARGE, Source
-from nerfw.plugin import Annotation, Document, Format, InputError, Match, Options, Records, annotate
+from nerfw.io.sources import (
+    MAX_DEPTH,
+    MAX_DOCUMENT,
+    MAX_LINE,
+    NOT_A_FORMAT,
+    TOO_DEEP,
+    TOO_LARGE,
+    Source,
+)
+from nerfw.plugin import (
+    Annotation,
+    Document,
+    Entity,
+    Format,
+    Fragment,
+    Holds,
+    InputError,
+    Match,
+    Options,
+    Records,
+    annotate,
+)
 from nerfw.plugin.offsets import Unit
-from nerfw_plugins.formats.json_records import json_text
+from nerfw_plugins.formats.attributes import text_of, typed
 from nerfw_plugins.formats.tags import UNNAMED
 
 _OPENING = b"""<?xml version="1.0" encoding="UTF-8"?>
@@ -22,7 +42,13 @@ _ELEMENT_COST = 20
 
 
 class BioC(Format[Options]):
+    """Labels, attributes and metadata are infons."""
+
     suffixes = (".xml", ".bioc")
+    holds = Holds.SCORES | Holds.ATTRIBUTES | Holds.METADATA | Holds.PREDICTED
+
+    def holds_attribute(self, entity: Entity, name: str) -> bool:
+        return name not in ("type", "score")
 
     @classmethod
     def recognise(cls, source: Source) -> Match:
@@ -32,7 +58,7 @@ class BioC(Format[Options]):
     def read(self, source: Source) -> Records:
         for number, element in enumerate(_documents(source), 1):
             try:
-                yield _document(element, source, number)
+                yield _article(element, source, number).document(source)
             except InputError as error:
                 yield error
 
@@ -88,10 +114,47 @@ def _check_root(root: Any, source: Source) -> None:
     if definitions is not None and definitions.entities():
         raise source.error("This file declares XML entities, which is unsafe. Remove them.")
     if root.tag != "collection":
-        raise source.error("This is not BioC, whose root is <collection>. Convert it.")
+        raise source.error(f"{NOT_A_FORMAT}. Of XML, it reads BioC, whose root is <collection>.")
 
 
-def _document(element: Any, source: Source, number: int) -> Document:
+class Article(NamedTuple):
+    """A document as BioC states it, in XML or in JSON."""
+
+    name: str
+    infons: dict[str, Any]
+    passages: list[tuple[int, str]]
+    """Each text with its offset."""
+    annotations: list[Annotation]
+    relations: int
+    line: int | None = None
+
+    def document(self, source: Source) -> Document:
+        text, meta = _joined(self.passages, "code-points"), self.infons
+        if text is None:
+            problem = f"Passages overlap, or end past the limit of {MAX_DOCUMENT:,} characters."
+            raise source.error(f"{problem} Correct their offsets.", self.line)
+        predicted, by = meta.pop("predicted", None) == "true", str(meta.pop("predicted_by", ""))
+        if meta.pop("annotated", None) == "false" or not source.annotations:
+            return Document(self.name, text, (), meta, annotated=False)
+        source.skip("relations", self.relations)
+        document = Document(self.name, text, (), meta, predicted=predicted, predicted_by=by)
+        found = [annotate(document, self.annotations, source)]
+        if found[0].slips and (by_bytes := _joined(self.passages, "utf-8")):
+            other = document.with_fields(text=by_bytes)
+            found.append(annotate(other, self.annotations, source, "utf-8"))
+        return min(found, key=lambda document: len(document.slips))
+
+
+def annotation(
+    infons: dict[str, Any], fragments: list[Fragment], text: str | None, line: int | None = None
+) -> Annotation:
+    label = str(infons.pop("type", None) or "").strip() or UNNAMED
+    scored = "score" in infons and re.fullmatch(r"\d(\.\d+)?(e-\d+)?", str(infons["score"]))
+    score = float(infons.pop("score")) if scored else None
+    return Annotation(label, fragments, text or None, line, score, typed(infons))
+
+
+def _article(element: Any, source: Source, number: int) -> Article:
     def integer(value: str | None, owner: Any) -> int:
         if not re.fullmatch(r"\s*\d{1,12}\s*", value or ""):
             raise source.error("An offset or a length is not a whole number.", owner.sourceline)
@@ -99,33 +162,22 @@ def _document(element: Any, source: Source, number: int) -> Document:
 
     if any(len(text) for text in element.iter("text")):
         raise source.error("A <text> holds markup or an XML entity. Escape it.", element.sourceline)
-    parts = [
+    passages = [
         (integer(part.findtext("offset"), part), text)
         for part in element.iter("passage", "sentence")
         if (text := part.findtext("text"))
     ]
-    name = (element.findtext("id") or "").strip() or source.numbered(number)
-    text = _joined(parts, "code-points")
-    if text is None:
-        problem = f"Passages overlap, or end past the limit of {MAX_DOCUMENT:,} characters."
-        raise source.error(f"{problem} Correct their offsets.", element.sourceline)
-    meta = _infons(element)
-    if meta.pop("annotated", None) == "false" or not source.annotations:
-        return Document(name, text, (), meta, annotated=False)
     annotations = []
-    for each in element.iter("annotation"):
-        infons, fragments = _infons(each), []
-        for location in each.iterfind("location"):
+    for mention in element.iter("annotation") if source.annotations else ():
+        fragments = []
+        for location in mention.iterfind("location"):
             start = integer(location.get("offset"), location)
             fragments.append((start, start + integer(location.get("length"), location)))
-        label, stated = infons.pop("type", "").strip() or UNNAMED, each.findtext("text") or None
-        scored = re.fullmatch(r"\d(\.\d+)?(e-\d+)?", infons.get("score", ""))
-        score = float(infons.pop("score")) if scored else None
-        annotations.append(Annotation(label, fragments, stated, each.sourceline, score, infons))
-    found = [annotate(Document(name, text, (), meta), annotations, source)]
-    if found[0].slips and (by_bytes := _joined(parts, "utf-8")):
-        found.append(annotate(Document(name, by_bytes, (), meta), annotations, source, "utf-8"))
-    return min(found, key=lambda document: len(document.slips))
+        stated = mention.findtext("text")
+        annotations.append(annotation(_infons(mention), fragments, stated, mention.sourceline))
+    name = (element.findtext("id") or "").strip() or source.numbered(number)
+    relations = sum(1 for _ in element.iter("relation"))
+    return Article(name, _infons(element), passages, annotations, relations, element.sourceline)
 
 
 def _joined(parts: list[tuple[int, str]], unit: Unit) -> str | None:
@@ -148,7 +200,7 @@ def _xml(document: Document) -> bytes:
     from lxml.builder import E
 
     def infons(values: dict[str, Any]) -> list[Any]:
-        return [E.infon(json_text(v), key=key) for key, v in values.items() if v is not None]
+        return [E.infon(text_of(v), key=key) for key, v in values.items() if v is not None]
 
     try:
         annotations = [
@@ -161,6 +213,8 @@ def _xml(document: Document) -> bytes:
             for number, entity in enumerate(document.entities, 1)
         ]
         meta = {**document.meta, "annotated": None if document.annotated else False}
+        if document.predicted:
+            meta |= {"predicted": True, "predicted_by": document.predicted_by or None}
         passage = E.passage(E.offset("0"), E.text(document.text), *annotations)
         element = E.document(E.id(document.id), *infons(meta), passage)
     except ValueError:

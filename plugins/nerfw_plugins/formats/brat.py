@@ -7,7 +7,8 @@ from itertools import count
 from typing import Any
 
 from nerfw.io.sources import Source
-from nerfw.plugin import Annotation, Document, Entity, Fragment, annotate
+from nerfw.plugin import Annotation, Document, Entity, Fragment, Holds, annotate
+from nerfw_plugins.formats.attributes import typed
 from nerfw_plugins.formats.standoff import Standoff
 
 _ENTITY = re.compile(
@@ -18,11 +19,17 @@ _BREAKS = r"\r\n\x0b\x0c\x1c-\x1e\x85\u2028\u2029"
 _LINE = re.compile(rf"\S(?:[^{_BREAKS}]*\S)?")
 _LINE_END = re.compile(f"[{_BREAKS}]")
 _NOTE = "note"
+_NO_DATABASE = "concept:"
+"""brat wants `DATABASE:ID`, and many codes have no prefix."""
+_SKIPPED = {"R": "relations", "*": "relations", "E": "events"}
 _MOST_LINES = 100
 
 
 class Brat(Standoff):
+    """Attributes are `A` lines, codes `N` lines, and a note a `#` line."""
+
     suffixes = (".ann", ".txt")
+    holds = Holds.ATTRIBUTES | Holds.PREDICTED
 
     def annotate(self, document: Document, annotations: Source, bom: bool) -> Document:
         found: list[Annotation] = []
@@ -38,6 +45,8 @@ class Brat(Standoff):
                 found.append(unfinished)
             elif _OTHER.match(line.lstrip(" ")):
                 _read_attribute(line.strip(), attributes)
+                if what := _SKIPPED.get(line.lstrip(" ")[0]):
+                    annotations.skip(what)
                 unfinished = None
             elif not line.strip():
                 continue
@@ -49,13 +58,15 @@ class Brat(Standoff):
                     "T1<tab>Label START END<tab>text.",
                     number,
                 )
+        for annotation in found:
+            annotation.attributes = annotation.attributes and typed(annotation.attributes)
         return annotate(document, found, annotations, bom=bom)
 
     def files(self, document: Document) -> dict[str, str]:
         return self.pair(document, document.text, [f"{line}\n" for line in self._lines(document)])
 
     def _lines(self, document: Document) -> Iterator[str]:
-        numbers, attribute_numbers = count(1), count(1)
+        numbers, attribute_numbers, code_numbers = count(1), count(1), count(1)
         for entity in document.entities:
             if entity.label.split() != [entity.label]:
                 self.cannot_hold(document, entity, "a brat label has no white space")
@@ -65,6 +76,13 @@ class Brat(Standoff):
             for name, value in entity.attributes.items():
                 if name == _NOTE:
                     yield f"#{number}\tAnnotatorNotes T{number}\t{_one_line(str(value))}"
+                elif name == "concept" and value:
+                    title = _one_line(str(entity.attributes.get("concept_name") or ""))
+                    for code in _word(value).split("|"):
+                        reference = code if ":" in code else _NO_DATABASE + code
+                        yield f"N{next(code_numbers)}\tReference T{number} {reference}\t{title}"
+                elif name == "concept_name" and entity.attributes.get("concept"):
+                    continue
                 elif value is not False and value is not None:
                     stated = "" if value is True else f" {_word(value)}"
                     yield f"A{next(attribute_numbers)}\t{_word(name)} T{number}{stated}"
@@ -90,6 +108,13 @@ def _read_attribute(line: str, attributes: dict[str, dict[str, Any]]) -> None:
         attributes[fields[2]][fields[1]] = fields[3] if len(fields) > 3 else True
     elif len(fields) == 4 and line[0] == "#":
         attributes[fields[2]][_NOTE] = fields[3]
+    elif len(fields) == 4 and line[0] == "N":
+        known = attributes[fields[2]]
+        code, *title = fields[3].split(None, 1)
+        codes = known.get("concept"), code.removeprefix(_NO_DATABASE)
+        known["concept"] = "|".join(str(code) for code in codes if code)
+        if title:
+            known.setdefault("concept_name", title[0])
 
 
 def _position(text: str, entity: Entity) -> str:

@@ -2,28 +2,44 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations, starmap
 
 from nerfw.io.sources import Source
-from nerfw.plugin import Document, Entity, Format, Match, Records
+from nerfw.plugin import Document, Entity, Format, Holds, InputError, Match, Records
 from nerfw_plugins.formats import ConllOptions, tags
 from nerfw_plugins.formats.columns import DOCUMENT_START, Layout
 from nerfw_plugins.formats.json_records import is_json
-from nerfw_plugins.formats.token_rows import LAYERS, drafts
+from nerfw_plugins.formats.token_rows import LAYERS, TagLayer, drafts
 from nerfw_plugins.formats.tokens import Tokens
 
 _COLUMN_NAMES = re.compile(r"^# global\.columns = (.*)", re.MULTILINE)
 _CONLLU_COLUMNS = 10
+_KNOWN_COLUMNS = ("token", "tag", "sentence", "document", *LAYERS)
 _OWN_SUFFIXES = (".conll", ".iob", ".iob2", ".bio")
 
 
 class Conll(Format[ConllOptions]):
-    suffixes = (*_OWN_SUFFIXES, ".tsv", ".txt")
+    """Any number of columns, of which several may hold tags."""
+
+    suffixes = (*_OWN_SUFFIXES, ".tsv", ".txt", ".csv")
+
+    def __init__(self, options: ConllOptions, skip_unwritable: bool = False) -> None:
+        super().__init__(options, skip_unwritable)
+        # The other markers are for tools that take no comments.
+        self.holds = Holds.PREDICTED if options.marker == "newdoc" else Holds.NOTHING
+
+    def select(self, sources: Iterable[Source]) -> Iterator[Source]:
+        for source in super().select(sources):
+            if source.suffix != ".csv" or self.recognise(source):
+                yield source
+            else:
+                source.skip("tables with no tags")
 
     @classmethod
     def recognise(cls, source: Source) -> Match:
         if source.suffix in _OWN_SUFFIXES:
             return Match.LIKELY
-        if is_json(source):
+        if is_json(source) or source.is_binary or source.head.startswith("#FORMAT=WebAnno"):
             return Match.NONE
         layout = Layout(source.head_lines[:100])
         fits = layout.is_conll() and len(layout.names) != _CONLLU_COLUMNS
@@ -35,12 +51,32 @@ class Conll(Format[ConllOptions]):
         layout = Layout(source.head_lines, named.replace(",", " ").split())
         if "token" not in layout.names:
             raise source.error("Name the token's column: --format-option columns=token,pos,_,tag.")
-        return (
-            draft.document(layout.names, source.annotations) for draft in drafts(source, layout)
-        )
+        if layout.names != ["token", "tag"] and not named:
+            shown = (name if name in _KNOWN_COLUMNS else "_" for name in layout.names)
+            source.decide(f"columns={','.join(shown)}")
+        layers = self._tag_layers(layout, source, guessed=not named) if source.annotations else []
+        return (draft.document(layout.names, source, layers) for draft in drafts(source, layout))
+
+    def _tag_layers(self, layout: Layout, source: Source, *, guessed: bool) -> list[TagLayer]:
+        columns = [number for number, name in enumerate(layout.names) if name == "tag"]
+        names, samples, layers = tags.parse_names(self.options.tag_names), layout.samples(), []
+        if guessed and any(starmap(_are_alike, combinations(samples, 2))):
+            raise source.error(
+                "Two columns have much the same tags, as gold and predictions do. Name the one to "
+                "read, as in --format-option columns=token,tag,_, or both to read them as layers."
+            )
+        for column, sample in zip(columns, samples, strict=True):
+            spelling = tags.Spelling.of(sample, names)
+            try:
+                layers.append(TagLayer(column, spelling, tags.Rules.of(spelling.standard(sample))))
+            except InputError as error:
+                raise source.error(error.problem) from None
+        return layers
 
     def render(self, documents: Iterable[Document]) -> bytes:
-        return "".join(f"{line}\n" for each in documents for line in self._lines(each)).encode()
+        return "".join(
+            f"{line}\n" for document in documents for line in self._lines(document)
+        ).encode()
 
     def _lines(self, document: Document) -> Iterator[str]:
         entities = self._flat(document)
@@ -51,6 +87,8 @@ class Conll(Format[ConllOptions]):
         table.append(self._tags(document, entities, tokens))
         if self.options.marker == "newdoc":
             yield f"# newdoc id = {' '.join(document.id.split())}"
+            if document.predicted:
+                yield f"# predicted = {' '.join(document.predicted_by.split())}"
         elif self.options.marker == "docstart":
             yield DOCUMENT_START + "\tO" * (len(table) - 1) + "\n"
         rows = list(map("\t".join, zip(*table, strict=True)))
@@ -60,7 +98,7 @@ class Conll(Format[ConllOptions]):
     def _flat(self, document: Document) -> list[Entity]:
         """The entities that tags can hold. Of those that overlap, the longest stays."""
         taken, kept = bytearray(len(document.text)), []
-        for entity in sorted(document.entities, key=lambda each: (each.start - each.end, each.key)):
+        for entity in sorted(document.entities, key=lambda span: (span.start - span.end, span.key)):
             if len(entity.fragments) > 1:
                 self.cannot_hold(document, entity, "CoNLL has no discontinuous entities")
             elif " ".join(entity.label.split()) != entity.label:
@@ -70,7 +108,7 @@ class Conll(Format[ConllOptions]):
             else:
                 taken[entity.start : entity.end] = b"\1" * (entity.end - entity.start)
                 kept.append(entity)
-        return sorted(kept, key=lambda each: each.key)
+        return sorted(kept, key=lambda entity: entity.key)
 
     def _tags(self, document: Document, entities: Sequence[Entity], tokens: Tokens) -> list[str]:
         column = ["O" if document.annotated else tags.NOT_ANNOTATED] * len(tokens.words)
@@ -87,3 +125,10 @@ class Conll(Format[ConllOptions]):
                     entity.label, len(span), self.options.tags, follows_same
                 )
         return column
+
+
+def _are_alike(first: Sequence[str], second: Sequence[str]) -> bool:
+    """Whether two columns agree on most of the tokens that either tags."""
+    tagged = [pair for pair in zip(first, second, strict=True) if pair != ("O", "O")]
+    same = sum(left == right for left, right in tagged)
+    return len(tagged) / 2 <= same < len(tagged)

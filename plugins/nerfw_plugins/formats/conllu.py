@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from itertools import compress
 
 from nerfw.io.sources import Source
 from nerfw.plugin import Format, Match, Options, Records
+from nerfw_plugins.formats import tags
 from nerfw_plugins.formats.columns import Layout, Row
-from nerfw_plugins.formats.token_rows import drafts
+from nerfw_plugins.formats.token_rows import TagLayer, drafts
 
 _ID, _FORM, _LEMMA, _UPOS, _MISC = 0, 1, 2, 3, 9
 _TAG = re.compile(r"[\t|](?:NER?|ner?|name)=([^|\r\n]+)")
@@ -16,6 +18,8 @@ _WORD_LINE = re.compile(
 
 
 class Conllu(Format[Options]):
+    """Universal Dependencies' ten columns."""
+
     suffixes = (".conllu",)
 
     @classmethod
@@ -28,10 +32,13 @@ class Conllu(Format[Options]):
             not source.is_pipe and any(_TAG.search(line) for line in source.raw_lines())
         )
         names = ["token", "lemma", "pos", "tag" if tagged else "_", "gap"]
+        sample = _TAG.findall(source.head)
+        layers = [TagLayer(3, tags.Spelling.of(sample, {}), tags.Rules())] * tagged
         for draft in drafts(source, Layout(named="_" * (_MISC + 1))):
-            draft.sentences = [list(_tokens(rows)) for rows in draft.sentences]
-            draft.sentences = list(filter(None, draft.sentences))
-            yield draft.document(names, source.annotations)
+            sentences = [list(_tokens(rows)) for rows in draft.sentences]
+            draft.lines = list(compress(draft.lines, sentences))
+            draft.sentences = list(filter(None, sentences))
+            yield draft.document(names, source, layers)
 
 
 def _tokens(rows: list[Row]) -> Iterator[Row]:

@@ -1,32 +1,41 @@
 """CSV and TSV: notes in, and a row per entity out."""
 
 import re
-from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
-from itertools import chain
-from typing import ClassVar
-
-import msgspec
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache, lru_cache, partial
+from itertools import pairwise
+from typing import Any, ClassVar
 
 from nerfw.io.delimited import DelimitedFile, as_text
-from nerfw.io.sources import Source
-from nerfw.plugin import Document, Format, InputError, Match, Records
+from nerfw.plugin import Document, InputError, Match, Records, Source
 from nerfw_plugins.formats import DelimitedOptions
-from nerfw_plugins.formats.entity_rows import COLUMNS, carried, check_columns, fragments_cell
-from nerfw_plugins.formats.json_records import json_text
-from nerfw_plugins.formats.records import Fields
-
-_Group = list[tuple[dict[str, str], list[str]]]
-"""For each document, its carried cells and the rows that lack them."""
+from nerfw_plugins.formats.attributes import text_of
+from nerfw_plugins.formats.entity_rows import (
+    ATTRIBUTE_COLUMNS,
+    COLUMNS,
+    EntityTable,
+    attribute_values,
+    fragments_cell,
+)
+from nerfw_plugins.formats.fields import Fields
+from nerfw_plugins.formats.records import RecordReader
 
 _SPECIAL = '",;|\t\r\n'
 _NEEDS_QUOTES = re.compile(f"[{_SPECIAL}]")
-_score = lru_cache(maxsize=1 << 14)(json_text)
+_score = lru_cache(maxsize=1 << 14)(text_of)
 
 
-class Csv(Format[DelimitedOptions]):
-    suffixes = (".csv",)
-    reads_own_output = False
+def csv_cell(value: object, delimiter: str = ",") -> str:
+    text = as_text(text_of(value))
+    if _NEEDS_QUOTES.search(text) or delimiter in text:
+        return '"' + text.replace('"', '""') + '"'
+    return text
+
+
+class Csv(EntityTable[DelimitedOptions]):
+    """The delimiter is recognised when reading."""
+
+    suffixes: ClassVar[tuple[str, ...]] = (".csv",)
     separator: ClassVar[str] = ","
 
     @classmethod
@@ -35,70 +44,88 @@ class Csv(Format[DelimitedOptions]):
             names = header.replace('"', "").replace(";", ",").split(cls.separator)
             if len(names) > 1 and Fields.count_known(names, DelimitedOptions()):
                 return Match.LIKELY
-        return super().recognise(source)
+        return Match.LIKELY if source.suffix == cls.suffixes[0] else Match.NONE
 
     def read(self, source: Source) -> Records:
         options = self.options
-        table = DelimitedFile(
-            source,
-            options.delimiter,
-            lambda names: Fields.count_known(names, options),
-            quotes=options.quotes,
-        )
+        known = partial(Fields.count_known, options=options)
+        table = DelimitedFile(source, options.delimiter, known, quotes=options.quotes)
         if not table.columns:
             return
+        reader = RecordReader(source, options)
         try:
-            fields = Fields(table.columns, options)
+            reader.fields(dict.fromkeys(table.columns))
         except InputError as error:
             raise source.error(error.problem, table.line) from None
         for number, row in enumerate(table, 1):
             if isinstance(row, InputError):
                 yield row
-            else:
-                record = dict(zip(table.columns, row[1], strict=True))
-                yield fields.document(record, source.numbered(number))
+                continue
+            line, cells = row
+            try:
+                yield reader.document(dict(zip(table.columns, cells, strict=True)), number, line)
+            except InputError as error:
+                yield source.error(error.problem, line)
 
     def render(self, documents: Iterable[Document]) -> bytes:
         # Most cells need no care, and skipping it is several times as fast as `csv.writer`.
-        gap, cell = self._gap, self._cell
+        gap = self._gap
+        cell = partial(csv_cell, delimiter=gap)
         label, is_plain = cache(cell), re.compile(rf"\w[^{_SPECIAL}{re.escape(gap)}]*").fullmatch
-        group: _Group = []
+        known: dict[str, str] = {}
+
+        def attribute_cells(attributes: Mapping[str, Any]) -> str:
+            if (key := repr(attributes)) not in known:
+                known[key] = gap.join(map(cell, attribute_values(attributes)))
+            return known[key]
+
+        rows, bare = [], attribute_cells({})
         for document in documents:
-            name, meta = cell(document.id), carried(document, self.options)
-            rows = [
-                f"{name}{gap}{label(each.label)}{gap}{(spans := each.fragments)[0][0]}{gap}"
-                f"{spans[-1][1]}{gap}{each.text if is_plain(each.text) else cell(each.text)}{gap}"
-                f"{_score(each.score)}{gap}{cell(fragments_cell(each)) if len(spans) > 1 else ''}"
-                for each in document.entities
+            name, by = cell(document.id), label(document.predicted_by)
+            meta = "".join([cell(value) + gap for value in self.meta_values(document)])
+            rows += [
+                f"{name}{gap}{label(entity.label)}{gap}{(spans := entity.fragments)[0][0]}{gap}"
+                f"{spans[-1][1]}{gap}{text if is_plain(text := entity.text) else cell(text)}{gap}"
+                f"{_score(entity.score)}{gap}"
+                f"{cell(fragments_cell(entity)) if len(spans) > 1 else ''}{gap}{meta}"
+                f"{attribute_cells(entity.attributes) if entity.attributes else bare}{gap}{by}\r\n"
+                for entity in document.entities
             ]
-            group.append(({key: cell(value) for key, value in meta.items()}, rows))
-        return msgspec.msgpack.encode(group)
+        return "".join(rows).encode()
 
     def assemble(self, rendered: Iterable[bytes]) -> Iterator[bytes]:
-        gap = self._gap
-        groups = filter(None, map(msgspec.msgpack.Decoder(_Group).decode, rendered))
-        first = next(groups, [])
-        header = dict.fromkeys(name for cells, _ in first for name in cells)
-        yield f"{gap.join(map(self._cell, [*COLUMNS, *header]))}\r\n".encode()
-        for group in chain([first], groups):
-            texts = []
-            for cells, rows in group:
-                check_columns(cells, header)
-                ending = "".join([gap + cells.get(name, "") for name in header]) + "\r\n"
-                texts.append(ending.join([*rows, ""]))
-            yield "".join(texts).encode()
+        header = [*COLUMNS, *self.meta_columns(), *ATTRIBUTE_COLUMNS, "predicted_by"]
+        yield f"{self._gap.join(csv_cell(name, self._gap) for name in header)}\r\n".encode()
+        yield from rendered
 
     @property
     def _gap(self) -> str:
         return self.options.delimiter or self.separator
 
-    def _cell(self, value: object) -> str:
-        text = as_text(json_text(value))
-        if _NEEDS_QUOTES.search(text) or self._gap in text:
-            return '"' + text.replace('"', '""') + '"'
-        return text
-
 
 class Tsv(Csv):
-    suffixes = (".tsv",)
+    """Excel's "Unicode Text" is this, named `.txt`."""
+
+    suffixes = (".tsv", ".txt")
     separator = "\t"
+
+    @classmethod
+    def recognise(cls, source: Source) -> Match:
+        if source.suffix != ".txt":
+            return super().recognise(source)
+        rows = [line.split("\t") for line in source.head_lines[:20] if line.strip()]
+        for header, below in pairwise(rows[:6]):
+            names = [name.strip('"') for name in header]
+            known = Fields.count_known(names, DelimitedOptions())
+            # A note can have a line such as "Note<tab>stable", so one usual name is not enough.
+            is_first = header is rows[0] and len({len(row) for row in rows}) == 1 < len(rows) - 1
+            if len(below) > 1 and (known == 2 or (known and is_first and "text" in names)):
+                return Match.LIKELY
+        return Match.NONE
+
+    def select(self, sources: Iterable[Source]) -> Iterator[Source]:
+        for source in super().select(sources):
+            if source.suffix != ".txt" or self.recognise(source):
+                yield source
+            else:
+                source.skip("text files that are no tables")

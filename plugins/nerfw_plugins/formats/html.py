@@ -5,7 +5,7 @@ from html import escape
 
 from nerfw.highlight import STYLE, to_html
 from nerfw.io.sources import Source
-from nerfw.plugin import Document, Format, Match, Options
+from nerfw.plugin import Document, Format, Holds, Match, Options
 
 _HEAD = f"""<!doctype html>
 <meta charset="utf-8">
@@ -18,12 +18,16 @@ body {{ font: 15px system-ui, sans-serif; max-width: 60rem; margin: auto; paddin
 article {{ content-visibility: auto; contain-intrinsic-size: auto 12rem; padding-bottom: .8rem;
   border-bottom: 1px solid #8884; }}
 h2 {{ font-size: .85rem; margin: .8rem 0 .2rem; opacity: .7; }}
+h2 small {{ float: right; font-weight: normal; }}
 {STYLE}</style>
 """
 
 
 class Html(Format[Options]):
+    """For people to read."""
+
     suffixes = (".html", ".htm")
+    holds = Holds.SCORES | Holds.ATTRIBUTES | Holds.PREDICTED
 
     @classmethod
     def recognise(cls, source: Source) -> Match:
@@ -31,10 +35,16 @@ class Html(Format[Options]):
 
     def render(self, documents: Iterable[Document]) -> bytes:
         return "".join(
-            f"<article><h2>{escape(document.id)}</h2>{to_html(document)}</article>\n"
+            f"<article><h2>{escape(document.id)}{_origin(document)}</h2>"
+            f"{to_html(document)}</article>\n"
             for document in documents
         ).encode()
 
     def assemble(self, rendered: Iterable[bytes]) -> Iterator[bytes]:
         yield _HEAD.encode()
         yield from rendered
+
+
+def _origin(document: Document) -> str:
+    by = escape(document.predicted_by or "a model")
+    return f" <small>predicted by {by}</small>" if document.predicted else ""

@@ -1,26 +1,53 @@
-"""i2b2 2010: `x.txt`, tokenized with a sentence per line, and its concepts in `x.con`."""
+"""i2b2 2010: `x.txt`, tokenized with a sentence per line, and its concepts in `x.con`.
+
+Assertions are in `x.ast`, which repeats the concepts that have one.
+"""
 
 import re
+from collections.abc import Iterator
+from typing import Any
 
 from msgspec.structs import replace
 
 from nerfw.io.sources import Source
-from nerfw.plugin import Annotation, Document, Entity, annotate
+from nerfw.plugin import Annotation, Document, Entity, Fragment, annotate
 from nerfw_plugins.formats.standoff import Standoff
 from nerfw_plugins.formats.tokens import WORD, Tokens
 
 _POSITIONS = re.compile(r'c="(.*)" (\d{1,9}):(\d{1,9}) (\d{1,9}):(\d{1,9})')
 _LABEL = re.compile(r'([^"\s][^"]*)"(?:\|\|a="([^"]*)")?')
 _LINE_END = re.compile(r"\r\n?|\n")
+_ASSERTIONS = {
+    "negated": "absent",
+    "family": "associated_with_someone_else",
+    "hypothetical": "hypothetical",
+    "uncertain": "possible",
+}
+"""A concept has one assertion, so the first of these wins."""
+_FLAGS = {assertion: flag for flag, assertion in _ASSERTIONS.items()}
 
 
 class I2b2(Standoff):
-    suffixes = (".con", ".txt")
+    """Positions count lines and tokens."""
+
+    suffixes = (".con", ".txt", ".ast")
     apart = True
 
     def annotate(self, document: Document, annotations: Source, bom: bool) -> Document:
         tokens = _tokens_by_line(document.text)
-        found = []
+        found = list(self._concepts(annotations, tokens))
+        for assertions in self.beside(annotations, [".ast"], apart=True)[:1]:
+            concepts = {(concept.label, *concept.fragments): concept for concept in found}
+            for stated in self._concepts(assertions, tokens):
+                if concept := concepts.get((stated.label, *stated.fragments)):
+                    concept.attributes = stated.attributes
+                else:
+                    annotations.skip("assertions on no concept")
+        lowered = annotate(replace(document, text=_lower(document.text)), found, annotations)
+        entities = [replace(entity, text="") for entity in lowered.entities]
+        return Document(document.id, document.text, entities, slips=lowered.slips)
+
+    def _concepts(self, annotations: Source, tokens: list[list[Fragment]]) -> Iterator[Annotation]:
         for number, line in annotations.lines():
             if not line.strip():
                 continue
@@ -31,12 +58,13 @@ class I2b2(Standoff):
                 raise annotations.error(problem, number)
             first_line, first, last_line, last = map(int, concept.groups()[1:])
             span = _token(tokens, first_line, first)[0], _token(tokens, last_line, last)[1]
-            attributes = {"assertion": label[2]} if label[2] else {}
+            attributes = _attributes(label[2]) if label[2] else {}
             text = _lower(concept[1]) or None
-            found.append(Annotation(label[1], [span], text, number, None, attributes))
-        lowered = annotate(replace(document, text=_lower(document.text)), found, annotations)
-        entities = [replace(entity, text="") for entity in lowered.entities]
-        return Document(document.id, document.text, entities, slips=lowered.slips)
+            yield Annotation(label[1], [span], text, number, None, attributes)
+
+    def holds_attribute(self, entity: Entity, name: str) -> bool:
+        stated = entity.attributes[name] if name == "assertion" else _ASSERTIONS.get(name, "")
+        return bool(stated == _assertion(entity))
 
     def files(self, document: Document) -> dict[str, str]:
         entities = [entity for entity in document.entities if self._holds(document, entity)]
@@ -55,15 +83,19 @@ class I2b2(Standoff):
             parts += [gap, word]
             positions.append(f"{line}:{column}")
         text = "".join(parts) + ("\n" if document.tokens else document.text[ends[-1] :])
-        concepts = []
+        concepts, assertions = [], []
         for entity in entities:
             if span := tokens.of(entity):
                 words = _lower(" ".join(tokens.words[span.start : span.stop]))
                 place = f"{positions[span[0]]} {positions[span[-1]]}"
-                concepts.append(f'c="{words}" {place}||t="{entity.label}"\n')
+                concept = f'c="{words}" {place}||t="{entity.label}"'
+                concepts.append(f"{concept}\n")
+                if assertion := _assertion(entity):
+                    assertions.append(f'{concept}||a="{assertion}"\n')
             else:
                 self.cannot_hold(document, entity, "it covers no token")
-        return self.pair(document, text, concepts)
+        files = self.pair(document, text, concepts)
+        return files | ({".ast": "".join(assertions)} if assertions else {})
 
     def _holds(self, document: Document, entity: Entity) -> bool:
         if len(entity.fragments) > 1:
@@ -73,6 +105,16 @@ class I2b2(Standoff):
         else:
             return True
         return False
+
+
+def _attributes(assertion: str) -> dict[str, Any]:
+    return {"assertion": assertion} | ({_FLAGS[assertion]: True} if assertion in _FLAGS else {})
+
+
+def _assertion(entity: Entity) -> str | None:
+    flagged = (value for flag, value in _ASSERTIONS.items() if entity.attributes.get(flag))
+    stated = str(entity.attributes.get("assertion", ""))
+    return next(flagged, stated if re.fullmatch(r"[\w ]+", stated) else None)
 
 
 def _lower(text: str) -> str:

@@ -49,6 +49,20 @@ def _by_braces(source: Source) -> Iterator[tuple[int, str]]:
         raise source.error("The JSON breaks off after this line. Export it again.", line)
 
 
+def whole(source: Source) -> list[Any]:
+    """The file's one value, or that of each line, for formats that nest all their documents."""
+    text = source.text(MAX_LINE).removeprefix(BOM)
+    try:
+        with suppress(msgspec.DecodeError):
+            return [msgspec.json.decode(text)]
+        return msgspec.json.Decoder().decode_lines(text)
+    except msgspec.DecodeError as error:
+        reason = str(error).removeprefix("JSON is malformed: ")
+        raise source.error(f"This is not valid JSON: {reason}. Correct it.") from None
+    except RecursionError:
+        raise source.error(TOO_DEEP) from None
+
+
 def decode(text: str) -> dict[str, Any]:
     try:
         record = _decode(text)
@@ -58,8 +72,8 @@ def decode(text: str) -> dict[str, Any]:
     for _ in range(MAX_DEPTH):
         level = [
             value
-            for each in level
-            for value in (each.values() if type(each) is dict else each)
+            for parent in level
+            for value in (parent.values() if type(parent) is dict else parent)
             if type(value) is dict or type(value) is list
         ]
         if not level:

@@ -1,27 +1,25 @@
 """The base of formats that hold one JSON object per document."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
-from typing import Annotated, Any, ClassVar, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, ClassVar, TypeVar
 
-import msgspec
-
-from nerfw.io.sources import Source
-from nerfw.plugin import Annotation, Document, Format, InputError, Match, Records, annotate
-from nerfw_plugins.formats import JsonOptions
+from nerfw.plugin import Document, Format, InputError, Match, Records, Source
+from nerfw_plugins.formats import RecordOptions
+from nerfw_plugins.formats.attributes import encode
 from nerfw_plugins.formats.json_input import decode, objects
-from nerfw_plugins.formats.records import Fields
+from nerfw_plugins.formats.records import Entities, Record, RecordReader
 
-Record = dict[str, Any]
-Label = Annotated[str, msgspec.Meta(pattern=r"\S")]
-T = TypeVar("T")
-OptionsT = TypeVar("OptionsT", bound=JsonOptions)
+OptionsT = TypeVar("OptionsT", bound=RecordOptions)
+Copies = Iterator[tuple[Record, Entities | None]]
 
-_fields = lru_cache(maxsize=256)(Fields)
+TEXT_PAIR = r'\[\s*"(?:[^"\\]|\\.)*+"\s*,\s*{\s*"entities"'
+"""spaCy's `["text", {"entities": ...}]`."""
 
 
 class JsonFormat(Format[OptionsT]):
+    """A dialect of JSON. It says how it is recognised, and how its records differ."""
+
     signature: ClassVar[re.Pattern[str]]
     """What the head of a file in this format holds."""
     foreign: ClassVar[re.Pattern[str]]
@@ -32,34 +30,18 @@ class JsonFormat(Format[OptionsT]):
         fits = is_json(source) and cls.signature.search(source.head)
         return Match.CERTAIN if fits and not cls.foreign.search(source.head) else Match.NONE
 
-    def take_annotations(self, record: Record) -> Any:
-        """Remove the entities from a record, leaving flat fields. None means not annotated."""
-        raise NotImplementedError
-
-    def annotations(self, taken: Any) -> Sequence[Annotation] | None:
-        """Parse what `take_annotations` gave."""
-        raise NotImplementedError
+    def copies(self, record: Record, source: Source) -> Copies:
+        """A flat record for each annotator, with its entities if no usual field has them."""
+        yield record, None
 
     def read(self, source: Source) -> Records:
+        reader = RecordReader(source, self.options)
         for number, (line, text) in enumerate(objects(source), 1):
             try:
-                yield self._document(decode(source.decoded(text)), source, number, line)
+                for record, entities in self.copies(decode(source.decoded(text)), source):
+                    yield reader.document(record, number, line, entities)
             except InputError as error:
                 yield source.error(error.problem, line)
-
-    def _document(self, record: Record, source: Source, number: int, line: int) -> Document:
-        taken = self.take_annotations(record)
-        annotations = self.annotations(taken) if source.annotations and taken is not None else None
-        meta = record.pop("meta") if isinstance(record.get("meta"), dict) else {}
-        if (name := self.options.id_column) and name in meta:
-            record.setdefault(name, meta.pop(name))
-        document = _fields(tuple(record), self.options).document(record, source.numbered(number))
-        record |= meta
-        if annotations is None:
-            return document
-        for annotation in annotations:
-            annotation.line = line
-        return annotate(document, annotations, source, self.options.offsets)
 
 
 def is_json(source: Source) -> bool:
@@ -67,39 +49,20 @@ def is_json(source: Source) -> bool:
     return named or bool(re.match(r'[\s\[]*{\s*"', source.head))
 
 
-def parse(value: Any, kind: type[T], field: str) -> T:
-    try:
-        return msgspec.convert(value, kind, strict=False)
-    except msgspec.ValidationError as error:
-        raise InputError(f"The field {field!r} is malformed: {error}. Correct it.") from None
-
-
-def _plain_value(value: Any) -> Any:
-    """NumPy's numbers, and mappings that are not dictionaries."""
-    return value.tolist() if hasattr(value, "tolist") else dict(value)
-
-
-_encoder = msgspec.json.Encoder(enc_hook=_plain_value)
-
-
 def json_lines(documents: Iterable[Document], record: Callable[[Document], Any]) -> bytes:
     documents = list(documents)
-    data = _encode(map(record, documents))
+    data = encode(map(record, documents))
     for character in "\x85\u2028\u2029":  # Other programs end lines at these.
         if any(character in document.text for document in documents):
             data = data.replace(character.encode(), b"\\u%04x" % ord(character))
     return data
 
 
-def json_text(value: Any) -> str:
-    """A value for a format that has only strings."""
-    if isinstance(value, str | None):
-        return value or ""
-    return _encode([value]).decode().strip('"\n')  # Dates and decimals are strings in JSON.
-
-
-def _encode(values: Iterable[Any]) -> bytes:
-    try:
-        return _encoder.encode_lines(values)
-    except TypeError as error:
-        raise InputError(f"Some metadata cannot be written as JSON: {error}.") from None
+def carried(document: Document) -> Record:
+    """The fields that an annotation tool keeps with a text, and exports again."""
+    record: Record = {"text": document.text, "document_id": document.id}
+    if document.meta:
+        record["meta"] = document.meta
+    if document.predicted:
+        record |= {"predicted": True, "predicted_by": document.predicted_by}
+    return record

@@ -1,74 +1,82 @@
 """Label Studio's JSON and JSON-MIN exports, and its tasks with predictions."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from msgspec import Struct
 
-from nerfw.plugin import Annotation, Document, InputError
-from nerfw_plugins.formats import LabelStudioOptions
-from nerfw_plugins.formats.json_records import JsonFormat, Label, Record, json_lines, parse
-
-
-class _Value(Struct):
-    labels: list[Label] = []
-    start: int | None = None
-    end: int | None = None
-    text: Any = None
-
-
-class _Result(Struct):
-    value: _Value | None = None
-    score: float | None = None
+from nerfw.plugin import Document, Holds, Source
+from nerfw_plugins.formats import LabelStudioOptions, regions
+from nerfw_plugins.formats.fields import has_text, own_id
+from nerfw_plugins.formats.json_records import Copies, JsonFormat, json_lines
+from nerfw_plugins.formats.records import Record
+from nerfw_plugins.formats.spans import parse
 
 
 class _Review(Struct):
     """One person's annotation of a task, or one model's prediction."""
 
-    result: list[_Result] = []
+    result: Any = []
     was_cancelled: bool = False
+    skipped: bool = False
     ground_truth: bool = False
     completed_by: Any = None
+    model_version: Any = None
 
-    def is_by(self, annotator: str) -> bool:
+    def author(self) -> Record:
         who = self.completed_by
-        names = [who.get("id"), who.get("email")] if isinstance(who, dict) else [who]
-        return annotator in map(str, names)
+        if isinstance(who, dict) and who.get("email"):
+            return {"annotator": who["email"], "annotator_id": who.get("id")}
+        who = who.get("id") if isinstance(who, dict) else who
+        return {} if who is None else {"annotator": str(who)}
 
 
 class LabelStudio(JsonFormat[LabelStudioOptions]):
+    """`annotations` are people's, and `predictions` are not."""
+
     suffixes = (".json",)
     signature = re.compile(r'"(?:completed_by|from_name|annotation_id)"\s*:|"data"\s*:\s*{')
-    foreign = re.compile(r'"entities"\s*:')
+    foreign = re.compile(r'"entities"\s*:\s*\[\s*(?:\]|\[|{\s*"label")')
+    holds = Holds.SCORES | Holds.ATTRIBUTES | Holds.METADATA | Holds.PREDICTED
+    has_copies = True
 
-    def take_annotations(self, record: Record) -> Any:
-        if "annotation_id" in record:
-            return [{"result": _take_minimal(record), "completed_by": record.get("annotator")}]
+    def copies(self, record: Record, source: Source) -> Copies:
+        if "annotation_id" in record or not isinstance(record.get("data"), dict):
+            yield record, None
+            return
+        task = self._flat(record, source)
         # An export's predictions were never reviewed. Only a file for import has them alone.
-        names = [name for name in ("annotations", "completions", "predictions") if name in record]
-        reviews = record.pop(names[0]) if names else None
-        if isinstance(data := record.get("data"), dict):
-            task = {"id": record.get("id")}
-            record.clear()
-            record.update(task | data)
-        return reviews or None
+        field = next((name for name in ("annotations", "completions") if name in record), None)
+        reviews = parse(record.get(field or "predictions") or [], list[_Review], "annotations")
+        reviews = [review for review in reviews if not (review.was_cancelled or review.skipped)]
+        if not reviews:
+            yield task, lambda: None
+        elif not field:
+            marks = {"predicted": True, "predicted_by": str(reviews[-1].model_version or "")}
+            source.skip("earlier predictions", len(reviews) - 1)
+            yield task | marks, partial(regions.annotations_of, reviews[-1].result, source)
+        authors: set[str] = set()
+        for number, review in enumerate(reviews if field else [], 1):
+            author = review.author()
+            name = author.get("annotator", "")
+            # Copies need names that differ, even if they have none, or one person submitted twice.
+            if name in authors or (not name and len(reviews) > 1):
+                author = {"annotator": f"{name}#{number}"}
+            authors.add(name)
+            truth = {"ground_truth": True} if review.ground_truth else {}
+            yield task | author | truth, partial(regions.annotations_of, review.result, source)
 
-    def annotations(self, taken: Any) -> Sequence[Annotation] | None:
-        annotator = self.options.annotator
-        reviews = [
-            review
-            for review in parse(taken, list[_Review], "annotations")
-            if not review.was_cancelled and (annotator is None or review.is_by(annotator))
-        ]
-        reviews = [review for review in reviews if review.ground_truth] or reviews
-        found = [list(_annotations(review)) for review in reviews]
-        if len({frozenset((a.label, *a.fragments) for a in each) for each in found}) > 1:
-            raise InputError(
-                "This task has several annotations that disagree. Mark one as the ground truth, "
-                "or choose with --format-option annotator=ID."
-            )
-        return found[0] if found else None
+    def _flat(self, record: Record, source: Source) -> Record:
+        task: Record = {"id": record.get("id")} | record["data"]
+        if not self.options.id_column and (name := own_id(task)):
+            task["id"] = task.pop(name)
+        strings = [name for name, value in task.items() if isinstance(value, str) and name != "id"]
+        if len(strings) == 1 and not (self.options.text_column or has_text(task)):
+            task["text"] = task.pop(strings[0])
+            source.decide("text in the tasks' only string")
+        return task
 
     def render(self, documents: Iterable[Document]) -> bytes:
         return json_lines(documents, self._task).rstrip().replace(b"\n", b",\n")
@@ -80,47 +88,17 @@ class LabelStudio(JsonFormat[LabelStudioOptions]):
         yield b"\n]\n"
 
     def _task(self, document: Document) -> Record:
+        names = self.options.labels_name, self.options.text_name
         results: list[Record] = []
-        for entity in document.entities:
+        for number, entity in enumerate(document.entities, 1):
             if len(entity.fragments) > 1:
                 self.cannot_hold(document, entity, "Label Studio has no discontinuous entities")
-                continue
-            value = {"start": entity.start, "end": entity.end, "text": entity.text}
-            results.append(
-                {
-                    "id": f"e{len(results) + 1}",
-                    "from_name": self.options.labels_name,
-                    "to_name": self.options.text_name,
-                    "type": "labels",
-                    "value": value | {"labels": [entity.label]},
-                    **({} if entity.score is None else {"score": entity.score}),
-                }
-            )
-        data = {"id": document.id, "text": document.text}
-        meta = {"meta": document.meta} if document.meta else {}
-        predictions = [{"model_version": "nerfw", "result": results}] * document.annotated
-        return {"data": data | meta, "predictions": predictions}
-
-
-def _take_minimal(record: Record) -> list[Record]:
-    """JSON-MIN keeps the spans in a field that is named after the project's control."""
-    names = [
-        name
-        for name, spans in record.items()
-        if isinstance(spans, list) and any(isinstance(s, dict) and "labels" in s for s in spans)
-    ]
-    return [{"value": span} for name in names for span in record.pop(name)]
-
-
-def _annotations(review: _Review) -> Iterator[Annotation]:
-    for result in review.result:
-        value = result.value
-        if not value or not value.labels:  # A choice, a relation or another control's result.
-            continue
-        if value.start is None or value.end is None:
-            raise InputError("A label has no 'start' and 'end'. Export the project as JSON.")
-        text = value.text if isinstance(value.text, str) else None
-        if text and len(text) > value.end - value.start:
-            text = text.replace("\\n", "\n")  # The editor escapes line breaks in its copy.
-        for label in dict.fromkeys(value.labels):
-            yield Annotation(label, [(value.start, value.end)], text, score=result.score)
+            else:
+                results += regions.results_of(entity, f"e{number}", *names)
+        # JSON-MIN and CSV exports put the task's number in `id`.
+        data = {"id": document.id, "document_id": document.id, "text": document.text}
+        task: Record = {"data": data | ({"meta": document.meta} if document.meta else {})}
+        if document.annotated and not document.predicted:
+            return task | {"annotations": [{"result": results}]}
+        prediction = {"model_version": document.predicted_by or "nerfw", "result": results}
+        return task | {"predictions": [prediction] * document.annotated}

@@ -1,29 +1,42 @@
 """Parquet: notes in, and a row per entity out. pyarrow is imported only once it is needed."""
 
-import io
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
+from urllib.parse import unquote
 
-from nerfw.io.sources import MAX_LINE, TOO_LARGE, Source
-from nerfw.plugin import Document, Format, InputError, Match, Records
-from nerfw_plugins.formats import TableOptions
-from nerfw_plugins.formats.entity_rows import COLUMNS, carried, check_columns, fragments_cell
-from nerfw_plugins.formats.json_records import json_text
-from nerfw_plugins.formats.records import Fields
+import msgspec
+
+from nerfw.io.sources import MAX_LINE, TOO_LARGE
+from nerfw.plugin import FLAGS, Document, InputError, Match, Records, Source
+from nerfw_plugins.formats import RecordOptions
+from nerfw_plugins.formats.entity_rows import (
+    ATTRIBUTE_COLUMNS,
+    COLUMNS,
+    EntityTable,
+    attribute_values,
+    fragments_cell,
+)
+from nerfw_plugins.formats.records import Record, RecordReader
 
 _MOST_ROWS_READ = 256
 _BYTES_READ = 8 << 20
-_ROW_GROUP_BYTES = 16 << 20
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
-class Parquet(Format[TableOptions]):
+class Parquet(EntityTable[RecordOptions]):
+    """A folder is a data set as Spark and Hive write it, with `column=value` subfolders."""
+
     suffixes = (".parquet", ".pq")
-    reads_own_output = False
 
     @classmethod
     def recognise(cls, source: Source) -> Match:
         return Match.CERTAIN if source.head.startswith("PAR1\x15") else super().recognise(source)
+
+    def select(self, sources: Iterable[Source]) -> Iterator[Source]:
+        """Names such as `_temporary` and `_SUCCESS` are the writing job's own."""
+        data = (source for source in sources if not any(p[0] == "_" for p in _parts(source)))
+        yield from super().select(data)
 
     def read(self, source: Source) -> Records:
         import pyarrow as pa
@@ -31,15 +44,20 @@ class Parquet(Format[TableOptions]):
 
         if source.is_pipe:
             raise source.error("Parquet cannot be read from a pipe. Name the file.")
+        partition = _partition(source)
         with source.open() as file:
             try:
-                table = ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
-                fields = Fields(table.schema_arrow.names, self.options)
+                # In nanoseconds, Spark's 9999-12-31 would overflow.
+                table = ParquetFile(
+                    file, buffer_size=1 << 20, pre_buffer=False, coerce_int96_timestamp_unit="us"
+                )
+                reader = RecordReader(source, self.options, _tag_names(table.schema_arrow))
+                reader.fields(partition | dict.fromkeys(table.schema_arrow.names))
                 batches = table.iter_batches(_rows_to_read(table.metadata), use_threads=False)
-                records = chain.from_iterable(batch.to_pylist() for batch in batches)
+                records = (record for batch in batches for record in _records(batch, source))
                 for number, record in enumerate(records, 1):
                     try:
-                        yield fields.document(record, source.numbered(number))
+                        yield reader.document(partition | record, number, None)
                     except InputError as error:
                         yield source.error(f"Row {number}: {error.problem}")
             except InputError as error:
@@ -50,115 +68,104 @@ class Parquet(Format[TableOptions]):
                 ) from None
 
     def render(self, documents: Iterable[Document]) -> bytes:
+        from nerfw_plugins.formats.parquet_output import to_bytes
+
+        return to_bytes(self._table(list(documents)))
+
+    def assemble(self, rendered: Iterable[bytes]) -> Iterator[bytes]:
+        from nerfw_plugins.formats.parquet_output import from_bytes, parquet_chunks
+
+        return parquet_chunks(map(from_bytes, rendered), self._table([]))
+
+    def _table(self, documents: list[Document]) -> Any:
         import numpy as np
         import pyarrow as pa
 
-        documents = list(documents)
+        from nerfw_plugins.formats.parquet_output import array_of
+
         entities = [entity for document in documents for entity in document.entities]
         counts = [len(document.entities) for document in documents]
         owners = pa.array(np.repeat(np.arange(len(documents)), counts))
-        metas = [carried(document, self.options) for document in documents]
-        arrays = [
-            pa.array([document.id for document in documents], pa.string()).take(owners),
-            pa.array([each.label for each in entities], pa.string()),
-            pa.array([each.fragments[0][0] for each in entities], pa.int64()),
-            pa.array([each.fragments[-1][1] for each in entities], pa.int64()),
-            pa.array([each.text for each in entities], pa.string()),
-            pa.array([each.score for each in entities], pa.float64()),
-            pa.array(
-                [fragments_cell(each) if len(each.fragments) > 1 else None for each in entities],
-                pa.string(),
-            ),
+        string, real = pa.string(), pa.float64()
+        gaps = [
+            fragments_cell(entity) if len(entity.fragments) > 1 else None for entity in entities
         ]
-        columns = dict(zip(COLUMNS, arrays, strict=True))
-        for name in dict.fromkeys(name for meta in metas for name in meta):
-            columns[name] = _array([meta.get(name) for meta in metas]).take(owners)
-        table, sink = pa.table(columns), pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, table.schema) as stream:
-            stream.write(table)
-        return bytes(sink.getvalue())
+        arrays = [
+            pa.array([document.id for document in documents], string).take(owners),
+            pa.array([entity.label for entity in entities], string),
+            pa.array([entity.fragments[0][0] for entity in entities], pa.int64()),
+            pa.array([entity.fragments[-1][1] for entity in entities], pa.int64()),
+            pa.array([entity.text for entity in entities], string),
+            pa.array([entity.score for entity in entities], real),
+            pa.array(gaps, string),
+        ]
+        metas = list(map(self.meta_values, documents))
+        for column in range(len(self.meta_columns())):
+            arrays.append(array_of([values[column] for values in metas]).take(owners))
+        # Few sets of attributes are distinct, so each is spelled out once. The first is empty.
+        numbers: dict[str, int] = {}
+        distinct, kinds = [attribute_values({})], np.zeros(len(entities), np.int64)
+        for row, entity in enumerate(entities):
+            if entity.attributes:
+                kinds[row] = number = numbers.setdefault(repr(entity.attributes), len(distinct))
+                if number == len(distinct):
+                    distinct.append(attribute_values(entity.attributes))
+        types = [*[pa.bool_()] * len(FLAGS), string, string, real, string]
+        for values, kind in zip(zip(*distinct, strict=True), types, strict=True):
+            arrays.append(pa.array(values, kind).take(kinds))
+        models = [document.predicted_by or None for document in documents]
+        arrays.append(pa.array(models, string).take(owners))
+        names = [*COLUMNS, *self.meta_columns(), *ATTRIBUTE_COLUMNS, "predicted_by"]
+        return pa.table(arrays, names=names)
 
-    def assemble(self, rendered: Iterable[bytes]) -> Iterator[bytes]:
-        import pyarrow as pa
-        from pyarrow.parquet import ParquetWriter
 
-        groups = _row_groups(pa.ipc.open_stream(data).read_all() for data in rendered)
-        first = next(groups, [pa.ipc.open_stream(self.render([])).read_all()])
-        schema, sink = _schema(first), io.BytesIO()
-        with ParquetWriter(sink, schema) as writer:
-            for group in chain([first], groups):
-                writer.write_table(pa.concat_tables(_conformed(each, schema) for each in group))
-                yield sink.getvalue()
-                sink.seek(0)
-                sink.truncate()
-        yield sink.getvalue()
+def _parts(source: Source) -> tuple[str, ...]:
+    return source.path.relative_to(source.folder).parts if source.folder else ()
+
+
+def _partition(source: Source) -> Record:
+    """The columns that the subfolders' names hold. As in pyarrow, small numbers are integers."""
+    pairs = [unquote(part).partition("=") for part in _parts(source)[:-1] if "=" in part]
+    return {
+        name: int(value) if value.isascii() and value.isdecimal() and len(value) < 10 else value
+        for name, _, value in pairs
+    } | {name: None for name, _, value in pairs if value == _NULL_PARTITION}
+
+
+def _records(batch: Any, source: Source) -> Iterator[Record]:
+    import pyarrow as pa
+
+    columns = []
+    for column in batch.columns:
+        if getattr(kind := column.type, "unit", None) == "ns":  # Python has microseconds.
+            coarse = pa.time64("us") if pa.types.is_time(kind) else pa.duration("us")
+            is_moment = pa.types.is_timestamp(kind)
+            column = column.cast(pa.timestamp("us", kind.tz) if is_moment else coarse, safe=False)
+        try:
+            columns.append(column.to_pylist())
+        except UnicodeError:
+            raise
+        except (ValueError, OverflowError):
+            source.skip("times that Python cannot hold", len(column))
+            columns.append([None] * len(column))
+    names = batch.schema.names
+    return (dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True))
+
+
+def _tag_names(schema: Any) -> str | None:
+    """Hugging Face keeps the names of numbered tags in the schema."""
+    with suppress(msgspec.DecodeError, LookupError, TypeError, AttributeError):
+        features = msgspec.json.decode(schema.metadata[b"huggingface"])["info"]["features"]
+        for name in "ner_tags", "tags", "ner", "labels":
+            if name in features:
+                return ",".join(features[name]["feature"]["names"])
+    return None
 
 
 def _rows_to_read(metadata: Any) -> int:
     """Fewer rows at a time where they are large."""
     groups = map(metadata.row_group, range(metadata.num_row_groups))
-    size = max((each.total_byte_size // max(each.num_rows, 1) for each in groups), default=0)
+    size = max((group.total_byte_size // max(group.num_rows, 1) for group in groups), default=0)
     if size > 4 * MAX_LINE:  # No character takes over four bytes.
         raise InputError(TOO_LARGE)
     return int(min(_MOST_ROWS_READ, _BYTES_READ // max(size, 1) + 1))
-
-
-def _array(values: Sequence[Any]) -> Any:
-    """Values of one plain type keep it. Nested and mixed ones become text."""
-    import pyarrow as pa
-
-    try:
-        array = pa.array(values)
-        if pa.types.is_decimal(array.type):  # Later values may have more digits.
-            return array.cast(pa.decimal128(38, array.type.scale))
-        if not pa.types.is_nested(array.type):
-            return array
-    except (pa.ArrowException, OverflowError):
-        pass
-    return pa.array([None if value is None else json_text(value) for value in values], pa.string())
-
-
-def _row_groups(tables: Iterable[Any]) -> Iterator[list[Any]]:
-    group, size = [], 0
-    for table in tables:
-        group.append(table)
-        size += table.nbytes + 10_000  # Empty tables fill a group too.
-        if size >= _ROW_GROUP_BYTES:
-            yield group
-            group, size = [], 0
-    if group:
-        yield group
-
-
-def _schema(tables: Iterable[Any]) -> Any:
-    """Each column's widest type. Text can hold what no other type does."""
-    import pyarrow as pa
-
-    schemas: dict[str, list[Any]] = {}
-    for field in chain.from_iterable(table.schema for table in tables):
-        schemas.setdefault(field.name, []).append(pa.schema([field]))
-    types = {}
-    for name, each in schemas.items():
-        try:
-            kind = pa.unify_schemas(each, promote_options="permissive").types[0]
-        except pa.ArrowException:
-            kind = pa.null()
-        types[name] = pa.string() if kind == pa.null() else kind
-    return pa.schema(types)
-
-
-def _conformed(table: Any, schema: Any) -> Any:
-    import pyarrow as pa
-
-    names, columns = table.column_names, []
-    check_columns(names, schema.names)
-    for field in schema:
-        column = table[field.name] if field.name in names else pa.nulls(len(table))
-        try:
-            columns.append(column if column.type == field.type else column.cast(field.type))
-        except pa.ArrowException:
-            raise InputError(
-                f"The field {field.name!r} changes from {field.type} to {column.type}. Give it "
-                "one type, or list the other fields with --to-option columns=NAME,NAME."
-            ) from None
-    return pa.table(columns, schema=schema)

@@ -4,18 +4,34 @@ import re
 from collections.abc import Iterable, Iterator
 
 from nerfw.io.sources import MAX_LINE, TOO_LARGE, Source
-from nerfw.plugin import Annotation, Document, Format, InputError, Match, Options, Records, annotate
+from nerfw.plugin import (
+    Annotation,
+    Document,
+    Format,
+    Holds,
+    InputError,
+    Match,
+    Options,
+    Records,
+    annotate,
+)
 
 _PASSAGE = re.compile(r"([^|\t]+)\|([ta])\|(.*)")
 _MENTION = re.compile(r"([^\t]+)\t(\d{1,12})\t(\d{1,12})\t([^\t]*)\t([^\t]+)\t?([^\t]*).*")
 _RELATION = re.compile(r"[^\t]+\t[^\t\d][^\t]*\t[^\t]+\t.*")
+_MARK = re.compile(r"[^\t]+\t(Predicted|Unannotated)\tnerfw\t([^\t]*)")
+_OFFSETS = re.compile(r"\s\d+\s+\d+\s")
+_NO_CONCEPT = "-1"
 _SPACES = dict.fromkeys(map(ord, "\t\r\n"), " ")
 
 Lines = list[tuple[int, str]]
 
 
 class PubTator(Format[Options]):
+    """What is not gold gets a line in the shape of a relation, which other readers pass over."""
+
     suffixes = (".pubtator", ".txt")
+    holds = Holds.CODES | Holds.PREDICTED
 
     @classmethod
     def recognise(cls, source: Source) -> Match:
@@ -31,7 +47,9 @@ class PubTator(Format[Options]):
                 yield error
 
     def render(self, documents: Iterable[Document]) -> bytes:
-        return "".join(f"{line}\n" for each in documents for line in self._lines(each)).encode()
+        return "".join(
+            f"{line}\n" for document in documents for line in self._lines(document)
+        ).encode()
 
     def _lines(self, document: Document) -> Iterator[str]:
         name, text = document.id, document.text.translate(_SPACES)
@@ -47,8 +65,12 @@ class PubTator(Format[Options]):
                 self.cannot_hold(document, entity, "a PubTator label has no tab or line break")
             else:
                 start, end = entity.fragments[0]
-                concept = str(entity.attributes.get("concept", "")).translate(_SPACES)
+                concept = str(entity.attributes.get("concept") or _NO_CONCEPT).translate(_SPACES)
                 yield f"{name}\t{start}\t{end}\t{text[start:end]}\t{entity.label}\t{concept}"
+        if document.predicted:
+            yield f"{name}\tPredicted\tnerfw\t{document.predicted_by.translate(_SPACES) or '-'}"
+        elif not (document.annotated or document.entities):
+            yield f"{name}\tUnannotated\tnerfw\t-"
         yield ""
 
 
@@ -71,16 +93,22 @@ def _articles(source: Source) -> Iterator[Lines]:
 
 def _document(lines: Lines, source: Source) -> Document:
     name = lines[0][1].partition("|")[0]
-    passages, annotations = [], []
+    passages, annotations, marks = [], [], {}
     for number, line in lines:
         if (passage := _PASSAGE.match(line)) and passage[1] == name:
             passages.append(passage[3])
         elif (mention := _MENTION.fullmatch(line)) and mention[1] == name:
             _, start, end, text, label, concept = mention.groups()
-            attributes = {"concept": concept} if concept else {}
+            attributes = {"concept": concept} if concept not in ("", _NO_CONCEPT) else {}
             fragments = [(int(start), int(end))]
             annotations.append(Annotation(label, fragments, text, number, None, attributes))
-        elif not (passages and _RELATION.fullmatch(line)):
+        elif mark := _MARK.fullmatch(line):
+            marks[mark[1]] = mark[2].removeprefix("-")
+        elif passages and _RELATION.fullmatch(line):
+            source.skip("relations", source.annotations)
+        elif passages and line.startswith(f"{name}\t") and not _OFFSETS.search(line):
+            source.skip("lines that are neither mentions nor relations")
+        else:
             raise source.error(
                 "Expected ID|t|title, ID|a|abstract, or a mention with the title's id: "
                 "ID, start, end, text and label, with tabs between them.",
@@ -89,4 +117,8 @@ def _document(lines: Lines, source: Source) -> Document:
     # The abstract starts one character after the title.
     text = "\n".join(passages[:1] + list(filter(None, passages[1:])))
     document = Document(name, text, annotated=False)
-    return annotate(document, annotations, source) if source.annotations else document
+    if not source.annotations or ("Unannotated" in marks and not annotations):
+        return document
+    if "Predicted" in marks:
+        document = document.with_fields(predicted=True, predicted_by=marks["Predicted"])
+    return annotate(document, annotations, source)

@@ -1,78 +1,206 @@
 """Turns a record with named fields, be it a table's row or a JSON object, into a document."""
 
-import re
-from collections.abc import Collection
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from functools import partial
+from itertools import accumulate
 from typing import Any
 
-from nerfw.plugin import Document, InputError
-from nerfw_plugins.formats import RecordOptions
-from nerfw_plugins.formats.entity_rows import COLUMNS
+from msgspec import Struct
 
-_TEXT_NAMES = ("text", "notetext", "note", "notes", "body", "content", "report", "texto", "nota")
-_ID_NAMES = ("id", "documentid", "noteid", "docid", "reportid")
-_LONGEST_NAME = 40
+from nerfw.plugin import Annotation, Document, Fragment, GivenTokens, InputError, Source, annotate
+from nerfw_plugins.formats import RecordOptions, regions, tags
+from nerfw_plugins.formats.fields import Fields, no_text, plain, safe_names
+from nerfw_plugins.formats.spans import annotations_of, as_list, looks_like_spans, parse
 
+Record = dict[str, Any]
+Entities = Callable[[], Sequence[Annotation] | None]
+"""Parses a record's entities, if they are wanted. None means not annotated."""
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\s_.-]", "", name).casefold()
-
-
-def _named(names: Collection[str], wanted: str | None, usual: tuple[str, ...]) -> list[str]:
-    if wanted is not None and wanted in names:
-        return [wanted]
-    fitting = [name for name in names if _plain(name) in ((_plain(wanted),) if wanted else usual)]
-    return [name for name in fitting if _plain(name) == usual[0]] or fitting
+_SHAPES_REMEMBERED = 256
+_RECORDS_SEARCHED = 200
+_SPANS_JUDGED = 20
 
 
-class Fields:
-    """Which of a record's fields hold the id and the text. All others are metadata."""
+class _Scope(Struct):
+    predicted_by: str | None = None
+    only_labels: tuple[str, ...] | None = None
+    unknown_spans: tuple[Fragment, ...] | None = None
 
-    def __init__(self, names: Collection[str], options: RecordOptions) -> None:
-        texts = _named(names, options.text_column, _TEXT_NAMES)
-        ids = _named(names, options.id_column, _ID_NAMES)
-        if tuple(names)[: len(COLUMNS)] == COLUMNS and not options.text_column:
-            raise InputError(
-                "This table has a row per entity, and lacks the notes. "
-                "To score or convert predictions, tag to a .jsonl file."
+
+class RecordReader:
+    """Reads the records of one file."""
+
+    def __init__(
+        self, source: Source, options: RecordOptions, tag_names: str | None = None
+    ) -> None:
+        self._source, self._options = source, options
+        self._tag_names = tags.parse_names(options.tag_names or tag_names)
+        self._known: dict[tuple[str, ...], Fields] = {}
+        self._spans_seen = self._words_cut = 0
+
+    def fields(self, record: Record) -> Fields:
+        """What the fields of such a record hold."""
+        if (names := tuple(record)) not in self._known:
+            if len(self._known) == _SHAPES_REMEMBERED:
+                self._known.clear()
+            fields = self._known[names] = Fields(record, self._options)
+            for what, name, usual in ("text", fields.text, "text"), ("ids", fields.id, "id"):
+                if name and name != usual:
+                    self._source.decide(f"{what} in {name!r}")
+        return self._known[names]
+
+    def document(
+        self, record: Record, number: int, line: int | None, entities: Entities | None = None
+    ) -> Document:
+        """What remains of `record` becomes the metadata. A dialect may give `entities` itself."""
+        source = self._source
+        if entities is None and "annotation_id" in record:
+            results = regions.take_minimal(record)
+            entities = partial(regions.annotations_of, results, source)
+        meta = record.pop("meta") if isinstance(record.get("meta"), dict) else {}
+        if (name := self._options.id_column) and name in meta:
+            record.setdefault(name, meta.pop(name))
+        fields = self.fields(record)
+        name = _id_of(record.pop(fields.id) if fields.id else None) or source.numbered(number)
+        text = record.pop(fields.text) if fields.text else None
+        if not isinstance(text, str | None):
+            raise InputError(f"The {fields.text!r} of {name!r} must be a string or null.")
+        document = Document(name, text or "", (), record, None, False)
+        if entities:
+            regions.check_text(document.text)  # Only Label Studio gives `entities`.
+        elif fields.tokens:
+            document, entities = self._tokenized(document, record, fields)
+        if not entities and fields.spans:
+            entities = self._take_spans(record, fields)
+        if not entities and number <= _RECORDS_SEARCHED and source.annotations:
+            self._look_for_spans(record)
+        record |= meta
+        return self._annotated(document, record, entities, line) if entities else document
+
+    def _annotated(
+        self, document: Document, record: Record, entities: Entities, line: int | None
+    ) -> Document:
+        marks = {name: record.pop(name) for name in _Scope.__struct_fields__ if name in record}
+        predicted = record.get("predicted") is True and record.pop("predicted")
+        if not self._source.annotations or (annotations := entities()) is None:
+            return document
+        if marks or predicted:
+            scope = parse(marks, _Scope, "only_labels, unknown_spans or predicted_by")
+            unknown = scope.unknown_spans or ()
+            if not all(0 <= start <= end <= len(document.text) for start, end in unknown):
+                raise InputError("An unknown span lies outside the text. Correct its offsets.")
+            document = document.with_fields(
+                predicted=predicted,
+                predicted_by=scope.predicted_by or "",
+                labels=scope.only_labels,
+                unknown=unknown,
             )
-        if len(texts) != 1:
-            raise _unclear("text", names, options.text_column)
-        if len(ids) > 1 or (options.id_column and not ids):
-            raise _unclear("id", names, options.id_column)
-        self.text = texts[0]
-        self.id = ids[0] if ids else None
+        for annotation in annotations:
+            annotation.line = line
+        document = annotate(document, annotations, self._source, self._options.offsets)
+        if self._spans_seen < _SPANS_JUDGED and annotations and annotations[0].text is None:
+            self._judge_offsets(document)
+        return document
 
-    @staticmethod
-    def count_known(names: Collection[str], options: RecordOptions) -> int:
-        """0 without a name for the text. 2 if there is one for the id too, or the user gave it."""
-        if not _named(names, options.text_column, _TEXT_NAMES):
-            return 0
-        return 1 + bool(options.text_column or _named(names, options.id_column, _ID_NAMES))
+    def _take_spans(self, record: Record, fields: Fields) -> Entities | None:
+        """A field such as `label` may hold a document's class instead, and then it stays."""
+        lists = {name: as_list(record[name]) for name in fields.spans}
+        for name in sorted(lists, key=lambda name: not lists[name]):
+            is_certain = plain(name) == "entities" or self._options.entities_column
+            if record[name] in (None, "") and is_certain:
+                del record[name]
+            elif lists[name] == [] or looks_like_spans(lists[name]) or is_certain:
+                value = record.pop(name)
+                items = value if lists[name] is None else lists[name]
+                if name != "entities":
+                    self._source.decide(f"entities in {name!r}")
+                return partial(annotations_of, items, name, self._tag_names)
+        return None
 
-    def document(self, record: dict[str, Any], default_id: str) -> Document:
-        """What remains of `record` becomes the document's metadata."""
-        given = record.get(self.id or "")
-        text = record.pop(self.text)
-        record.pop(self.id or "", None)
+    def _tokenized(
+        self, document: Document, record: Record, fields: Fields
+    ) -> tuple[Document, Entities | None]:
+        """A list of tokens and one of their tags, as in Hugging Face's data sets."""
+        words = as_list(record[fields.tokens or ""])
+        lists = {name: as_list(record[name]) for name in fields.tags}
+        names = [
+            name
+            for name, column in lists.items()
+            if column is not None and all(type(tag) in (str, int) for tag in column)
+            if not fields.text or len(column) == len(words or ()) > 0
+        ]
+        if not names or words is None or not all(isinstance(word, str) for word in words):
+            if fields.text:
+                return document, None
+            raise no_text(record, self._options)
+        column = list(map(str, lists[names[0]] or ()))
+        if len(column) != len(words):
+            raise InputError(f"This has {len(words)} tokens but {len(column)} tags. Correct it.")
+        self._source.decide(f"tokens in {fields.tokens!r}, with tags in {names[0]!r}")
+        del record[fields.tokens or ""], record[names[0]]
+        column = [tag for word, tag in zip(words, column, strict=True) if word.strip()]
+        words = [word.strip() for word in words if word.strip()]
+        if fields.text:
+            starts = _starts_in(document.text, words)
+        else:
+            starts = [0, *accumulate(len(word) + 1 for word in words)][:-1]
+        if starts is None:
+            if not self._source.annotations:
+                return document, None
+            raise InputError("The tokens are not those of the text. Remove the text's field.")
+        ends = [start + len(word) for start, word in zip(starts, words, strict=True)]
+        if not fields.text:
+            tokens = GivenTokens(starts, ends, [0] if words else [])
+            document = document.with_fields(text=" ".join(words), tokens=tokens)
+
+        def entities() -> list[Annotation]:
+            spelled = tags.Spelling.of(column, self._tag_names).standard(column)
+            return [
+                Annotation(label, [span], document.text[slice(*span)])
+                for label, first, last in tags.spans(spelled)
+                for span in [(starts[first], ends[last])]
+            ]
+
+        return document, entities
+
+    def _look_for_spans(self, record: Record) -> None:
+        for name, value in record.items():
+            items = [value] if isinstance(value, dict) else as_list(value)
+            if looks_like_spans(items):
+                shown = name if name in safe_names(["text", name]) else "NAME"
+                self._source.warn(
+                    "A field seems to hold entities, and was read as metadata. To read them, pass "
+                    f"--format-option entities_column={shown}."
+                )
+
+    def _judge_offsets(self, document: Document) -> None:
+        """Without the entities' own text, only the words can show that offsets are wrong."""
+        for entity in document.entities:
+            pairs = (document.text[max(at - 1, 0) : at + 1] for at in (entity.start, entity.end))
+            self._words_cut += any(len(p) == 2 and p.isascii() and p.isalpha() for p in pairs)
+        self._spans_seen += len(document.entities)
+        if self._spans_seen >= _SPANS_JUDGED and self._words_cut > self._spans_seen / 2:
+            self._source.warn(
+                "Most of the first entities start or end inside a word. Offsets must count "
+                "characters, not tokens, and the end must be exclusive."
+            )
+
+
+def _id_of(given: Any) -> str:
+    if type(given) is not str:
         if isinstance(given, dict | list):
             raise InputError("The id must be a string or a number.")
-        if isinstance(given, float) and given.is_integer():
-            given = int(given)
-        document_id = default_id if given is None else str(given).strip() or default_id
-        if not isinstance(text, str | None):
-            raise InputError(f"The {self.text!r} of {document_id!r} must be a string or null.")
-        return Document(document_id, text or "", (), record, None, False)
+        is_whole = isinstance(given, float | Decimal) and float(given).is_integer()
+        given = "" if given is None else int(given) if is_whole and int(given) == given else given
+    return str(given).strip()
 
 
-def _unclear(what: str, names: Collection[str], wanted: str | None) -> InputError:
-    problem = f"Cannot tell which column or field holds the {what}."
-    if wanted:
-        problem = f"Found no column or field {wanted!r}."
-    # Without a header, the first row is a note, and messages must not quote it.
-    if not names or not all(map(_is_name, names)):
-        return InputError(f"{problem} Give it the name {what!r}, or pass --{what}-column.")
-    return InputError(f"{problem} Name one with --{what}-column: {', '.join(names)}.")
-
-
-def _is_name(text: str) -> bool:
-    return len(text) <= _LONGEST_NAME and len(text.split()) <= 3 and not text[:1].isdigit()
+def _starts_in(text: str, words: Sequence[str]) -> list[int] | None:
+    starts, end = [], 0
+    for word in words:
+        if (start := text.find(word, end)) < 0 or text[end:start].strip():
+            return None
+        starts.append(start)
+        end = start + len(word)
+    return starts

@@ -3,7 +3,8 @@
 import re
 
 from nerfw.io.sources import Source, split_name
-from nerfw.plugin import Annotation, Document, InputError, annotate
+from nerfw.plugin import Annotation, Document, Holds, InputError, annotate
+from nerfw.plugin.formats import id_of_stem
 from nerfw_plugins.formats.standoff import Standoff
 
 _LINE = re.compile(r"([^|]+)\|\|([^|\s][^|]*)\|\|([^|]*)((?:\|\|\d{1,12}\|\|\d{1,12})+)\|*")
@@ -12,6 +13,9 @@ _NO_CONCEPT = "CUI-less"
 
 
 class SemEval(Standoff):
+    """A line for each mention, with its concept and its fragments."""
+
+    holds = Holds.CODES | Holds.PREDICTED
     suffixes = (".pipe", ".txt", ".text")
     apart = True
 
@@ -24,7 +28,7 @@ class SemEval(Standoff):
                 problem = "Expected report||label||concept, then ||start||end for each fragment."
                 raise annotations.error(problem, number)
             report, label, concept, offsets = fields.groups()
-            if split_name(annotations.path.name)[0] not in (report, split_name(report)[0]):
+            if id_of_stem(self.stem(annotations)) not in (report, split_name(report)[0]):
                 problem = "This line names another report. Give each report its own .pipe file."
                 raise annotations.error(problem, number)
             numbers = list(map(int, offsets.split("||")[1:]))

@@ -1,26 +1,27 @@
 """The base of formats that keep a text in one file and its annotations in another."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import ClassVar
 
 from nerfw.io.sources import BOM, Source, split_name
 from nerfw.plugin import Document, FolderFormat, Match, Options, Records
+from nerfw.plugin.formats import id_of_stem
 
 _TEXTS = (".txt", ".text")
 
 
 class Standoff(FolderFormat[Options]):
-    """The first of `suffixes` is that of the annotations, and the others are those of the texts."""
+    """The first of `suffixes` is that of the annotations."""
 
     apart: ClassVar[bool] = False
     """Whether annotations may lie in a folder beside that of the texts."""
 
     @classmethod
     def recognise(cls, source: Source) -> Match:
-        if source.suffix == cls.suffixes[0]:
+        if not cls._is_text(source):
             return Match.CERTAIN
         paired = source.suffix in cls.suffixes and cls._partners(replace(source, folder=None))
         return Match.CERTAIN if paired else Match.NONE
@@ -28,9 +29,10 @@ class Standoff(FolderFormat[Options]):
     def select(self, sources: Iterable[Source]) -> Iterator[Source]:
         """Each text, and the annotations whose text is not among them."""
         for source in super().select(sources):
-            texts = self._partners(source) if source.suffix == self.suffixes[0] else []
-            if not any(_is_inside(text, source.folder) for text in texts):
-                yield source
+            if source.suffix in _TEXTS or source.suffix == self.suffixes[0]:
+                texts = [] if self._is_text(source) else self._partners(source)
+                if not any(_is_inside(text.path, source.folder) for text in texts):
+                    yield source
 
     def annotate(self, document: Document, annotations: Source, bom: bool) -> Document:
         raise NotImplementedError
@@ -39,15 +41,14 @@ class Standoff(FolderFormat[Options]):
         partners = self._partners(source)
         if len(partners) > 1:
             raise source.error(f"Both {partners[0]} and {partners[1]} belong to this. Move one.")
-        partner = replace(source, path=partners[0]) if partners else None
-        is_text = source.suffix != self.suffixes[0]
-        text_source, annotations = (source, partner) if is_text else (partner, source)
+        partner = partners[0] if partners else None
+        text_source, annotations = (source, partner) if self._is_text(source) else (partner, source)
         if text_source is None:
             raise source.error("These annotations have no text. Put its .txt file beside them.")
         text = text_source.text()
         # Where texts have a folder of their own, its name tells nothing about the document.
-        name = split_name(source.path.name)[0] if self.apart else source.name
-        document = Document(name, text.removeprefix(BOM), annotated=False)
+        name = self.stem(source) if self.apart else source.name
+        document = Document(id_of_stem(name), text.removeprefix(BOM), annotated=False)
         if annotations and source.annotations:
             document = self.annotate(document, annotations, text.startswith(BOM))
         yield document
@@ -59,26 +60,47 @@ class Standoff(FolderFormat[Options]):
         return files | ({self.suffixes[0]: "".join(lines)} if document.annotated else {})
 
     @classmethod
-    def _partners(cls, source: Source) -> list[Path]:
+    def stem(cls, source: Source) -> str:
+        return split_name(source.path.name)[0].removesuffix(cls.suffixes[0])
+
+    @classmethod
+    def _is_text(cls, source: Source) -> bool:
+        """ShARe names its annotations `x.pipe.txt`."""
+        return cls.suffixes[0] not in (
+            source.suffix,
+            split_name(split_name(source.path.name)[0])[1],
+        )
+
+    @classmethod
+    def _partners(cls, source: Source) -> list[Source]:
         """The annotations of a text, or the text of annotations."""
-        is_text, own = source.suffix != cls.suffixes[0], source.path.parent
-        suffixes = cls.suffixes[:1] if is_text else cls.suffixes[1:]
-        stem = split_name(source.path.name)[0]
-        found = _find(own, stem, suffixes)
-        # A folder of notes must not pick up annotations from wherever it happens to lie.
-        expected = not is_text or f".{own.name}" in _TEXTS or source.folder not in (None, own)
-        if found or not cls.apart or not expected:
+        if cls._is_text(source):
+            suffixes = [cls.suffixes[0], f"{cls.suffixes[0]}.txt"]
+            # A folder of notes must not pick up annotations from wherever it happens to lie.
+            home = source.path.parent
+            expected = f".{home.name}" in _TEXTS or source.folder not in (None, home)
+            return cls.beside(source, suffixes, apart=cls.apart and expected)
+        return cls.beside(source, [s for s in cls.suffixes if s in _TEXTS], apart=cls.apart)
+
+    @classmethod
+    def beside(cls, source: Source, suffixes: Sequence[str], *, apart: bool) -> list[Source]:
+        """The files with the same stem, in the same folder or else in those next to it."""
+        home, stem = source.path.parent, cls.stem(source)
+        found = _find(source, home / stem, suffixes)
+        if found or not apart:
             return found
-        folders = sorted(own.resolve().parent.glob("*/"))
-        return [path for folder in folders for path in _find(folder, stem, suffixes)]
+        if source.archive:
+            parents = {path.parent for path in source.archive.members}
+            folders = sorted(folder for folder in parents if folder.parent == home.parent)
+        else:
+            folders = sorted(home.resolve().parent.glob("*/"))
+        return [other for folder in folders for other in _find(source, folder / stem, suffixes)]
 
 
-def _find(folder: Path, stem: str, suffixes: Sequence[str]) -> list[Path]:
-    spellings = [*suffixes, *map(str.upper, suffixes), *(f"{each}.gz" for each in suffixes)]
-    for suffix in spellings:
-        if os.access(path := folder / f"{stem}{suffix}", os.F_OK):  # Never raises.
-            return [path]
-    return []
+def _find(source: Source, stem: Path, suffixes: Sequence[str]) -> list[Source]:
+    spellings = [*suffixes, *map(str.upper, suffixes), *(f"{suffix}.gz" for suffix in suffixes)]
+    others = (source.other(Path(f"{stem}{suffix}")) for suffix in spellings)
+    return list(islice(filter(None, others), 1))
 
 
 def _is_inside(path: Path, folder: Path | None) -> bool:

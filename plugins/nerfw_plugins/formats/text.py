@@ -6,15 +6,18 @@ from nerfw.io.sources import BOM, Source
 from nerfw.plugin import Document, Format, InputError, Match, Records
 from nerfw_plugins.formats import TextOptions
 
-_PIECE = 100_000
+_PIECE_CHARACTERS = 100_000
 
 
 class Text(Format[TextOptions]):
+    """Notes with no annotations."""
+
     suffixes = (".txt", ".text")
 
     @classmethod
     def recognise(cls, source: Source) -> Match:
-        return Match.POSSIBLE if source.suffix in cls.suffixes or source.is_pipe else Match.NONE
+        fits = source.suffix in cls.suffixes or source.is_pipe
+        return Match.POSSIBLE if fits and not source.is_binary else Match.NONE
 
     def read(self, source: Source) -> Records:
         if self.options.document_per == "file":
@@ -31,11 +34,15 @@ class Text(Format[TextOptions]):
         with source.open_text() as file:
             text = file.read(1).removeprefix(BOM)
             for number in count(1):
-                more = file.read(_PIECE)
+                more = file.read(_PIECE_CHARACTERS)
                 text += more
                 if not text:
                     return
                 # Cut after a line if there is one, or else after a word.
-                cut = (text.rfind("\n") + 1 or text.rfind(" ") + 1) if len(more) == _PIECE else 0
+                cut = (
+                    (text.rfind("\n") + 1 or text.rfind(" ") + 1)
+                    if len(more) == _PIECE_CHARACTERS
+                    else 0
+                )
                 piece, text = (text[:cut], text[cut:]) if cut else (text, "")
                 yield Document(source.numbered(number), source.decoded(piece), annotated=False)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, chain, pairwise
 from operator import add
+from typing import NamedTuple
 
 from nerfw.io.sources import MAX_DOCUMENT, MAX_LINE, TOO_LARGE, TOO_LONG, Source
 from nerfw.plugin import Document, Entity, GivenTokens, InputError, Slip
@@ -13,9 +14,19 @@ from nerfw_plugins.formats.columns import DOCUMENT_START, Layout, Row, is_commen
 
 LAYERS = ("lemma", "pos")
 
+_READ = ("token", "gap", *LAYERS)
+_PREDICTED = re.compile(r"# predicted =(.*)")
 _NEW_DOCUMENT = re.compile(r"# ?newdoc\b(?: id ?= ?(.*))?")
 _SENTENCE_ID = re.compile(r"# ?sent_id ?= ?(.*)")
 _MARKER = re.compile(rf"(?:^|\r)(?:{DOCUMENT_START}|# ?newdoc\b)", re.MULTILINE | re.IGNORECASE)
+
+
+class TagLayer(NamedTuple):
+    """A column of tags, and how to read it."""
+
+    column: int
+    spelling: tags.Spelling
+    rules: tags.Rules
 
 
 @dataclass
@@ -24,17 +35,22 @@ class Draft:
 
     id: str = ""
     sentences: list[list[Row]] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)
+    """Where each sentence starts."""
     slips: tuple[Slip, ...] = ()
     error: InputError | None = None
+    predicted_by: str | None = None
     size: int = 0
     characters: int = 0
 
-    def document(self, names: Sequence[str], annotations: bool) -> Document | InputError:
+    def document(
+        self, names: Sequence[str], source: Source, layers: Sequence[TagLayer]
+    ) -> Document | InputError:
         """A space follows each token, unless a `gap` column differs. A sentence is a line."""
         if self.error:
             return self.error
         rows = list(chain.from_iterable(self.sentences))
-        table = {name: [row[n] for row in rows] for n, name in enumerate(names) if name != "_"}
+        table = {name: [row[n] for row in rows] for n, name in enumerate(names) if name in _READ}
         bounds = [0, *accumulate(map(len, self.sentences))]
         gaps = table.get("gap") or [" "] * len(rows)
         for bound in bounds[1:]:
@@ -43,16 +59,30 @@ class Draft:
         text = "".join(spaced)[:-1]
         starts = [0, *accumulate(map(len, spaced))][:-1]
         ends = list(map(add, starts, map(len, table["token"])))
-        layers = {name: table[name] for name in LAYERS if name in table}
-        tokens = GivenTokens(starts, ends, bounds[:-1], layers)
-        if not annotations or "tag" not in table or set(table["tag"]) == {tags.NOT_ANNOTATED}:
+        given = {name: table[name] for name in LAYERS if name in table}
+        tokens = GivenTokens(starts, ends, bounds[:-1], given)
+        columns = [[row[layer.column] for row in rows] for layer in layers if source.annotations]
+        if not columns or set(chain(*columns)) == {tags.NOT_ANNOTATED}:
             return Document(self.id, text, (), {}, tokens, False, self.slips)
-        entities = []
-        for low, high in pairwise(bounds):
-            for label, first, last in tags.spans(table["tag"][low:high]):
-                start, end = starts[low + first], ends[low + last]
-                entities.append(Entity(label, ((start, end),), text=text[start:end]))
-        return Document(self.id, text, entities, {}, tokens, True, self.slips)
+        entities, slips = [], list(self.slips)
+        for (_, spelling, rules), written in zip(layers, columns, strict=True):
+            try:
+                column = spelling.standard(written)
+            except InputError as error:
+                return source.error(error.problem, self.lines[0])
+            for line, (low, high) in zip(self.lines, pairwise(bounds), strict=True):
+                for label, first, last in tags.spans(column[low:high]):
+                    start, end = starts[low + first], ends[low + last]
+                    entities.append(Entity(label, ((start, end),), text=text[start:end]))
+                    if not rules.allow(column[low + first], column[low + last]):
+                        problem = f"The tags of this {label} entity do not open or close it."
+                        slips.append(Slip(problem, str(source), line + first, label, True, True))
+        if len(layers) > 1:
+            entities = sorted(set(entities), key=lambda entity: entity.key)
+        predicted, by = self.predicted_by is not None, self.predicted_by or ""
+        return Document(
+            self.id, text, entities, {}, tokens, True, tuple(slips), predicted, predicted_by=by
+        )
 
 
 def drafts(source: Source, layout: Layout) -> Iterator[Draft]:
@@ -64,10 +94,10 @@ def drafts(source: Source, layout: Layout) -> Iterator[Draft]:
 def _drafts(source: Source, layout: Layout) -> Iterator[Draft]:
     """Without document markers, each sentence is a document."""
     marked = bool(_MARKER.search(source.head))
-    width, split, tag = len(layout.names), layout.split, layout.tag if layout.prefixed else None
+    width, tag = len(layout.names), layout.tag if layout.prefixed else None
     draft, in_sentence, started = Draft(), False, False
-    for number, line in source.lines():
-        row = None if line[:1] == "#" and is_comment(line) else split(line)
+    marked |= "document" in layout.names
+    for number, line, row in _rows(source, layout):
         new = _NEW_DOCUMENT.match(line) if row is None else None
         if new or (row and row[0].upper() == DOCUMENT_START):
             if draft.size or (marked and draft.id and new):
@@ -78,6 +108,8 @@ def _drafts(source: Source, layout: Layout) -> Iterator[Draft]:
         elif row is None:
             if not marked and (name := _SENTENCE_ID.match(line)):
                 draft.id = name[1].strip()
+            elif mark := _PREDICTED.match(line):
+                draft.predicted_by = mark[1].strip()
         elif not row:
             in_sentence = False
             if not marked and (draft.sentences or draft.error):
@@ -98,9 +130,32 @@ def _drafts(source: Source, layout: Layout) -> Iterator[Draft]:
                 draft.sentences[-1].append(row)
             else:
                 draft.sentences.append([row])
+                draft.lines.append(number)
                 in_sentence = True
     if draft.size or (marked and draft.id):
         yield draft
+
+
+def _rows(source: Source, layout: Layout) -> Iterator[tuple[int, str, Row | None]]:
+    """Each line, and its row unless it is a comment.
+
+    Where a column numbers sentences or documents, the lines that would separate them are added.
+    """
+    split, names = layout.split, layout.names
+    groups = {name: names.index(name) for name in ("document", "sentence") if name in names}
+    current: dict[str, str] = {}
+    for number, line in source.lines():
+        row = None if line[:1] == "#" and is_comment(line) else split(line)
+        if groups and row and len(row) == len(names) and (current or not is_header(row)):
+            for name, column in groups.items():
+                if row[column] and row[column] != current.get(name):
+                    current[name] = value = row[column]
+                    yield (number, "", []) if name == "sentence" else (number, _new(value), None)
+        yield number, line, row
+
+
+def _new(name: str) -> str:
+    return f"# newdoc id = {name}"
 
 
 def _note_ragged(draft: Draft, fields: int, width: int, source: Source, line: int) -> None:

@@ -19,7 +19,7 @@ class Tokens:
         """`spaces` says whether a token may hold a space."""
         text = document.text
         given = document.tokens or _words(text)
-        cuts = sorted({bound for each in entities for pair in each.fragments for bound in pair})
+        cuts = sorted({bound for entity in entities for pair in entity.fragments for bound in pair})
         self.starts: list[int] = []
         self.ends: list[int] = []
         self.origins: list[int] = []
@@ -39,7 +39,7 @@ class Tokens:
                     self.ends.append(last)
                     self.origins.append(number)
         self.words = [text[start:end] for start, end in zip(self.starts, self.ends, strict=True)]
-        inside = {token for each in entities for token in self.of(each)[1:]}
+        inside = {token for entity in entities for token in self.of(entity)[1:]}
         firsts = {bisect_left(self.origins, first) for first in given.sentence_starts}
         self.bounds = sorted({0, *(firsts - inside), len(self.words)})
 

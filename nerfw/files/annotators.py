@@ -1,0 +1,142 @@
+"""Makes one document of the copies that several annotators have made of a text."""
+
+from collections import Counter, deque
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from nerfw.data import Document
+from nerfw.io.sources import Source
+from nerfw.plugin.formats import FolderFormat, Format
+
+EVERY_COPY = "all"
+_HELD_CHARACTERS = 20_000_000
+"""How much text waits for further copies."""
+
+
+class _Copy(NamedTuple):
+    document: Document
+    annotator: str
+
+    def is_by(self, name: str) -> bool:
+        return name in ("*", self.annotator, str(self.document.meta.get("annotator_id")))
+
+
+class Annotators:
+    """Copies have the same text and different annotators.
+
+    A record may name its annotator. Otherwise its file or subfolder stands for one, and then the
+    ids must match too, since two patients can have the same note.
+    """
+
+    def __init__(self, whole: Source, reader: Format[Any], wanted: Sequence[str]) -> None:
+        self._whole, self._reader, self._wanted = whole, reader, wanted
+        self._names: dict[str, None] = {}
+        self._occurrences: Counter[int] = Counter()
+        self._file_so_far: tuple[Source | None, int] = None, 0
+        self._found_wanted = False
+
+    def merged(self, records: Iterable[tuple[Document, Source]]) -> Iterator[Document]:
+        """The documents, in the order of their first copies."""
+        waiting: deque[tuple[int | None, list[_Copy]]] = deque()
+        copies: dict[int, list[_Copy] | None] = {}
+        held = 0
+        for document, source in records:
+            annotator, key = self._identify(document, source)
+            if list(self._wanted) == [EVERY_COPY]:
+                meta = {"annotator": annotator, **document.meta}
+                yield document.with_fields(meta=meta) if annotator else document
+            elif key is None and not waiting:
+                yield document
+            elif key in copies:
+                if (group := copies[key]) is None:
+                    raise source.error(
+                        f"Over {_HELD_CHARACTERS:,} characters lie between two annotators' copies "
+                        f"of {document.id!r}, which is the limit. Split the corpus up."
+                    )
+                group.append(_Copy(document, annotator))
+            else:
+                waiting.append((key, [_Copy(document, annotator)]))
+                if key is not None:
+                    copies[key] = waiting[-1][1]
+                held += _size(document)
+                while waiting and (held > _HELD_CHARACTERS or waiting[0][0] is None):
+                    key, group = waiting.popleft()
+                    held -= _size(group[0].document)
+                    if key is not None:
+                        copies[key] = None
+                    yield self._chosen(group)
+        chosen = [self._chosen(group) for _, group in waiting]
+        if self._wanted and self._names and not self._found_wanted:
+            names = ", ".join(self._names)
+            raise self._whole.error(f"Found no annotator {self._wanted[0]!r}, only {names}.")
+        yield from chosen
+
+    def _identify(self, document: Document, source: Source) -> tuple[str, int | None]:
+        """The annotator, and what the document shares with its copies, if it can have any."""
+        is_export = self._reader.has_copies
+        if document.predicted or not (document.annotated or is_export):
+            return "", None
+        stated = document.meta.get("annotator")
+        name: Hashable = None
+        if stated is not None and stated != "":
+            annotator = str(stated)
+        elif not source.folder:
+            return "", None
+        elif isinstance(self._reader, FolderFormat) or document.id == source.name:
+            annotator, _, name = source.name.rpartition("/")
+        else:
+            annotator = source.name
+            name = None if is_export else self._name_in_file(document, source)
+        # One annotator's second document with this text is a copy of another's second.
+        shared = hash((document.text, name))
+        self._occurrences[repeated := hash((shared, annotator))] += 1
+        return annotator, hash((shared, self._occurrences[repeated]))
+
+    def _name_in_file(self, document: Document, source: Source) -> Hashable:
+        """The id. Records that have only numbers match in files whose texts are the same so far."""
+        if not document.id.startswith(f"{source.name}:"):
+            return document.id
+        last_source, texts = self._file_so_far
+        self._file_so_far = source, hash((texts if last_source is source else 0, document.text))
+        return self._file_so_far[1]
+
+    def _chosen(self, group: list[_Copy]) -> Document:
+        first = group[0].document
+        if len(group) == 1 and not (self._wanted and group[0].annotator):
+            return first
+        self._whole.skip("further annotators' copies", len(group) - 1)
+        annotated = [copy for copy in group if copy.document.annotated]
+        if not annotated:
+            return first
+        self._names.update((copy.annotator, None) for copy in annotated)
+        self._found_wanted |= any(copy.is_by(name) for copy in annotated for name in self._wanted)
+        # A tool exports an empty copy for somebody who never opened the text.
+        candidates = [copy for copy in annotated if copy.document.entities] or annotated
+        for name in self._wanted or ["*"]:
+            if theirs := [copy for copy in candidates if copy.is_by(name)]:
+                return self._agreed(theirs)
+        self._whole.skip("texts' entities that only other annotators marked")
+        return first.with_fields(entities=(), annotated=False, slips=())
+
+    def _agreed(self, copies: list[_Copy]) -> Document:
+        copies = [copy for copy in copies if copy.document.meta.get("ground_truth")] or copies
+        if len({_judgement(copy.document) for copy in copies}) > 1:
+            names = [copy.annotator for copy in copies]
+            raise self._whole.error(
+                f"The annotators {' and '.join(names)} disagree on {copies[0].document.id!r}. "
+                f"Say whose copy wins, in order: --annotator '{','.join(names)},*'. "
+                "`nerfw check` shows where they differ."
+            )
+        return copies[0].document
+
+
+def _size(document: Document) -> int:
+    return len(document.text) + 100  # Empty documents take room too.
+
+
+def _judgement(document: Document) -> Hashable:
+    """What annotators must agree on. Their free notes may differ."""
+    return frozenset(
+        (entity.key, repr(sorted(pair for pair in entity.attributes.items() if pair[0] != "note")))
+        for entity in document.entities
+    )

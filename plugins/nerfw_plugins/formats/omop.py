@@ -1,0 +1,267 @@
+"""The NOTE_NLP table of the OMOP Common Data Model 5.4, as CSV or Parquet."""
+
+import datetime
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from importlib.util import find_spec
+from typing import Any
+
+from nerfw.io.delimited import DelimitedFile, as_text
+from nerfw.plugin import (
+    FLAGS,
+    ConfigError,
+    Document,
+    Entity,
+    Format,
+    Holds,
+    InputError,
+    Match,
+    Source,
+)
+from nerfw_plugins.formats import OmopOptions
+from nerfw_plugins.formats.attributes import text_of
+from nerfw_plugins.formats.delimited import csv_cell
+from nerfw_plugins.formats.entity_rows import check_annotated, fragments_cell
+
+COLUMNS = {
+    "note_nlp_id": "int32",
+    "note_id": "int32",
+    "section_concept_id": "int32",
+    "snippet": "string",
+    "offset": "string",
+    "lexical_variant": "string",
+    "note_nlp_concept_id": "int32",
+    "note_nlp_source_concept_id": "int32",
+    "nlp_system": "string",
+    "nlp_date": "date32",
+    "nlp_datetime": "timestamp[us]",
+    "term_exists": "string",
+    "term_temporal": "string",
+    "term_modifiers": "string",
+}
+_REQUIRED = ("note_nlp_id", "note_id", "lexical_variant", "nlp_date")
+_LARGEST_INTEGER = 2**31 - 1
+_SHORT_TEXT, _LONG_TEXT = 250, 2000
+"""The columns' widths. Some databases count them in bytes, so nerfw does too."""
+_CONTEXT = 40
+"""Characters of a snippet on each side of its entity."""
+_NO_MATCH = 0
+"""OMOP's concept for a code that has none."""
+_DENYING = frozenset(FLAGS) - {"historical"}
+_CODE_NAMES = ("code", "source_code", "concept_code")
+_ID_NAMES = ("target_concept_id", "concept_id")
+_WHITE_SPACE = re.compile(r"[\s\0]+")
+_SEPARATORS = str.maketrans({"%": "%25", ";": "%3B", "=": "%3D"})
+
+
+class Omop(Format[OmopOptions]):
+    """A row per entity. What has no column, such as the label, is in `term_modifiers`."""
+
+    reads_own_output = False
+    needs_text = False
+    holds = Holds.SCORES | Holds.ATTRIBUTES | Holds.PREDICTED
+
+    def __init__(self, options: OmopOptions, skip_unwritable: bool = False) -> None:
+        super().__init__(options, skip_unwritable)
+        # Fixed here, as groups may be rendered after midnight and on other machines.
+        self._date = options.date or datetime.date.today()
+        self._concepts = _read_concepts(Source(options.concepts)) if options.concepts else None
+
+    @classmethod
+    def recognise(cls, source: Source) -> Match:
+        return Match.NONE
+
+    def render(self, documents: Iterable[Document]) -> bytes:
+        rows = [row for document in documents for row in self._rows(document)]
+        if self._is_parquet():
+            from nerfw_plugins.formats.parquet_output import to_bytes
+
+            return to_bytes(_table(rows))
+        gap = self._gap
+        lines = (
+            gap.join([_cell(value, gap) for value in row]) + "\r\n"  # No cell has a line break.
+            for row in rows
+        )
+        return "".join(lines).encode()
+
+    def assemble(self, rendered: Iterable[bytes]) -> Iterator[bytes]:
+        """Number the rows, which only this step sees in order."""
+        self._next_id = self.options.first_id
+        if self._is_parquet():
+            import pyarrow as pa
+
+            from nerfw_plugins.formats.parquet_output import from_bytes, parquet_chunks
+
+            tables = (
+                table.set_column(0, table.field(0), pa.array(self._ids(len(table)), pa.int32()))
+                for table in map(from_bytes, rendered)
+            )
+            yield from parquet_chunks(tables, _table([]))
+            return
+        yield f"{self._gap.join(COLUMNS)}\r\n".encode()
+        for data in rendered:
+            lines = [line.lstrip(b"0123456789") for line in data.splitlines(keepends=True)]
+            yield b"".join(map(b"%d%b".__mod__, zip(self._ids(len(lines)), lines, strict=True)))
+
+    def _ids(self, count: int) -> range:
+        self._next_id += count
+        if self._next_id - 1 > _LARGEST_INTEGER:
+            raise InputError("note_nlp_id has run out of integers. Choose a lower first_id.")
+        return range(self._next_id - count, self._next_id)
+
+    @property
+    def _gap(self) -> str:
+        return "\t" if self.output.suffix == ".tsv" else ","
+
+    def _is_parquet(self) -> bool:
+        wanted = self.output.suffix in (".parquet", ".pq")
+        if wanted and not find_spec("pyarrow"):
+            raise ConfigError("Parquet needs pyarrow: pip install 'clinical-nerfw[parquet]'.")
+        return wanted
+
+    def _rows(self, document: Document) -> Iterator[tuple[Any, ...]]:
+        check_annotated(document)
+        if (note_id := _integer(document.id.lstrip("0") or "0")) is None:
+            raise InputError(
+                f"OMOP's note_id is an integer of at most {_LARGEST_INTEGER:,}, unlike "
+                f"{document.id!r}. Name the column with NOTE's note_id: --id-column."
+            )
+        system = self._fitted(document.predicted_by or "annotated data", _SHORT_TEXT, "nlp_system")
+        for entity in document.entities:
+            flags = _flags(entity.attributes)
+            if (modifiers := self._modifiers(entity)) is None:
+                self.cannot_hold(document, entity, "its label and code don't fit term_modifiers")
+                continue
+            exists = flags.isdisjoint(_DENYING)
+            yield (
+                0,
+                note_id,
+                None,
+                _snippet(document.text, entity) if self.output.text else None,
+                str(entity.start),
+                self._fitted(entity.text, _SHORT_TEXT, "lexical_variant") or " ",
+                self._concept_id(entity),
+                None,
+                system,
+                self._date,
+                None,
+                "Y" if exists else "N",
+                "past" if "historical" in flags else "present" if exists else None,
+                modifiers,
+            )
+
+    def _concept_id(self, entity: Entity) -> int:
+        """Of several codes, the first that has a concept. All stand in `term_modifiers`."""
+        codes = text_of(entity.attributes.get("concept"))
+        find = _integer if self._concepts is None else self._concepts.get
+        concept = next(filter(None, map(find, [codes, *codes.split("|")])), _NO_MATCH)
+        if codes and not concept:
+            self.losses["concept ids for codes, which --to-option concepts=FILE gives"] += 1
+        return concept
+
+    def _modifiers(self, entity: Entity) -> str | None:
+        """`name=value;...`, with the label, the code and the flags first."""
+        attributes = entity.attributes
+        needed = {"label": entity.label, "concept": attributes.get("concept")}
+        needed |= {flag: True for flag in FLAGS if attributes.get(flag)}
+        needed |= {"end": entity.end, "score": entity.score}
+        text = ";".join(_modifier(*pair) for pair in needed.items() if pair[1] is not None)
+        if (size := len(text.encode())) > _LONG_TEXT:
+            return None
+        gaps = {"fragments": fragments_cell(entity)} if len(entity.fragments) > 1 else {}
+        for name, value in {**gaps, **attributes}.items():
+            if name not in needed and value is not None:
+                more = f";{_modifier(name, value)}"
+                if size + len(more.encode()) <= _LONG_TEXT:
+                    text, size = text + more, size + len(more.encode())
+                else:
+                    self.losses[f"the attribute {name!r}"] += 1
+        return text
+
+    def _fitted(self, text: str, width: int, column: str) -> str:
+        text = _one_line(text)
+        fitted = _cut(text, width - (as_text(text) != text))  # CSV puts `'` before a formula.
+        if fitted != text:
+            self.losses[f"the end of a {column} that is too long"] += 1
+        return fitted
+
+
+def _cell(value: Any, gap: str) -> str:
+    return csv_cell(value, gap) if isinstance(value, str) else "" if value is None else str(value)
+
+
+def _integer(text: str) -> int | None:
+    fits = re.fullmatch(r"0|[1-9][0-9]{0,9}", text) and int(text) <= _LARGEST_INTEGER
+    return int(text) if fits else None
+
+
+def _flags(attributes: Mapping[str, Any]) -> set[str]:
+    """A corpus's own `Negated` or `Assertion=Negated` must not pass for a finding either."""
+    stated = (
+        word for pair in attributes.items() if pair[1] and "concept" not in pair[0] for word in pair
+    )
+    names = {word.lower() for word in stated if isinstance(word, str)}
+    return names.intersection(FLAGS)
+
+
+def _modifier(name: str, value: Any) -> str:
+    return "=".join(_one_line(part).translate(_SEPARATORS) for part in (name, text_of(value)))
+
+
+def _one_line(text: str) -> str:
+    return _WHITE_SPACE.sub(" ", text).strip()
+
+
+def _cut(text: str, width: int) -> str:
+    return text.encode()[:width].decode(errors="ignore")
+
+
+def _snippet(text: str, entity: Entity) -> str | None:
+    """Whole words around an entity. It starts with a word, so that it is never a formula."""
+    low, high = max(0, entity.start - _CONTEXT), entity.end + _CONTEXT
+    before, after = text[low : entity.start], text[entity.end : high]
+    before = re.sub(r"^\S*\W*" if low else r"^\W*", "", before)
+    after = re.sub(r"\S*$", "", after) if high < len(text) else after
+    snippet = _one_line(before + text[entity.start : entity.end][:_SHORT_TEXT] + after)
+    return _cut(snippet, _SHORT_TEXT - 1) or None
+
+
+def _table(rows: list[tuple[Any, ...]]) -> Any:
+    import pyarrow as pa
+
+    schema = pa.schema(
+        pa.field(name, pa.type_for_alias(kind), nullable=name not in _REQUIRED)
+        for name, kind in COLUMNS.items()
+    )
+    return pa.table([[row[number] for row in rows] for number in range(len(schema))], schema=schema)
+
+
+def _read_concepts(source: Source) -> dict[str, int]:
+    """Each code's concept, also under `VOCABULARY:code`. A code that has several gets none."""
+    if not source.path.is_file():
+        raise source.error("There is no such file.")
+    names = (*_CODE_NAMES, *_ID_NAMES)
+    # The vocabulary's own files have tabs, and quotes as plain text.
+    table = DelimitedFile(
+        source,
+        known=lambda row: sum(cell.strip().lower() in names for cell in row),
+        quotes="\t" not in source.head_lines[0],
+    )
+    columns = {name.lower(): number for number, name in enumerate(table.columns)}
+    code, concept, vocabulary = (
+        next((columns[name] for name in choices if name in columns), None)
+        for choices in (_CODE_NAMES, _ID_NAMES, ("source_vocabulary_id", "vocabulary_id"))
+    )
+    if code is None or concept is None:
+        raise source.error("A table of concepts needs the columns code and concept_id.", table.line)
+    concepts: dict[str, int] = {}
+    for row in table:
+        if isinstance(row, InputError):
+            raise row
+        line, cells = row
+        if (number := _integer(cells[concept].strip() or "0")) is None:
+            raise source.error("This concept_id is not one of OMOP's integers. Correct it.", line)
+        prefixes = [""] if vocabulary is None else ["", f"{cells[vocabulary]}:"]
+        for key in (prefix + cells[code].strip() for prefix in prefixes):
+            concepts[key] = number if concepts.get(key, number) == number else _NO_MATCH
+    return concepts

@@ -1,0 +1,150 @@
+"""Label Studio's regions: a span, with the results of every control that was used on it."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from nerfw.plugin import FLAGS, Annotation, Entity, InputError, Source
+from nerfw_plugins.formats.attributes import text_of, typed
+from nerfw_plugins.formats.fields import own_id
+from nerfw_plugins.formats.spans import as_list, parse
+
+_FLAGS_CONTROL = "attributes"
+_ANSWERS = ("choices", "taxonomy", "text", "rating", "number")
+_PATH = re.compile(r"(?:/data/|(?:https?|s3|gs|azure-blob|upload)://)\S+")
+
+
+class _Meta(Struct):
+    text: list[str] = []
+
+
+class _Result(Struct):
+    value: dict[str, Any] | None = None
+    id: str | int | None = None
+    from_name: str = "choice"
+    score: float | None = None
+    meta: _Meta | None = None
+
+
+class _Place(Struct, frozen=True):
+    start: int
+    end: int
+
+
+def check_text(text: str) -> None:
+    if _PATH.fullmatch(text):
+        raise InputError(
+            "This task holds a file's path or address, not the note. Put each note's text in its "
+            'place, or import the notes with valueType="text".'
+        )
+
+
+def take_minimal(record: dict[str, Any]) -> list[Any] | None:
+    """The results of JSON-MIN and CSV, which keep them in fields named after their controls."""
+    if name := own_id(record):
+        record["id"] = record.pop(name)
+    results = []
+    for name, cell in list(record.items()):
+        values = as_list(cell) or []
+        if any(
+            isinstance(value, dict) and ("start" in value or "labels" in value) for value in values
+        ):
+            results += [{"value": value, "from_name": name} for value in values]
+            del record[name]
+    return None if record["annotation_id"] in (None, "") else results
+
+
+def annotations_of(results: Any, source: Source) -> list[Annotation] | None:
+    if results is None:
+        return None
+    regions: dict[object, list[_Result]] = {}
+    for result in parse(results, list[_Result], "result"):
+        if result.value is None:
+            source.skip("relations")
+        elif place := _place(result.value):
+            regions.setdefault((result.id, place), []).append(result)
+        else:
+            source.skip("answers about a whole text")
+    return [found for region in regions.values() for found in _annotations(region, source)]
+
+
+def _place(value: dict[str, Any]) -> _Place | None:
+    if "hypertextlabels" in value or "htmllabels" in value or "paragraphlabels" in value:
+        raise InputError(
+            "These spans lie in HTML or in paragraphs, and nerfw reads offsets into plain text "
+            "only. Annotate with Label Studio's Text tag."
+        )
+    if any(name.endswith("labels") and name != "labels" for name in value):
+        raise InputError("These labels mark an image, a sound or a series, and not a text.")
+    if value.get("start") is not None and value.get("end") is not None:
+        return parse(value, _Place, "value")
+    if value.get("labels"):
+        raise InputError("A label has no 'start' and 'end'. Export the project as JSON.")
+    return None
+
+
+def _annotations(region: Sequence[_Result], source: Source) -> Iterator[Annotation]:
+    values = [result.value or {} for result in region]
+    labels = [
+        name for value in values for name in parse(value.get("labels", []), list[str], "labels")
+    ]
+    attributes: dict[str, Any] = {}
+    has_labels = bool(labels)
+    for result, value in zip(region, values, strict=True):
+        for kind in _ANSWERS:
+            # As a string, `text` is the span's own. As a list, it is what somebody typed.
+            if value.get(kind) is None or isinstance(value[kind], str):
+                continue
+            answers = value[kind] if isinstance(value[kind], list) else [value[kind]]
+            # A taxonomy gives paths, such as ["Clinical", "Drug"].
+            leaves = [
+                str(path[-1] if isinstance(path, list) and path else path) for path in answers
+            ]
+            if kind == "taxonomy" and not has_labels:
+                labels += leaves
+            else:
+                attributes |= _attributes(result.from_name, leaves)
+        if result.meta:
+            pairs = [line.partition("=") for line in result.meta.text]
+            attributes |= typed(dict((a, b) if sign else ("note", a) for a, sign, b in pairs))
+    place = parse(values[0], _Place, "value")
+    text = next((value["text"] for value in values if isinstance(value.get("text"), str)), None)
+    if text and len(text) > place.end - place.start:
+        text = text.replace("\\n", "\n")  # The editor escapes line breaks in its copy.
+    labels = list(dict.fromkeys(filter(str.strip, labels)))
+    source.skip("spans with no label", not labels)
+    for label in labels:
+        yield Annotation(label, [(place.start, place.end)], text, None, region[0].score, attributes)
+
+
+def _attributes(control: str, answers: Sequence[str]) -> Mapping[str, Any]:
+    if control == _FLAGS_CONTROL:
+        return dict.fromkeys(answers, True)
+    flags = {answer.lower(): True for answer in answers if answer.lower() in FLAGS}
+    others = [answer for answer in answers if answer.lower() not in FLAGS]
+    return flags | (typed({control: "|".join(others)}) if others else {})
+
+
+def results_of(entity: Entity, region: str, labels_name: str, text_name: str) -> Iterator[Any]:
+    """Flags are choices and a code is typed, so both can be corrected. The rest is a comment."""
+    place = {"start": entity.start, "end": entity.end}
+
+    def result(control: str, kind: str, value: dict[str, Any]) -> dict[str, Any]:
+        names = {"id": region, "from_name": control, "to_name": text_name, "type": kind}
+        return {**names, "value": {**place, "text": entity.text, **value}}
+
+    others = {name: value for name, value in entity.attributes.items() if value is not None}
+    flags = [name for name in FLAGS if others.pop(name, None)]
+    concept = others.pop("concept", None)
+    labelled = result(labels_name, "labels", {"labels": [entity.label]})
+    if entity.score is not None:
+        labelled["score"] = entity.score
+    if others:
+        labelled["meta"] = {"text": [f"{name}={text_of(value)}" for name, value in others.items()]}
+    yield labelled
+    if flags:
+        yield result(_FLAGS_CONTROL, "choices", {"choices": flags})
+    if concept is not None:
+        yield result("concept", "textarea", {"text": [str(concept)]})

@@ -123,7 +123,7 @@ class Pipeline(PipelineContext):
 
     def _found(self, batch: Batch) -> Entities:
         if "tagger" in self.parts:
-            return self._checked(self.tagger.tag(batch), batch, "tagger")
+            return self._checked(self.tagger.tag(self.tokenizer.for_tagger(batch)), batch, "tagger")
         if not any(stage.adds_entities for stage in self.stages.values()):
             raise ConfigError(
                 "This model has no tagger. Give it documents with entities, and --keep-entities."

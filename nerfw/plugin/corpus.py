@@ -21,6 +21,7 @@ from nerfw.native.hashing import HashTable, hashes_of
 from nerfw.plugin.batch import Batch, Layer
 from nerfw.plugin.part import OptionsT, Part
 from nerfw.plugin.privacy import Privacy, PrivacyOptions
+from nerfw.plugin.spelling import folded_hashes_of
 from nerfw.privacy.notes import Notes
 from nerfw.progress import log, progress
 
@@ -171,6 +172,15 @@ class Vocabulary:
         lowered = [values[place].lower() for place in missing.tolist()]
         numbers[missing] = self._index.find(hashes_of(lowered))
         return numbers
+
+    def find_folded(self, values: Sequence[str]) -> Ints:
+        """The number of the first word that differs from each value only in case and accents."""
+        index = self._folded_index
+        return np.append(index.firsts, -1)[index.find(folded_hashes_of(values))]
+
+    @cached_property
+    def _folded_index(self) -> HashTable:
+        return HashTable(folded_hashes_of(self.words))
 
     def spellings(self) -> list[str]:
         """The words as files hold them: no-break spaces stand for any white space inside."""

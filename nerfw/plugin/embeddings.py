@@ -51,6 +51,9 @@ class EmbeddingSource(Representation[OptionsT]):
     def lookup(self, values: Sequence[str]) -> Floats:
         """A new float32 matrix, with a row per value."""
         numbers = self.vocabulary.find(values)
+        if not getattr(self.options, "accents", True):
+            missing = np.flatnonzero(numbers < 0)
+            numbers[missing] = self.vocabulary.find_folded([values[n] for n in missing.tolist()])
         rows = self.matrix[numbers]
         unknown = np.flatnonzero(numbers < 0)
         rows[unknown] = self.of_unknown([values[place] for place in unknown.tolist()])

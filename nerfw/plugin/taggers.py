@@ -12,7 +12,9 @@ class Tagger(Part[OptionsT], ABC):
     """Finds entities. To score tags and leave the rest to nerfw, write a `Member` instead."""
 
     def fit_to(self, data: TrainingData) -> None:
-        self.fit(data.train, data.dev)
+        for_tagger = self.context.tokenizer.for_tagger
+        dev = None if data.dev is None else for_tagger(data.dev)
+        self.fit(for_tagger(data.train, training=True), dev)
 
     @abstractmethod
     def fit(self, train: Batch, dev: Batch | None) -> None:

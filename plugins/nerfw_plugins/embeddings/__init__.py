@@ -17,6 +17,8 @@ class TrainedOptions(Options):
     """Rarer words are left out of the vocabulary."""
     lowercase: bool = True
     """Learn from the text in lower case."""
+    accents: bool = True
+    """If false, an unknown word takes the vector of one that differs only in its accents."""
     seed: NonNegativeInt | None = None
     """Set this to let models with different seeds share one table. By default, the model's."""
 

@@ -43,16 +43,17 @@ def recased(batch: Batch, share: float) -> Batch:
 
 
 def _respelled(words: Layer, tokens: Flags, change: Callable[[str], str]) -> Layer:
-    """Changes only these tokens. The values stay distinct, and each is in use."""
-    old_ids = words.ids[tokens]
-    changed = np.flatnonzero(np.bincount(old_ids))
-    numbers = dict(zip(words.values, count(), strict=False))
-    new_ids = np.zeros(len(words.values), np.int32)
-    new_ids[changed] = [
-        numbers.setdefault(change(words.values[old]), len(numbers)) for old in changed.tolist()
-    ]
+    """Changes only these tokens. A new value is added only if it is new, and unused ones go."""
+    old_ids, values = words.ids[tokens], list(words.values)
+    numbers = dict(zip(values, count(), strict=False))
+    new_ids = np.zeros(len(values), np.int32)
+    for old in np.flatnonzero(np.bincount(old_ids)).tolist():
+        value = change(values[old])
+        new_ids[old] = number = numbers.setdefault(value, len(values))
+        if number == len(values):
+            values.append(value)
     ids = words.ids.copy()
     ids[tokens] = new_ids[old_ids]
-    used = np.zeros(len(numbers), np.bool_)
+    used = np.zeros(len(values), np.bool_)
     used[ids] = True
-    return Layer((np.cumsum(used, dtype=np.int32) - 1)[ids], list(compress(numbers, used.tolist())))
+    return Layer((np.cumsum(used, dtype=np.int32) - 1)[ids], list(compress(values, used.tolist())))

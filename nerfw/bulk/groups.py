@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from nerfw.bulk.splicing import render_with_extents
 from nerfw.data import Document, Entity
 from nerfw.errors import InputError, ModelError, NerfwError
 from nerfw.likeness import count_unlike
@@ -37,6 +38,13 @@ class Tagged(NamedTuple):
     sampled: int = 0
     unlike: int = 0
     """How many of the `sampled` passages are unlike the training text."""
+    extents: Sequence[int] = ()
+    keys: Sequence[bytes] = ()
+    """For `--only-new`, how much of `rendered` each document takes up, and its key."""
+
+    @property
+    def documents(self) -> int:
+        return self.tagged + self.empty + len(self.problems)
 
 
 @dataclass
@@ -49,6 +57,7 @@ class GroupTagger:
     """The model folder's content, for workers that may not see this disk."""
     format: Format[Any]
     tagging: Tagging
+    with_extents: bool
     jobs: int | None
     registry: Registry | None
 
@@ -61,9 +70,11 @@ class GroupTagger:
         empty = sum(not document.text or document.text.isspace() for document in documents)
         training = self.model.training
         unlike, sampled = count_unlike(documents, training.common if training else None)
-        return Tagged(
-            self.format.render_group(tagged), len(documents) - empty, empty, [], sampled, unlike
-        )
+        if self.with_extents:
+            rendered, extents = render_with_extents(self.format, tagged)
+        else:
+            rendered, extents = self.format.render_group(tagged), []
+        return Tagged(rendered, len(documents) - empty, empty, [], sampled, unlike, extents)
 
     @cached_property
     def model(self) -> Model:

@@ -71,6 +71,10 @@ class Snapshot:
             )
 
 
+def file_digest(file: Path) -> bytes:
+    return Snapshot().add(file).digest
+
+
 def _digest(file: Path, size: int) -> bytes:
     """The SHA-256 of a file's first `size` bytes."""
     digest = sha256()
@@ -100,13 +104,16 @@ def _regular_file(path: Path, standard: IO[str]) -> tuple[int, int] | None:
 
 
 def read_inputs(
-    paths: Sequence[Path], options: Mapping[str, Any], on_error: Callable[[InputError], None]
+    paths: Sequence[Path],
+    options: Mapping[str, Any],
+    on_error: Callable[[InputError], None],
+    wanted: Callable[[Path], bool] = lambda _: True,
 ) -> Iterator[Document]:
     """The documents of all the inputs. `options` are those of `stream`."""
-    root = common_folder(paths)
-    for path in paths:
+    options = {"root": common_folder(paths), **options}
+    for path in filter(wanted, paths):
         try:
-            yield from stream(path, on_error=on_error, root=root, **options)
+            yield from stream(path, on_error=on_error, **options)
         except InputError as error:
             if len(paths) == 1:
                 raise

@@ -8,10 +8,10 @@ checksum, and is tagged again.
 import os
 import shutil
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 from zlib import crc32
 
 from msgspec import DecodeError, Struct, json
@@ -19,13 +19,14 @@ from msgspec.structs import astuple
 
 from nerfw.bulk.groups import Tagged
 from nerfw.errors import InputError, NerfwError
-from nerfw.io.access import PRIVATE_FILE, make_folder
+from nerfw.io.access import PRIVATE_FILE, make_folder, open_private
 from nerfw.io.atomic import commit
 from nerfw.io.locks import locked
 from nerfw.plugin.formats import Rendered
 from nerfw.progress import log
 
 _DATA, _JOURNAL = "data", "journal"
+_NAMES = _DATA, _JOURNAL, "earlier", "added"
 
 
 class _Line(Struct):
@@ -39,6 +40,8 @@ class _Line(Struct):
     problems: list[str]
     sampled: int = 0
     unlike: int = 0
+    extents: Sequence[int] = ()
+    keys: Sequence[bytes] = ()
 
 
 class Journal:
@@ -92,6 +95,12 @@ class Journal:
         if sys.platform == "linux":  # The disk starts now, so that the last sync has little to do.
             os.posix_fadvise(self._data.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
+    def scratch(self, name: Literal["earlier", "added"], chunks: Iterable[bytes]) -> Path:
+        """Write a file that goes when the journal does."""
+        with open(self._folder / name, "wb", opener=open_private) as file:
+            file.writelines(chunks)
+        return self._folder / name
+
     def become(self, output: Path) -> None:
         """Make the data the output, without a copy."""
         os.fsync(self._data.fileno())
@@ -104,8 +113,9 @@ def open_journal(output: Path, run: Mapping[str, str], *, resume: bool) -> Itera
     """The journal outlives the block only if the block failed and resuming could help."""
     output = output.resolve()
     folder = output.with_name(f"{output.name}.partial")
-    if folder.is_file() or any(file.name not in (_DATA, _JOURNAL) for file in folder.glob("*")):
+    if folder.is_file() or any(file.name not in _NAMES for file in folder.glob("*")):
         raise NerfwError(f"{folder} is in the way. Move it, or choose another output.")
+    advice = "Run the same command to go on." if resume else "Add --resume to go on with it."
     make_folder(folder.parent)
     with locked(folder, wait=False):
         make_folder(folder)
@@ -118,7 +128,7 @@ def open_journal(output: Path, run: Mapping[str, str], *, resume: bool) -> Itera
             if journal and (isinstance(error, InputError) or not journal.has_groups):
                 shutil.rmtree(folder, ignore_errors=True)  # Windows needs its files closed first.
             elif journal:
-                log.warning("The work so far is in %s. Add --resume to go on with it.", folder)
+                log.warning("The work so far is in %s. %s", folder, advice)
             raise
         shutil.rmtree(folder)
 

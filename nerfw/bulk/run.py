@@ -11,6 +11,7 @@ from typing import Any
 from nerfw import folder
 from nerfw.bulk.execution import open_executor, portable
 from nerfw.bulk.groups import GroupTagger, Tagged, Tagging, tag_groups
+from nerfw.bulk.inputs import file_digest
 from nerfw.data import BATCH_CHARACTERS, Document, in_groups
 from nerfw.files import Writer
 from nerfw.registry import Registry
@@ -49,11 +50,14 @@ class Run:
         """All that the output depends on, apart from the notes."""
         format = self.writer.format
         written = type(format).__name__, format.options, format.output, format.skip_unwritable
-        options = repr((sorted(self.reading.items()), written, self.tagging))
+        files = [file_digest(value) for _, value in format.options if isinstance(value, Path)]
+        options = repr((sorted(self.reading.items()), written, files, self.tagging))
         return {"model": self.fingerprint, "options": sha256(options.encode()).hexdigest()}
 
     @contextmanager
-    def tag(self, documents: Iterable[Document]) -> Iterator[Iterator[Tagged]]:
+    def tag(
+        self, documents: Iterable[Document], *, with_extents: bool = False
+    ) -> Iterator[Iterator[Tagged]]:
         """Give the tagged groups, in order. Workers start only if there is enough to do."""
         groups = in_groups(documents, _CLUSTER_GROUP if self.scheduler else BATCH_CHARACTERS)
         first = list(islice(groups, _GROUPS_WORTH_WORKERS))
@@ -64,6 +68,7 @@ class Run:
             files=folder.read_files(self.model) if self.scheduler else None,
             format=self.writer.format,
             tagging=self.tagging,
+            with_extents=with_extents,
             jobs=self.jobs if alone else 1,
             registry=portable(self.registry),
         )

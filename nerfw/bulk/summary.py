@@ -16,17 +16,20 @@ class Summary:
     tagged: int = 0
     empty: int = 0
     failed: int = 0
+    unchanged: int = 0
+    """With `only_new`, those that the output had already."""
     unlike: float = field(default=0.0, compare=False)
     """The share of the text that is unlike the model's training text, if it is beyond doubt."""
 
     @property
     def records(self) -> int:
-        return self.tagged + self.empty + self.failed
+        return self.tagged + self.unchanged + self.empty + self.failed
 
     def __str__(self) -> str:
-        line = (
-            f"{self.records} in = {self.tagged} tagged + {self.empty} empty + {self.failed} failed"
+        done = f"{self.tagged} tagged" + (
+            f" + {self.unchanged} unchanged" if self.unchanged else ""
         )
+        line = f"{self.records} in = {done} + {self.empty} empty + {self.failed} failed"
         return f"{line}\n{unlike_warning(self.unlike)}" if self.unlike else line
 
 
@@ -51,7 +54,7 @@ class Tally:
         self.summary.unlike = unlike_share(self._unlike, self._sampled)
         for problem in group.problems:
             self.fail(problem)
-        return group.tagged + group.empty + len(group.problems)
+        return group.documents
 
     def watch(self, groups: Iterable[Tagged]) -> Iterator[Tagged]:
         with progress("Documents tagged") as advance:

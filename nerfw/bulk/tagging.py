@@ -13,6 +13,7 @@ from nerfw.bulk.journal import open_journal
 from nerfw.bulk.run import Run
 from nerfw.bulk.summary import Summary as Summary
 from nerfw.bulk.summary import Tally
+from nerfw.bulk.updating import tag_only_new
 from nerfw.data import Document, PathName
 from nerfw.errors import ConfigError, InputError
 from nerfw.files import Writer
@@ -33,6 +34,7 @@ def tag_files(
     corrections: PathName | None = None,
     settings: Mapping[str, Any] | None = None,
     resume: bool = False,
+    only_new: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
     executor: str | None = None,
@@ -44,7 +46,8 @@ def tag_files(
     `writing` names in `columns` is written. With no `output`, the result goes to standard output.
     Each bad record is logged and counted, and the rest go on.
     `keep_entities` runs only the stages, on the entities that the inputs have. `corrections` and
-    `settings` are those of `Model.adjusted`.
+    `settings` are those of `Model.adjusted`. `only_new` adds new and changed notes to the output
+    of earlier such runs.
     """
     model, reading, writing = Path(model), reading or {}, writing or {}
     paths = list(map(Path, [inputs] if isinstance(inputs, str | os.PathLike) else inputs))
@@ -63,10 +66,16 @@ def tag_files(
     )
     # A pipe cannot be gone through twice.
     resumable = not any(Source(path).is_pipe for path in [writer.path, *read])
+    if only_new and Source(writer.path).is_pipe:
+        raise ConfigError("--only-new adds to a file. Name it with -o.")
     if resume and not resumable:
         raise ConfigError("--resume works on files, not pipes. Name the input, and use -o.")
-    if resumable and any(writer.path.resolve().is_relative_to(path.resolve()) for path in read):
+    if (resumable or only_new) and any(
+        writer.path.resolve().is_relative_to(path.resolve()) for path in read
+    ):
         raise InputError("The output would become input. Choose another folder.", writer.path)
+    if only_new:
+        return tag_only_new(run)
     return _tag_all(run, resumable=resumable, resume=resume)
 
 

@@ -29,6 +29,9 @@ from nerfw.cli import _input, _options
 )
 @_options.settings
 @click.option("--resume", is_flag=True, help="Go on with a run that was stopped.")
+@click.option(
+    "--only-new", is_flag=True, help="Add new and changed notes to the output of earlier such runs."
+)
 @_options.jobs
 @_options.scheduler
 @click.option("--executor", metavar="NAME", help="Run the tasks with this executor plugin.")
@@ -55,9 +58,11 @@ def command(
 
         run["settings"] = parse_settings(run["settings"])
     if texts:
-        if inputs or run["keep_entities"] or run["resume"] or run["scheduler"]:
+        if inputs or any(
+            run[name] for name in ("keep_entities", "resume", "only_new", "scheduler")
+        ):
             raise click.UsageError(
-                "--text goes with no INPUT, --keep-entities, --resume or --scheduler."
+                "--text goes with no INPUT, --keep-entities, --resume, --only-new or --scheduler."
             )
         return _tag_texts(model, texts, output, run)
     if not inputs and sys.stdin.isatty():

@@ -48,6 +48,7 @@ def stream(
     meta_table: PathName | None = None,
     meta_pattern: str | None = None,
     root: Path | None = None,
+    skip: Callable[[Source], bool] | None = None,
     **format_options: Any,
 ) -> Iterator[Document]:
     """Read documents one by one from a file, a folder, a zip file, or `-` for standard input.
@@ -60,7 +61,8 @@ def stream(
     `annotations=False` ignores the file's entities. `pieces` lets plain text of any size come in
     pieces. `tolerate_slips` accepts any share of annotations that miss their text. `on_error` gets
     each bad record, and the rest go on. `meta_table` and `meta_pattern` fill `Document.meta`.
-    Documents with no id of their own are named by their path from `root`.
+    Documents with no id of their own are named by their path from `root`. `skip` is asked before
+    each file whose documents depend on no other file, and come out before the next file is read.
     """
     path, registry = Path(path), registry or default_registry()
     table = Path(meta_table) if meta_table else None
@@ -100,8 +102,13 @@ def stream(
     parts = Parts(path, archive.members if archive else ())
     lists = PredictionLists() if isinstance(reader, FolderFormat) else None
 
+    if annotations or reader.has_copies or join_rows or archive or lists:
+        skip = None
+
     def records() -> Iterator[tuple[Document, Source]]:
         for source in _selected(reader, files(), path) if in_folder else [whole]:
+            if skip and skip(source):
+                continue
             held_out = in_folder and annotations and parts.is_held_out(source.path)
             for record in _records(reader.read_pieces if pieces else reader.read, source):
                 if isinstance(record, Document):

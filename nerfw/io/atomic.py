@@ -37,19 +37,35 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
         return
     path = path.resolve()
     make_folder(path.parent)
-    draft = beside(path, f"{os.urandom(4).hex()}.partial")
-    nameless = _open_nameless(path.parent)
-    try:
-        with nameless or open(draft, "x+b", opener=open_private) as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-            if nameless:
+    if nameless := _open_nameless(path.parent):
+        with nameless:
+            yield nameless
+            _sync(nameless)
+            with _draft_file(path) as draft:
                 # Any `src_dir_fd` makes Python call linkat, which follows the /proc link.
-                os.link(f"/proc/self/fd/{file.fileno()}", draft, src_dir_fd=file.fileno())
-        commit(draft, path)
-    finally:
+                os.link(f"/proc/self/fd/{nameless.fileno()}", draft, src_dir_fd=nameless.fileno())
+    else:
+        with _draft_file(path) as draft, open(draft, "x+b", opener=open_private) as file:
+            yield file
+            _sync(file)
+
+
+@contextmanager
+def _draft_file(path: Path) -> Iterator[Path]:
+    """Writers take turns, so that each can clear up after one that was killed."""
+    draft = beside(path, "partial")
+    with locked(path):
         draft.unlink(missing_ok=True)
+        try:
+            yield draft
+            commit(draft, path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def _sync(file: BinaryIO) -> None:
+    file.flush()
+    os.fsync(file.fileno())
 
 
 def write_file(path: Path, chunks: Iterable[bytes]) -> None:

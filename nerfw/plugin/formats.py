@@ -112,6 +112,13 @@ class Format(Generic[OptionsT]):
         """The file's bytes. Override this if a file is more than its groups in a row."""
         return rendered
 
+    def rows(self, source: Source, spans: Sequence[range]) -> Iterator[bytes]:
+        """Each span of an earlier output's rows, one an entity, as `assemble` takes them.
+
+        `tag --only-new` needs this unless `assemble` gives a header, then the groups unchanged.
+        """
+        raise NotImplementedError
+
     def holds_attribute(self, entity: Entity, name: str) -> bool:
         """Override this if the format has a place for some attributes only."""
         return Holds.ATTRIBUTES in self.holds or (name == "concept" and Holds.CODES in self.holds)

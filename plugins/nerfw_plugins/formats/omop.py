@@ -2,8 +2,10 @@
 
 import datetime
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from array import array
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.util import find_spec
+from itertools import accumulate
 from typing import Any
 
 from nerfw.io.delimited import DelimitedFile, as_text
@@ -102,6 +104,18 @@ class Omop(Format[OmopOptions]):
         for data in rendered:
             lines = [line.lstrip(b"0123456789") for line in data.splitlines(keepends=True)]
             yield b"".join(map(b"%d%b".__mod__, zip(self._ids(len(lines)), lines, strict=True)))
+
+    def rows(self, source: Source, spans: Sequence[range]) -> Iterator[bytes]:
+        if self._is_parquet():
+            from nerfw_plugins.formats.parquet_output import parquet_rows
+
+            yield from parquet_rows(source, spans)
+            return
+        with source.open() as file:
+            starts = array("q", accumulate(map(len, file)))  # The header ends where row 0 starts.
+            for span in spans:
+                file.seek(starts[span.start])
+                yield file.read(starts[span.stop] - starts[span.start])
 
     def _ids(self, count: int) -> range:
         self._next_id += count

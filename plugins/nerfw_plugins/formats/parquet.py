@@ -1,6 +1,6 @@
 """Parquet: notes in, and a row per entity out. pyarrow is imported only once it is needed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
@@ -76,6 +76,11 @@ class Parquet(EntityTable[RecordOptions]):
         from nerfw_plugins.formats.parquet_output import from_bytes, parquet_chunks
 
         return parquet_chunks(map(from_bytes, rendered), self._table([]))
+
+    def rows(self, source: Source, spans: Sequence[range]) -> Iterator[bytes]:
+        from nerfw_plugins.formats.parquet_output import parquet_rows
+
+        return parquet_rows(source, spans)
 
     def _table(self, documents: list[Document]) -> Any:
         import numpy as np

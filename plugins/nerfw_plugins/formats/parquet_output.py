@@ -2,16 +2,18 @@
 
 import io
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, groupby, pairwise
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
-from pyarrow.parquet import ParquetWriter
+from pyarrow.parquet import ParquetFile, ParquetWriter
 
-from nerfw.plugin import InputError
+from nerfw.plugin import InputError, Source
 from nerfw_plugins.formats.attributes import text_of
 
 _ROW_GROUP_BYTES = 16 << 20
+_ROWS_GATHERED = 250_000
 
 
 def to_bytes(table: Any) -> bytes:
@@ -50,6 +52,26 @@ def parquet_chunks(tables: Iterable[Any], empty: Any) -> Iterator[bytes]:
             sink.seek(0)
             sink.truncate()
     yield sink.getvalue()
+
+
+def parquet_rows(source: Source, spans: Sequence[range]) -> Iterator[bytes]:
+    """Each span of a file's rows. Many are gathered at once, so their order costs little."""
+    ends = np.cumsum([len(span) for span in spans])
+    with source.open() as opened:
+        file = ParquetFile(opened)
+        sizes = [file.metadata.row_group(number).num_rows for number in range(file.num_row_groups)]
+        firsts = np.cumsum([0, *sizes])
+        for _, numbers in groupby(range(len(spans)), lambda number: ends[number] // _ROWS_GATHERED):
+            batch = [spans[number] for number in numbers]
+            rows = np.concatenate([np.arange(span.start, span.stop) for span in batch])
+            groups = np.searchsorted(firsts, rows, side="right") - 1
+            by_group = pa.concat_tables(
+                file.read_row_group(group).take(rows[groups == group] - firsts[group])
+                for group in np.unique(groups).tolist()
+            )
+            table = by_group.take(np.argsort(np.argsort(groups, kind="stable")))
+            for start, stop in pairwise(np.cumsum([0, *map(len, batch)]).tolist()):
+                yield to_bytes(table[start:stop])
 
 
 def _row_groups(tables: Iterable[Any]) -> Iterator[list[Any]]:

@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from nerfw.errors import ConfigError, unknown_name
-from nerfw.plugin.language import read_language
 from nerfw.plugin.resources import LanguageResourceOptions
 from nerfw.progress import log
-from nerfw.recipes import toml_file
+from nerfw.recipes.layers import find_language
 from nerfw.registry import Registry, default_registry
 
 
@@ -20,7 +19,7 @@ def download(
     if name in registry.names("resource"):
         entries = [registry.find("resource", name)]
     elif name in registry.names("language") or Path(name).is_file():
-        language = read_language(toml_file("language", name, registry))
+        language = find_language(name, registry)
         options = {"language": language.code, **options}
         entries = [
             entry

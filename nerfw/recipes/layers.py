@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import count
 from os import PathLike
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any
 from nerfw.config import GROUPS, SLOT_KINDS, Config
 from nerfw.data import PathName
 from nerfw.errors import ConfigError, unknown_name
-from nerfw.plugin.language import read_toml
+from nerfw.plugin.language import Language, read_language, read_toml
 from nerfw.recipes.merging import Recipe, Selection, merge
 from nerfw.registry import Registry
 from nerfw.terms.files import FinderOptions
@@ -46,6 +47,12 @@ def toml_file(kind: str, source: PathName, registry: Registry) -> Path:
         problem = unknown_name(kind, str(source), registry.names(kind))
         raise ConfigError(f"{problem} The path of a TOML file works too.")
     return Path(source)
+
+
+def find_language(source: PathName, registry: Registry) -> Language:
+    """The pack with this code or at this path, with all that it extends."""
+    file_of = partial(toml_file, "language", registry=registry)
+    return read_language(file_of(source), file_of)
 
 
 def read_recipe(source: PathName | Mapping[str, Any], registry: Registry) -> Recipe:

@@ -4,8 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from nerfw.config import SLOT_KINDS, Config
-from nerfw.plugin.language import read_language
-from nerfw.recipes.layers import toml_file
+from nerfw.recipes.layers import find_language
 from nerfw.recipes.merging import Recipe
 from nerfw.registry import Registry, default_registry
 
@@ -17,7 +16,7 @@ def recipe_text(config: Config, registry: Registry | None = None) -> str:
     registry, table = registry or default_registry(), config.model_dump(mode="json")
     code = config.language.code
     installed = code in registry.names("language")
-    if installed and read_language(toml_file("language", code, registry)) == config.language:
+    if installed and find_language(code, registry) == config.language:
         table["language"] = code
     for key in SLOT_KINDS:
         if table[key] is None:

@@ -8,8 +8,14 @@ from typing import Any
 from nerfw.config import GROUPS, SLOT_KINDS, Config
 from nerfw.data import PathName
 from nerfw.errors import ConfigError, unknown_name
-from nerfw.plugin.language import Language, read_language
-from nerfw.recipes.layers import DEFAULT, read_base, read_recipe, spell_layer, toml_file
+from nerfw.plugin.language import Language
+from nerfw.recipes.layers import (
+    DEFAULT,
+    find_language,
+    read_base,
+    read_recipe,
+    spell_layer,
+)
 from nerfw.recipes.merging import Recipe, merge, nest
 from nerfw.registry import Registry, default_registry
 from nerfw.terms.files import TermFile
@@ -170,6 +176,6 @@ def _language(source: Any, registry: Registry) -> Language:
             f"Name the language with --lang: {', '.join(registry.names('language'))}."
         )
     if isinstance(source, str | PathLike):
-        return read_language(toml_file("language", source, registry))
+        return find_language(source, registry)
     language: Language = Language.parse(source, "language")
     return language

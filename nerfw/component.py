@@ -57,6 +57,8 @@ def _explain(problem: Mapping[str, Any], options: type[Options]) -> str:
     if problem["type"] == "missing":
         return f"The option {name!r} is required."
     reason = problem["msg"].removeprefix("Value error, ").rstrip(".")
+    if name and problem["type"] == "value_error" and isinstance(problem["input"], dict):
+        return f"In {name!r}: {reason}."  # A whole table would bury the reason.
     return f"Bad value {problem['input']!r} for {name!r}: {reason}." if name else f"{reason}."
 
 

@@ -1,9 +1,10 @@
 """Stages: they work on the entities that the tagger found."""
 
 from nerfw.plugin import Component, hookimpl
+from nerfw_plugins.stages.attributes import ATTRIBUTES
 from nerfw_plugins.stages.context import CONTEXT
 
 
 @hookimpl
 def nerfw_stages() -> list[Component]:
-    return [CONTEXT]
+    return [CONTEXT, ATTRIBUTES]

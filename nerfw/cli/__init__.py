@@ -64,5 +64,9 @@ def main() -> None:
     """Named entity recognition for clinical text."""
     # Idle BLAS threads would spin beyond --jobs. Code that gains from more asks for them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # These caches would keep a thousand CPU kernels, one for each batch shape, and few recur.
+    for cache in "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY":
+        os.environ.setdefault(cache, "32")
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")  # `download` converts by itself.
     log.setLevel(logging.INFO)
     log.handlers, log.propagate = [_ToStandardError()], False

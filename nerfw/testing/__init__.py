@@ -38,6 +38,10 @@ def check_component(
     if kind in PART_KINDS:
         choice = {"use": name, **options}
         check_part(kind, choice, layer, language, settings or {}, documents, registry)
+    elif kind == "member":
+        members = {"linear": False, "window": False, name: options}
+        choice = {"use": "chain", "members": members}
+        check_part("tagger", choice, layer, language, settings or {}, documents, registry)
     elif kind == "format":
         check_format(name, options, documents, registry)
     elif kind == "scorer":

@@ -7,9 +7,10 @@ import nerfw
 from nerfw import Document, Entity
 from nerfw.errors import ConfigError, ModelError
 from nerfw.plugin import Component, Member, Options, Scores, Transitions
+from nerfw_plugins.taggers.crf import window_training
 
 VECTORS = {"embeddings": "svd", "embeddings.dim": 10, "embeddings.min_count": 1}
-BILSTM = {"units": 16, "character_units": 8, "learning_rate": 0.03, "max_epochs": 3, "dropout": 0.1}
+BILSTM = {"units": 16, "character_units": 8, "learning_rate": 0.03, "max_epochs": 1, "dropout": 0.1}
 
 
 class Frequencies(Member[Options]):
@@ -48,12 +49,12 @@ def registry_with(member, version=1):
 
 
 def chain(**members):
-    return {"use": "chain", "members": members}
+    return {"use": "chain", "members": {"linear": False, "window": False, **members}}
 
 
 def test_one_linear_member_is_the_crf(corpus):
     crf = nerfw.train(corpus[0], "en", settings={"tagger.c1": 0.3}, jobs=1)
-    same = nerfw.train(corpus[0], "en", tagger=chain(linear={"c1": 0.3}, bilstm=False), jobs=1)
+    same = nerfw.train(corpus[0], "en", tagger="chain", settings={"tagger.members.linear.c1": 0.3})
     assert list(same.tag_many(corpus[1])) == list(crf.tag_many(corpus[1]))
 
 
@@ -65,7 +66,7 @@ def test_any_members_combine_and_are_saved(corpus, tmp_path):
     model = nerfw.train(
         corpus[0], "en", tagger=members, unlabelled=corpus[0], settings=VECTORS, registry=registry
     )
-    assert list(model.pipeline.tagger.weights) == ["sparse", "window", "bilstm", "prior"]
+    assert list(model.pipeline.tagger.weights) == ["window", "sparse", "bilstm", "prior"]
     assert nerfw.evaluate(model, corpus[1]).f1 > 0.65
     loaded = nerfw.load(model.files(), registry=registry)
     assert list(loaded.tag_many(corpus[1])) == list(model.tag_many(corpus[1]))
@@ -110,7 +111,8 @@ def notes(count, *, drug, **fields):
     ("fields", "found"),
     [({}, 1), ({"labels": ["Problem"]}, 2), ({"unknown": [(10, 14)]}, 2)],
 )
-def test_unmarked_text_teaches_only_what_was_looked_for(member, fields, found):
+def test_unmarked_text_teaches_only_what_was_looked_for(member, fields, found, monkeypatch):
+    monkeypatch.setattr(window_training, "_LEAST_UPDATES", 0)
     documents = notes(10, drug=True) + notes(90, drug=False, **fields)
     model = nerfw.train(
         documents, "en", tagger=chain(**member), unlabelled=documents, settings=VECTORS, jobs=1

@@ -15,6 +15,8 @@ SETTINGS = {
     "annotators.pos": "column",
 }
 TINY = {"dim": 8, "epochs": 1}
+BILSTM = {"units": 16, "character_units": 8, "max_epochs": 2, "min_updates": 20}
+BILSTM["learning_rate"] = 0.03
 # The arguments of those that need any. A `path` names a file of the fixture `files`.
 RECIPES = {
     ("annotator", "column"): {"layer": "pos"},
@@ -30,15 +32,10 @@ RECIPES = {
     ("feature", "gazetteer"): {"options": {"path": "terms.txt"}},
     ("finder", "lists"): {"options": {"files": ["terms.txt"]}},
     ("format", "doccano"): {"options": {"offsets": "utf-16"}},
-    ("tagger", "bilstm-crf"): {
-        "options": {
-            "units": 16,
-            "character_units": 8,
-            "max_epochs": 2,
-            "min_updates": 20,
-            "learning_rate": 0.03,
-        }
-    },
+    ("member", "bilstm"): {"options": BILSTM},
+    ("member", "window"): {"options": {"units": 16}},
+    ("tagger", "bilstm-crf"): {"options": BILSTM},
+    ("tagger", "chain"): {"options": {"members": {"window": False}}},
 }
 # These need trained models, so the tests that make such models check them.
 ELSEWHERE = {"stanza", "transformer", "encoder"}

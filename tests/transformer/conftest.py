@@ -30,6 +30,7 @@ def encoders(corpus, tmp_path_factory):
         "bert": transformers.BertTokenizer(vocabulary, do_lower_case=False),
         "roberta": byte_pairs,
         "modernbert": byte_pairs,
+        "longformer": byte_pairs,
     }
     folder = tmp_path_factory.mktemp("encoders")
     torch.manual_seed(0)
@@ -37,6 +38,8 @@ def encoders(corpus, tmp_path_factory):
         config = transformers.AutoConfig.for_model(
             kind, vocab_size=len(tokenizer), pad_token_id=tokenizer.pad_token_id, **SIZES
         )
+        if kind == "longformer":
+            config.attention_window = [8] * 3
         transformers.AutoModelForMaskedLM.from_config(config).save_pretrained(folder / kind)
         tokenizer.save_pretrained(folder / kind)
     return folder

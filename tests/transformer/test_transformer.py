@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from nerfw.chain.calibration import fit_weights, mix
 from nerfw.errors import ConfigError
 from nerfw.testing import check_component
 from nerfw_plugins.taggers.neural import training
+from nerfw_plugins.taggers.transformer import int8
 from nerfw_plugins.taggers.transformer.inference import TrainedEncoder
 
 ENCODERS = "nerfw_plugins.taggers.transformer.encoders"
@@ -21,10 +23,10 @@ def entities(model, documents):
     return [document.entities for document in model.tag_many(documents)]
 
 
-def scores(model, documents, int8=True):
+def scores(model, documents, quantised=True):
     pipeline = model.pipeline
     network = TrainedEncoder(
-        pipeline.tagger.members["encoder"].state(), pipeline.scheme.chains, int8
+        pipeline.tagger.members["encoder"].state(), pipeline.scheme.chains, quantised
     )
     return network.score(pipeline.batch(documents), 1).emissions
 
@@ -63,8 +65,34 @@ def test_a_sentence_of_many_windows_is_tagged_to_its_end(model):
 
 
 def test_int8_is_close_to_float32(model, corpus):
-    exact = scores(model, corpus[1], int8=False)
-    assert np.abs(scores(model, corpus[1]) - exact).mean() < 0.03 * exact.std()
+    exact = scores(model, corpus[1], quantised=False)
+    assert 0 < np.abs(scores(model, corpus[1]) - exact).mean() < 0.03 * exact.std()
+
+
+def test_int8_gives_the_same_scores_without_its_instructions(model, corpus, monkeypatch):
+    native = scores(model, corpus[1])
+    monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: False)
+    assert np.array_equal(scores(model, corpus[1]), native)
+
+
+def test_integer_sums_are_exact_beyond_the_precision_of_float32():
+    rows, weights = np.random.default_rng(0).integers(120, 128, (2, 5, 3001), np.int8)
+    found = int8._product(torch.from_numpy(rows), torch.from_numpy(weights).T.float())
+    assert np.array_equal(found, rows.astype(int) @ weights.T.astype(int))
+
+
+def test_loading_says_how_the_encoder_computes(model, caplog):
+    with caplog.at_level("INFO", "nerfw"):
+        nerfw.load(model.files())
+    assert "The encoder tags in 8-bit integers." in caplog.messages
+
+
+def test_its_crf_is_tunable(train_tiny):
+    few, many = (
+        train_tiny({"c1": c1}, features=["word"]).pipeline.tagger.state()["linear.weights"]
+        for c1 in (1, 0)
+    )
+    assert len(few) < len(many) / 2
 
 
 def test_the_crf_makes_up_for_a_poor_encoder(train_tiny, corpus):
@@ -97,7 +125,7 @@ def test_lower_layers_stay_and_the_top_is_dropped(model, encoders):
     assert f"encoder.{name(2)}" not in after
 
 
-@pytest.mark.parametrize("kind", ["bert", "roberta", "modernbert"])
+@pytest.mark.parametrize("kind", ["bert", "roberta", "modernbert", "longformer"])
 def test_scores_follow_the_encoders_own_states(kind, train_tiny, encoders):
     trained = train_tiny({"encoder": str(encoders / kind), "depth": 1, "frozen": 1})
     state, words = (
@@ -109,9 +137,18 @@ def test_scores_follow_the_encoders_own_states(kind, train_tiny, encoders):
     states = AutoModel.from_pretrained(encoders / kind)(**inputs).last_hidden_state[0].detach()
     means = [states[slice(*inputs.word_to_tokens(word))].mean(0) for word in range(len(words))]
     expected = 4 * (np.stack(means) @ state["output.weight"].T + state["output.bias"])
-    found = scores(trained, [nerfw.Document("1", " ".join(words))], int8=False)
+    found = scores(trained, [nerfw.Document("1", " ".join(words))], quantised=False)
     assert np.allclose(found, expected, atol=0.02 * expected.std())
-    assert trained.tag("pain " * 200).text  # No window passes the encoder's last position.
+    # No window passes the encoder's last position, and each word is read.
+    long = scores(trained, [nerfw.Document("1", "pain " * 200)])
+    assert len(long) == 200 and np.isfinite(long).all() and np.ptp(long, axis=1).min() > 0
+
+
+def test_a_longformer_can_lose_its_top_layers(train_tiny, encoders, corpus):
+    trained = train_tiny({"encoder": str(encoders / "longformer")})
+    assert trained.pipeline.tagger.state()["encoder.config"]["attention_window"] == [8, 8]
+    loaded = nerfw.load(trained.files())
+    assert np.array_equal(scores(loaded, corpus[1]), scores(trained, corpus[1]))
 
 
 def test_a_resumed_training_gives_the_same_model(train_tiny, corpus, tmp_path, monkeypatch, caplog):
@@ -179,18 +216,44 @@ def change_config(**changes):
 
 
 @pytest.mark.parametrize(
-    "damage",
+    ("damage", "cause"),
     [
-        pickle_weights,
-        lose_tokenizer,
-        change_config(num_hidden_layers=9),
-        change_config(model_type="own", auto_map={"AutoConfig": "own.Config"}),
+        (pickle_weights, "only as a pickle.*nerfw download encoder"),
+        (lose_tokenizer, "no vocabulary"),
+        (change_config(num_hidden_layers=9), "weights lack encoder.layer"),
+        (change_config(model_type="own", auto_map={"AutoConfig": "own.Config"}), "own code"),
     ],
 )
-def test_an_unfit_encoder_is_refused(damage, train_tiny, encoders, tmp_path):
+def test_an_unfit_encoder_is_refused(damage, cause, train_tiny, encoders, tmp_path):
     damage(shutil.copytree(encoders / "bert", tmp_path / "encoder"))
-    with pytest.raises(ConfigError, match="must hold an encoder's"):
+    with pytest.raises(ConfigError, match=cause):
         train_tiny({"encoder": str(tmp_path / "encoder")})
+
+
+def test_an_old_folder_is_converted_once(train_tiny, encoders, corpus, tmp_path, monkeypatch, cli):
+    """Pickled weights, no `model_type`, and a cased vocabulary that does not say so."""
+    monkeypatch.setattr(f"{ENCODERS}.user_cache_path", lambda _: tmp_path / "cache")
+    old = shutil.copytree(encoders / "bert", tmp_path / "old")
+    pickle_weights(old)
+    config = json.loads((old / "config.json").read_text())
+    del config["model_type"], config["architectures"]
+    (old / "config.json").write_text(json.dumps(config))
+    vocabulary = AutoTokenizer.from_pretrained(encoders / "bert").get_vocab()
+    (old / "vocab.txt").write_text("\n".join(sorted(vocabulary, key=vocabulary.get)), "utf-8")
+    for path in old.glob("tokenizer*"):
+        path.unlink()
+    converted = cli(["download", "encoder", "--set", f"name={old}"]).stdout.strip()
+    assert not list(Path(converted).glob("*.bin"))
+    found, expected = (scores(train_tiny(o), corpus[1]) for o in ({"encoder": converted}, {}))
+    assert np.array_equal(found, expected)
+
+
+def test_a_pickle_of_more_than_weights_is_not_converted(encoders, tmp_path, monkeypatch, cli):
+    monkeypatch.setattr(f"{ENCODERS}.user_cache_path", lambda _: tmp_path / "cache")
+    old = shutil.copytree(encoders / "bert", tmp_path / "old")
+    pickle_weights(old)
+    torch.save({"folder": tmp_path}, old / "pytorch_model.bin")
+    assert "more than weights" in cli(["download", "encoder", "--set", f"name={old}"], 1).output
 
 
 def test_with_vectors_its_crf_has_a_hidden_layer(train_tiny, corpus, tmp_path):

@@ -7,6 +7,7 @@ from nerfw.plugin import Component, hookimpl
 _SUMMARIES = {
     "default": "What every other recipe starts from",
     "crf": "The CRF with its features, and what it learns from unlabelled text",
+    "chain": "The CRF's members and features, for you to add other members to",
     "bilstm-crf": "The BiLSTM-CRF, with features beside its characters and vectors",
     "transformer": "A fine-tuned encoder, joined by the CRF with its features",
     "fast": "For speed, with no extra and no download: the CRF",

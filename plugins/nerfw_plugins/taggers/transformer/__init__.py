@@ -20,7 +20,7 @@ class EncoderOptions(TrainingOptions):
     empty_sentences: float = Field(0.5, gt=0, le=1)
     """The share of the sentences without entities that an epoch reads."""
     int8: bool = True
-    """Tag in 8-bit integers on a CPU that has instructions for them."""
+    """Tag in 8-bit integers, on every CPU. With AVX-512 VNNI, that is faster than float32."""
     batch_size: int = Field(24, ge=1)
     """Sentences in one update, before those without entities are thinned out."""
     learning_rate: float = Field(1e-4, gt=0)
@@ -37,4 +37,4 @@ class EncoderOptions(TrainingOptions):
 
 class DownloadOptions(Options):
     name: str
-    """The encoder's name on the Hugging Face Hub, as OWNER/NAME."""
+    """The encoder's name on the Hugging Face Hub, as OWNER/NAME; or a folder to convert."""

@@ -57,7 +57,7 @@ def _restored(state: State, chains: Sequence[Chain], int8: bool) -> EncoderNetwo
     network = EncoderNetwork(rebuild(state["config"]), chains).eval().requires_grad_(False)
     tensors = {name: torch.from_numpy(state[name]) for name in network.state_dict()}
     network.load_state_dict(tensors, assign=True)
-    if int8 and torch.cpu._is_vnni_supported():
+    if int8:
         quantise_layers(network.encoder)
     # The pieces' vectors, often most of the weights, stay in float16.
     table = network.encoder.get_input_embeddings()

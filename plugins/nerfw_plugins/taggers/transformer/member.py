@@ -1,6 +1,6 @@
 """The `encoder` member."""
 
-from nerfw.plugin import Batch, Context, DevSet, Gold, Member, Scores, State
+from nerfw.plugin import Batch, Context, DevSet, Gold, Member, Scores, State, log
 from nerfw_plugins.taggers.transformer import EncoderOptions
 from nerfw_plugins.taggers.transformer.inference import TrainedEncoder
 from nerfw_plugins.taggers.transformer.tuning import fine_tune
@@ -31,6 +31,7 @@ class EncoderMember(Member[EncoderOptions]):
 
     def restore(self, state: State) -> None:
         self._state, self._encoder = state, self._trained(state)
+        log.info("The encoder tags in %s.", "8-bit integers" if self.options.int8 else "float32")
 
     def _trained(self, state: State) -> TrainedEncoder:
         return TrainedEncoder(state, self._scheme.chains, self.options.int8)

@@ -1,6 +1,5 @@
 """Fine-tunes an encoder with the neural taggers' training loop."""
 
-import os
 from collections.abc import Callable
 from typing import Any
 
@@ -23,9 +22,6 @@ def fine_tune(
     context: Context,
 ) -> State:
     """Give the state of a `TrainedEncoder`."""
-    # torch keeps a thousand CPU kernels, one for each shape, and hardly a batch's shape recurs.
-    for cache in "ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY":
-        os.environ.setdefault(cache, "32")
     encoder, splitting = encoders.open_pretrained(options, context.language)
     network = EncoderNetwork(encoder, context.scheme.chains, options.dropout)
     network.set_prior(gold.tag_counts())

@@ -116,6 +116,8 @@ class Document(Struct, frozen=True, eq=False):
     """True if it was read with its corpus's training part, but lies in the test or dev part."""
     predicted_by: str = ""
     """Which model and which version of nerfw made the predictions. `==` ignores it."""
+    weight: float = 1.0
+    """In training, it counts as much as this many copies of it."""
 
     def __post_init__(self) -> None:
         text = self.text

@@ -1,6 +1,7 @@
 """A trained pipeline: it tags text, and is saved and loaded."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from importlib.metadata import version
 from itertools import count, repeat
 from math import isnan
@@ -11,6 +12,7 @@ from nerfw import folder
 from nerfw.config import SLOT_KINDS, Config, kind_of
 from nerfw.data import Document, PathName, in_groups, provenance
 from nerfw.errors import ConfigError, InputError, ModelError, PluginError
+from nerfw.native.forking import no_forks
 from nerfw.pipeline import Pipeline
 from nerfw.registry import Registry, default_registry
 
@@ -35,6 +37,11 @@ class Model:
         config = self.config
         steps = [choice.use for choice in (config.tagger, *config.stages.values()) if choice]
         return f"<nerfw.Model {config.language.code} {' > '.join(steps)}: {', '.join(self.labels)}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A model is copied, and sent to another process, as the files that `save` would write."""
+        registry = None if self.pipeline.registry is default_registry() else self.pipeline.registry
+        return partial(load, jobs=self.pipeline.jobs, registry=registry), (self.files(),)
 
     @property
     def config(self) -> Config:
@@ -103,7 +110,8 @@ class Model:
                 )
             if not keep:  # No part can read the gold.
                 group = [note.with_entities(()) if note.entities else note for note in group]
-            entities = self.pipeline.entities(self.pipeline.batch(group), keep=keep)
+            with no_forks():
+                entities = self.pipeline.entities(self.pipeline.batch(group), keep=keep)
             yield from map(Document.with_found, group, entities, repeat(self._provenance()))
 
     def _provenance(self) -> str:

@@ -53,7 +53,7 @@ def blend(gold: list[Document], taught: list[Document]) -> list[Document]:
         sum(len(document.text) for document in side) for side in (gold, taught)
     )
     factor = min(max(taught_size // gold_size, 1), _MOST_WEIGHT)
-    return gold * factor + taught
+    return [document.with_fields(weight=factor * document.weight) for document in gold] + taught
 
 
 def _check(teacher: Model, student: Pipeline, labels: Sequence[str], tokens: int) -> None:

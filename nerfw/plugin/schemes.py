@@ -63,7 +63,13 @@ class Scheme(Part[SchemeOptionsT], ABC):
     def gold(self, batch: Batch) -> Gold:
         """Those tags, with the documents' weights and the tags that partial labels leave open."""
         tags = self.encode(batch)
-        weights = np.ones(len(batch.sentence_bounds) - 1)
+        weights = np.array([document.weight for document in batch.documents], float)
+        if not (usable := np.isfinite(weights) & (weights > 0)).all():
+            document = batch.documents[usable.argmin()]
+            raise InputError(
+                f"Document {document.id!r} has the weight {document.weight}. Give one above 0."
+            )
+        weights = weights[batch.document_ids[batch.sentence_bounds[:-1]]]
         rows, masks = self._masks(batch, tags)
         return Gold(tags, self.tag_bounds, batch.sentence_bounds, weights, rows, masks)
 

@@ -72,7 +72,7 @@ def test_threads_reach_the_same_weights_as_one():
 def test_it_learns_nested_and_discontinuous_entities(model):
     shapes = nerfw.evaluate(model, TRAIN).shapes
     assert shapes["inner"].f1 > 0.95 and shapes["discontinuous"].f1 > 0.95
-    assert nerfw.evaluate(model, TEST).f1 > 0.6
+    assert nerfw.evaluate(model, TEST).f1 > 0.71
 
 
 @pytest.mark.parametrize("features", ["word", "word-ngrams", "bag", "char-ngrams", "section,shape"])

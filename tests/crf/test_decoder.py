@@ -118,7 +118,7 @@ def random_document(rng, length, labels):
     entities = [nerfw.Entity.at(str(rng.choice(labels)), 2 * start, 2 * end - 1)] * rng.integers(2)
     unknown = [(2 * token, 2 * token + 1) for token in range(length) if rng.random() < 0.2]
     looked_for = [None, None, ["A"], ["B"], []][rng.integers(5)]
-    fields = {"labels": looked_for, "unknown": unknown}
+    fields = {"labels": looked_for, "unknown": unknown, "weight": rng.choice([1, 0.5, 3])}
     return nerfw.Document("", "w " * length, entities, **fields)
 
 
@@ -159,8 +159,8 @@ def test_the_loss_of_partial_weighted_labels_matches_brute_force(layout, tying):
                 readings = ([chain.tags[tag] for tag in path] for path in paths)
                 allowed = [is_consistent(document, names, marked) for names in readings]
             share = chances[allowed].sum()
-            expected -= np.log(share)
-            amounts = chances - chances * allowed / share
+            expected -= document.weight * np.log(share)
+            amounts = document.weight * (chances - chances * allowed / share)
             for path, amount in zip(paths, amounts, strict=True):
                 d_emissions[np.arange(begin, end), columns.start + np.array(path)] += amount
                 d_start[path[0]] += amount
@@ -179,6 +179,13 @@ def test_whole_labels_have_no_masks():
     documents = [nerfw.Document("", "w w", labels=labels) for labels in (None, ["A", "B", "C"])]
     scheme, batch = scheme_and_batch("layers", documents)
     assert scheme.gold(batch).mask_rows is None
+
+
+@pytest.mark.parametrize("weight", [0, -1, np.inf, np.nan])
+def test_a_weight_must_be_above_zero(weight):
+    scheme, batch = scheme_and_batch("bio", [nerfw.Document("odd", "w", weight=weight)])
+    with pytest.raises(nerfw.NerfwError, match="'odd' has the weight"):
+        scheme.gold(batch)
 
 
 def decode_one(scores, **options):

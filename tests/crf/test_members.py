@@ -64,10 +64,16 @@ def test_any_members_combine_and_are_saved(corpus, tmp_path):
     )
     registry = registry_with(Frequencies)
     model = nerfw.train(
-        corpus[0], "en", tagger=members, unlabelled=corpus[0], settings=VECTORS, registry=registry
+        corpus[0],
+        "en",
+        tagger=members,
+        unlabelled=corpus[0],
+        settings=VECTORS,
+        registry=registry,
+        jobs=1,
     )
     assert list(model.pipeline.tagger.weights) == ["window", "sparse", "bilstm", "prior"]
-    assert nerfw.evaluate(model, corpus[1]).f1 > 0.65
+    assert nerfw.evaluate(model, corpus[1]).f1 > 0.66
     loaded = nerfw.load(model.files(), registry=registry)
     assert list(loaded.tag_many(corpus[1])) == list(model.tag_many(corpus[1]))
 
@@ -109,7 +115,7 @@ def notes(count, *, drug, **fields):
 @pytest.mark.parametrize("member", [{"linear": {}}, {"window": {"units": 8}}, {"bilstm": BILSTM}])
 @pytest.mark.parametrize(
     ("fields", "found"),
-    [({}, 1), ({"labels": ["Problem"]}, 2), ({"unknown": [(10, 14)]}, 2)],
+    [({}, 1), ({"labels": ["Problem"]}, 2), ({"unknown": [(10, 14)]}, 2), ({"weight": 0.01}, 2)],
 )
 def test_unmarked_text_teaches_only_what_was_looked_for(member, fields, found, monkeypatch):
     monkeypatch.setattr(window_training, "_LEAST_UPDATES", 0)
@@ -120,7 +126,23 @@ def test_unmarked_text_teaches_only_what_was_looked_for(member, fields, found, m
     assert len(model.tag("gout with zinc").entities) == found
 
 
-@pytest.mark.parametrize("fields", [{"labels": ["Problem"]}])
+def test_a_weight_counts_as_copies(corpus):
+    few, rest = corpus[0][:10], corpus[0][10:40]
+    settings = {"tagger.temperature": 1, "tagger.tolerance": 1e-9, "tagger.iterations": 300}
+    settings |= {"scheme": "bio", "features": ["shape"], "tokenizer.lower_case_share": 0}
+    settings["privacy.min_notes"] = 1
+    copied, weighted = (
+        [
+            entity.score
+            for document in nerfw.train(heavy + rest, "en", settings=settings).tag_many(rest)
+            for entity in document.entities
+        ]
+        for heavy in (few * 3, [document.with_fields(weight=3) for document in few])
+    )
+    assert len(copied) > 5 and weighted == pytest.approx(copied, abs=0.03)
+
+
+@pytest.mark.parametrize("fields", [{"labels": ["Problem"]}, {"weight": 2}])
 def test_crfsuite_refuses_what_it_cannot_learn(fields):
     documents = notes(3, drug=True) + notes(3, drug=False, **fields)
     with pytest.raises(ConfigError, match="partial labels or weighted"):

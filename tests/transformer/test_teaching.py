@@ -69,6 +69,13 @@ def test_memory_does_not_grow_with_the_text(teacher, text):
     assert peaks[1] - peaks[0] < 100 * len(text)
 
 
+@pytest.mark.parametrize(("taught", "weight"), [(0, 1), (2, 2), (50, 4)])
+def test_gold_weighs_more_beside_much_taught_text(taught, weight):
+    gold, other = nerfw.Document("gold", "text"), nerfw.Document("taught", "text")
+    weights = [document.weight for document in blend([gold], [other] * taught)]
+    assert weights == [weight] + [1] * taught
+
+
 def test_only_gold_is_held_back(teacher, corpus, text):
     batch = teacher.pipeline.batch(blend(corpus[0][:30], teach(teacher, [text] * 5, 10**6)))
     held = {*hold_back(batch, 0.1, 0)[1].document_ids}
@@ -81,12 +88,13 @@ def test_a_student_is_as_sure_as_the_gold_warrants():
         nerfw.Document(
             str(n), "Has gout now.", [nerfw.Entity.at("Problem" if n % 3 else "Drug", 4, 8)]
         )
-        for n in range(1200)
+        for n in range(600)
     ]
-    notes = [nerfw.Document(f"note {n}", "Has gout now.") for n in range(20_000)]
+    notes = [nerfw.Document(f"note {n}", "Has gout now.") for n in range(6000)]
     teacher = nerfw.train(gold, "en", jobs=1)
-    student = nerfw.train(gold, "en", teacher=teacher, unlabelled=notes, features="word", jobs=1)
-    assert 0.55 < student.tag("Has gout now.").entities[0].score < 0.78
+    settings = {"features": ["word"], "embeddings": False, "tagger.held_back": 0.5}
+    student = nerfw.train(gold, "en", teacher=teacher, unlabelled=notes, settings=settings, jobs=1)
+    assert 0.6 < student.tag("Has gout now.").entities[0].score < 0.85
 
 
 def test_repeated_gold_is_held_back_whole(corpus):

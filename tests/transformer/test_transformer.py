@@ -33,7 +33,7 @@ def scores(model, documents, quantised=True):
 
 def test_it_learns_nested_entities(model, corpus):
     found = nerfw.evaluate(model, corpus[0])
-    assert found.f1 > 0.6
+    assert found.f1 > 0.62
     assert found.shapes["nested"].tp
 
 
@@ -262,4 +262,4 @@ def test_with_vectors_its_crf_has_a_hidden_layer(train_tiny, corpus, tmp_path):
     loaded = nerfw.load(tmp_path / "model")
     assert loaded.pipeline.tagger.state()["window.output_weights"].any()
     assert list(loaded.tag_many(corpus[1])) == list(trained.tag_many(corpus[1]))
-    assert nerfw.evaluate(loaded, corpus[1]).f1 > 0.6
+    assert nerfw.evaluate(loaded, corpus[1]).f1 > 0.7

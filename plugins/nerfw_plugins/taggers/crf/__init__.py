@@ -15,11 +15,14 @@ A slice has the emissions of all tags in `linear`, and the hidden units' inputs 
     window     the member; it trains by window_training
 """
 
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
-from nerfw.plugin import Batch, Options
+from nerfw.plugin import Options
+
+if TYPE_CHECKING:  # Listing the plugins starts without NumPy.
+    from nerfw.plugin import Batch
 
 
 class Settings(NamedTuple):
@@ -43,9 +46,9 @@ class LinearOptions(Options):
     tolerance: NonNegativeFloat = 1e-3
     """Stop when five iterations lower the loss by less than this share."""
 
-    def settings(self, train: Batch) -> Settings:
+    def settings(self, train: "Batch") -> Settings:
         # Small corpora need every rare feature, and large ones gain from dropping them.
-        entities = sum(len(document.entities) for document in train.documents)
+        entities = sum(document.weight * len(document.entities) for document in train.documents)
         penalty = 0.25 * corpus_size(entities)
         c1 = penalty if self.c1 is None else self.c1
         c2 = 0.05 + penalty if self.c2 is None else self.c2

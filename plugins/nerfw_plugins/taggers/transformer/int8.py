@@ -50,7 +50,8 @@ def _product(rows: Tensor, weights: Tensor) -> Tensor:
     if weights.dtype == torch.int8:
         return torch._int_mm(rows, weights)
     parts = zip(rows.float().split(_EXACT_TERMS, 1), weights.split(_EXACT_TERMS), strict=True)
-    return reduce(torch.add, ((left @ right).int() for left, right in parts))
+    sums: list[Tensor] = [(left @ right).int() for left, right in parts]
+    return reduce(torch.add, sums)
 
 
 @kernel

@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from nerfw.data import Document, Entity, EntityKey
+from nerfw.data import FLAGS, Document, Entity, EntityKey
 from nerfw.evaluation.counts import FN, FP, TP, Counts
 from nerfw.evaluation.pairing import Pair
 from nerfw.report.tables import COUNT, PERCENT, TEXT, Table, abridged
 
 CODE = "concept"
-_CONTEXT = {"negated", "uncertain", "hypothetical", "historical", "family", "allergy"}
 _REMARKS = {"concept_name", "concept_score", "note"}
 _NO_CODE = {"", "-1"}
 _MISTAKES_LISTED = 5
@@ -48,7 +47,7 @@ def scored_names(pairs: Sequence[Pair]) -> tuple[set[str], set[str]]:
         return set(), set()
     given = {name for _, predicted in pairs for _, name, _ in _claims(predicted)}
     # These come from one stage, and only when true: one that never shows has a recall of 0.
-    attempted = given | _CONTEXT if given & _CONTEXT else given
+    attempted = given if given.isdisjoint(FLAGS) else {*given, *FLAGS}
     return wanted & attempted, wanted - attempted
 
 

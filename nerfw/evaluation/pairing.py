@@ -96,15 +96,19 @@ def annotated_only(documents: Iterable[Document], name: str = "gold") -> list[Do
     annotated = [document for document in documents if document.annotated]
     if not annotated:
         raise InputError(f"The {name} has no annotated documents. Give files that hold entities.")
-    if unreviewed := [document.id for document in annotated if document.predicted]:
-        raise InputError(
-            f"{len(unreviewed):,} of the {len(annotated):,} documents of the {name}, such as "
-            f"{unreviewed[0]!r}, hold a model's predictions, which are not gold. If somebody has "
-            "reviewed them, pass --reviewed."
-        )
+    refuse_predicted(annotated, name)
     plain = [document for document in documents if not document.annotated]
     _warn(plain, f"Documents of the {name} that are not annotated, and so are left out")
     return annotated
+
+
+def refuse_predicted(documents: Sequence[Document], name: str) -> None:
+    if unreviewed := [document.id for document in documents if document.predicted]:
+        raise InputError(
+            f"{len(unreviewed):,} of the {len(documents):,} documents of the {name}, such as "
+            f"{unreviewed[0]!r}, hold a model's predictions, which are not gold. If somebody has "
+            "reviewed them, pass --reviewed."
+        )
 
 
 def _by_id(documents: Iterable[Document], side: str) -> dict[str, Document]:

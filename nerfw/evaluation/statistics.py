@@ -47,7 +47,7 @@ class Estimate:
     """95%. Intervals and tests need two documents or more."""
     runs: int
     spread: float | None
-    """The standard deviation over the runs, if there are several."""
+    """The standard deviation over the runs, if they differ at all."""
     difference: float | None
     """The gain over the baseline."""
     difference_interval: Interval | None
@@ -73,6 +73,7 @@ class Comparison(Tabular):
         """Columns that would be empty or say nothing are left out."""
         estimates = self.systems.values()
         repeated = any(estimate.runs > 1 for estimate in estimates)
+        varied = any(estimate.spread is not None for estimate in estimates)
         compared, corrected = len(estimates) > 1, len(estimates) > 2
         columns = [
             *(
@@ -82,7 +83,7 @@ class Comparison(Tabular):
             ),
             (METRIC_NAMES[self.metric], self.metric, PERCENT, True),
             ("95% CI", "interval", PERCENT, True),
-            ("SD", "spread", PERCENT, repeated),
+            ("SD", "spread", PERCENT, varied),
             ("seeds", "runs", COUNT, repeated),
             ("gain", "difference", DIFFERENCE, compared),
             ("gain 95% CI", "difference_interval", DIFFERENCE, compared),
@@ -93,6 +94,8 @@ class Comparison(Tabular):
         note = f"Intervals: bootstrap over {self.documents:,} documents."
         if compared:
             note += f" p: paired permutation test against {self.baseline}."
+        if repeated and not varied:
+            note += " The seeds made no difference."
         return Table(
             f"{title} ({self.mode})",
             {"system": TEXT} | {name: spec for name, _, spec, _ in shown},
@@ -162,7 +165,9 @@ def compare(
             fmean(run.macro_f1 for run in system),
             intervals.get(name),
             len(system),
-            stdev(values[name]) if len(system) > 1 else None,
+            stdev(values[name])
+            if any(run.documents != system[0].documents for run in system)
+            else None,
             fmean(values[name]) - fmean(values[baseline]) if name in others else None,
             gain_intervals.get(name),
             p.get(name),

@@ -4,16 +4,14 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from nerfw.config import Config
 from nerfw.data import Document, Entity
+from nerfw.evaluation.pairing import tag_unseen
 from nerfw.experiments.corpus import Split
-from nerfw.identity import Identifier
+from nerfw.experiments.setups import Fitting, Setup
 from nerfw.io.cache import digest_of
 from nerfw.pipeline import Pipeline
 from nerfw.progress import log
@@ -21,34 +19,16 @@ from nerfw.registry import Registry
 from nerfw.representations.fitting import corpus_of, fit_cached
 from nerfw.training import train
 
-_LIBRARIES = ("clinical-nerfw", "numpy", "numba", "scipy", "gensim")
-
-
-class Fitting(NamedTuple):
-    """The training of one representation into the cache."""
-
-    title: str
-    config: Config
-    slot: str
-    layer: str
-    unlabelled: Sequence[Path]
-
-
-@dataclass(frozen=True)
-class Setup:
-    """A checked config, with its unlabelled text."""
-
-    config: Config
-    unlabelled: Sequence[Path]
-    identity: dict[str, Any]
-    """What the results depend on, apart from the labelled data. It holds no path."""
-    fittings: dict[str, Fitting]
+Entities = Sequence[Sequence[Entity]]
 
 
 class Cell(NamedTuple):
+    """One training, and the tagging of its test documents."""
+
     title: str
     setup: Setup
     split: Split
+    keep_model: bool = False
 
     @property
     def key(self) -> str:
@@ -58,46 +38,12 @@ class Cell(NamedTuple):
 class Run(NamedTuple):
     """What a worker sends back for a cell."""
 
-    entities: list[Sequence[Entity]]
-    seconds: float
-    messages: list[tuple[int, str]]
-
-
-def identify(
-    identifier: Identifier, pipeline: Pipeline, unlabelled: Sequence[Path], corpus: str
-) -> Setup:
-    config = pipeline.config
-    language = digest_of(config.language.model_dump())
-    parts = {slot: identifier.part(pipeline, slot) for slot in pipeline.parts}
-    texts = list(map(identifier.file, unlabelled))
-    privacy = {
-        "min_notes": config.privacy.min_notes,
-        "rule": digest_of(pipeline.privacy.describe()),
-    }
-    fittings = {}
-    for slot, layer in pipeline.representations().items():
-        part, title = pipeline.part(slot), pipeline.entry(slot).title
-        depends_on = [parts[slot], privacy]
-        if part.needs_text:
-            title += f" on {layer}s of the {corpus} text"
-            lemmatizer = parts["lemmatizer"] if layer == "lemma" else None
-            depends_on += [texts, part.seed, language, parts["tokenizer"], lemmatizer]
-        fittings[digest_of(depends_on)] = Fitting(title, config, slot, layer, unlabelled)
-    identity = {
-        "language": language,
-        "seed": config.seed,
-        "privacy": privacy,
-        "parts": parts,
-        "order": list(parts),
-        "unlabelled": texts,
-        "versions": _versions(),
-    }
-    return Setup(config, unlabelled, identity, fittings)
-
-
-@cache
-def _versions() -> dict[str, str]:
-    return {name: version(name) for name in _LIBRARIES}
+    entities: Entities = ()
+    on_gold_spans: Entities | None = None
+    """What the stages alone made of the gold's entities, if the gold has attributes."""
+    model: dict[str, bytes] | None = None
+    seconds: float = 0
+    messages: Sequence[tuple[int, str]] = ()
 
 
 @dataclass(frozen=True)
@@ -111,16 +57,16 @@ class Worker:
     def __call__(self, keyed: tuple[str, Cell | Fitting]) -> Run:
         start, (_, task) = perf_counter(), keyed
         with _captured() as messages:
-            entities = self._train(task) if isinstance(task, Cell) else self._fit(task)
-        return Run(entities, perf_counter() - start, messages)
+            run = self._train(task) if isinstance(task, Cell) else self._fit(task)
+        return run._replace(seconds=perf_counter() - start, messages=messages)
 
-    def _fit(self, task: Fitting) -> list[Sequence[Entity]]:
+    def _fit(self, task: Fitting) -> Run:
         pipeline = Pipeline(task.config, registry=self.registry, jobs=1, cache=self.cache)
         pipeline.check()
         fit_cached(pipeline, task.slot, corpus_of(pipeline, task.unlabelled, task.layer))
-        return []
+        return Run()
 
-    def _train(self, cell: Cell) -> list[Sequence[Entity]]:
+    def _train(self, cell: Cell) -> Run:
         split = cell.split
         model = train(
             [self.documents[place] for place in split.train],
@@ -131,8 +77,17 @@ class Worker:
             cache=self.cache,
             registry=self.registry,
         )
-        unseen = (self.documents[place].with_entities(()) for place in split.test)
-        return [document.entities for document in model.tag_many(unseen)]
+        test = [self.documents[place] for place in split.test]
+
+        def tag(keep_entities: bool) -> Entities:
+            return [document.entities for document in tag_unseen(model, test, keep_entities)]
+
+        has_attributes = any(entity.attributes for note in test for entity in note.entities)
+        return Run(
+            tag(keep_entities=False),
+            tag(keep_entities=True) if model.config.stages and has_attributes else None,
+            model.files() if cell.keep_model else None,
+        )
 
 
 @contextmanager

@@ -2,64 +2,101 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from nerfw.data import Document
-from nerfw.errors import ConfigError, InputError, unknown_name
+from nerfw.errors import ConfigError, InputError
+from nerfw.evaluation.scoring import check_labels, find_scorer
+from nerfw.experiments.sources import Dataset, read_sources, sources_of
 from nerfw.experiments.splits import Grouping, folds, shuffled
-from nerfw.experiments.study import Data, Study
-from nerfw.files import read
+from nerfw.experiments.study import Study
 from nerfw.io.cache import digest_of
-from nerfw.progress import log
 from nerfw.registry import Registry
-from nerfw.training import annotated_documents
+
+Places = Sequence[int]
+"""Positions in `Corpus.documents`."""
 
 
 class Split(NamedTuple):
-    """Positions in the corpus. A model learns from `train`, may stop by `dev`, and tags `test`."""
+    """A model learns from `train`, may stop by `dev`, and tags `test`: all the test sets."""
 
     name: str
-    train: Sequence[int]
-    dev: Sequence[int]
-    test: Sequence[int]
+    train: Places
+    dev: Places
+    test: Places
     hashes: dict[str, str]
 
 
 class Corpus:
-    def __init__(self, study: Study, registry: Registry) -> None:
-        data = study.data
-        if data.train is None:
-            raise ConfigError("The study has no training data. Give --train, or data.train.")
-        if (data.test is None) == (study.folds is None):
+    """All the labelled data. `row_data` has each row's `data` table, with `train` and `sample`."""
+
+    def __init__(
+        self, study: Study, row_data: Iterable[Mapping[str, Any]], registry: Registry
+    ) -> None:
+        self._study, data = study, study.data
+        self.folds = study.folds or (None if data.test else study.folds_without_test)
+        trains = [self.training_sources(row) for row in row_data]
+        if (data.test is None) == (self.folds is None):
             raise ConfigError(
                 "A study needs either test data (--test, or data.test) or cross-validation "
                 "(--set folds=5), and not both."
             )
-        parts = {role: _read(data, role, registry) for role in ("train", "dev", "test")}
-        if data.labels:
-            parts = _relabelled(parts, data.labels)
-        if data.sample:
-            parts["train"] = _sample(parts["train"], data.sample, study.seed)
-        self.documents = [document for part in parts.values() for document in part]
-        self._seed = study.seed
+        if self.folds and len(set(map(tuple, trains))) > 1:
+            raise ConfigError("Rows with different training data need test data, not folds.")
+        dev, tests = sources_of(data.dev, "dev"), sources_of(data.test, "test")
+        sources = dict.fromkeys([*(source for train in trains for source in train), *dev, *tests])
+        self.documents: list[Document] = []
+        self.places: dict[Dataset, Places] = {}
+        for source, documents in read_sources(list(sources), data, registry).items():
+            self.places[source] = range(len(self.documents), len(self.documents) + len(documents))
+            self.documents += documents
         self._hashes = list(map(_hash, self.documents))
-        self._groups = list(map(Grouping(data.group, data.group_pattern).of, self.documents))
-        places = iter(range(len(self.documents)))
-        train, dev, test = ([next(places) for _ in part] for part in parts.values())
-        self.scored, seen = (train, dev) if study.folds else (test, train + dev)
-        self._check_scored(seen, bool(data.group or data.group_pattern))
-        whole = self._split("test data", train, dev, test)
-        self.splits = self._folds(whole, study.folds, "fold") if study.folds else [whole]
+        self._grouping = Grouping.choose(self.documents, data.group, data.group_pattern)
+        self._groups = list(map(self._grouping.of, self.documents))
+        self._dev = self._joined(dev)
+        self.tests = {source.name: self.places[source] for source in tests}
+        """Each test set by name. In cross-validation, the training data, with no name."""
+        if len(self.tests) < len(tests):
+            raise ConfigError("Two test sets have one name. Name them: data.test.NAME = PATH.")
+        self.tests = self.tests or {"": self._joined(trains[0])}
+        self.notes: list[str] = []
+        """What a reader of the scores must know."""
+        scorers = [find_scorer(mode, registry) for mode in study.modes]
+        for train in dict.fromkeys(map(tuple, trains)):
+            learned = self.select(self._joined(train))
+            labels = {entity.label for document in learned for entity in document.entities}
+            for scored in self.tests.values():
+                check_labels(labels, self.select(scored), scorers)
+                self._check_scored(scored, [*self._joined(() if self.folds else train), *self._dev])
 
     def select(self, places: Iterable[int]) -> list[Document]:
         return [self.documents[place] for place in places]
 
+    def training_sources(self, row_data: Mapping[str, Any]) -> list[Dataset]:
+        if sources := sources_of(row_data.get("train", self._study.data.train), "train"):
+            return sources
+        raise ConfigError("The study has no training data. Give --train, or data.train.")
+
+    def splits(self, row_data: Mapping[str, Any], seed: int) -> list[Split]:
+        """A row's outer splits. The seed draws its sample, but all rows have the same folds."""
+        train = self._joined(self.training_sources(row_data))
+        test = [place for places in self.tests.values() for place in places]
+        whole = self._split("test data", train, self._dev, test)
+        splits = self._folds(whole, self.folds, "fold") if self.folds else [whole]
+        if not (size := row_data.get("sample", self._study.data.sample)):
+            return splits
+        if size > len(train):
+            raise ConfigError(f"data.sample is {size}, but there are {len(train)} documents.")
+        return [
+            self._split(split.name, self._sample(split.train, size, seed), split.dev, split.test)
+            for split in splits
+        ]
+
     def inner(self, outer: Split, count: int | None) -> list[Split]:
         """The splits that a search scores. None holds a test document of `outer`."""
-        prefix = f"{outer.name}, " if len(self.splits) > 1 else ""
+        prefix = f"{outer.name}, " if self.folds else ""
         if count:
             return self._folds(outer, count, f"{prefix}inner fold")
         if not outer.dev:
@@ -68,6 +105,15 @@ class Corpus:
                 "(--set search.folds=5)."
             )
         return [self._split(f"{prefix}dev data", outer.train, outer.dev, outer.dev)]
+
+    def _joined(self, sources: Iterable[Dataset]) -> list[int]:
+        return [place for source in sources for place in self.places[source]]
+
+    def _sample(self, train: Places, size: float, seed: int) -> list[int]:
+        """A larger sample holds every smaller one of the same seed. A float is a share."""
+        count = size if isinstance(size, int) else max(1, round(size * len(train)))
+        chosen = shuffled([document.text for document in self.select(train)], seed)[:count]
+        return [train[number] for number in sorted(chosen)]
 
     def _folds(self, whole: Split, count: int, name: str) -> list[Split]:
         groups = [self._groups[place] for place in whole.train]
@@ -78,69 +124,33 @@ class Corpus:
                 whole.dev,
                 [whole.train[n] for n in test],
             )
-            for number, (train, test) in enumerate(folds(groups, count, self._seed), 1)
+            for number, (train, test) in enumerate(folds(groups, count, self._study.seed), 1)
         ]
 
-    def _split(
-        self, name: str, train: Sequence[int], dev: Sequence[int], test: Sequence[int]
-    ) -> Split:
+    def _split(self, name: str, train: Places, dev: Places, test: Places) -> Split:
         parts = {"train": train, "dev": dev, "test": test}
         hashes = {role: digest_of([self._hashes[n] for n in part]) for role, part in parts.items()}
         return Split(name, train, dev, test, hashes)
 
-    def _check_scored(self, seen: Sequence[int], grouped: bool) -> None:
-        scored = self.scored
+    def _check_scored(self, scored: Places, seen: Places) -> None:
         [(name, count)] = Counter(document.id for document in self.select(scored)).most_common(1)
         if count > 1:
             raise InputError(f"{count} scored documents have the id {name!r}. Give each its own.")
-        groups = {self._groups[place] for place in seen}
-        shared = self.select(place for place in scored if self._groups[place] in groups)
-        if not shared:
-            return
-        problem = (
-            f"{len(shared):,} of the {len(scored):,} scored documents, such as {shared[0].id!r}, "
-            f"share their {'group' if grouped else 'text'} with training or dev documents."
-        )
-        if grouped or len(shared) == len(scored):
-            raise InputError(f"{problem} Keep the parts apart, as `nerfw split` does.")
-        log.warning(problem)
-
-
-def _read(data: Data, role: str, registry: Registry) -> list[Document]:
-    source = getattr(data, role)
-    if source is None:
-        return []
-    if isinstance(source, Path):
-        options = {"format": data.format, "encoding": data.encoding, **data.format_options}
-        source = read(source, registry=registry, **options)
-    documents = list(source) if isinstance(source, Iterable) else [source]
-    if not all(isinstance(document, Document) for document in documents):
-        raise ConfigError(f"data.{role} must be one path or, in Python, a list of documents.")
-    return annotated_documents(documents, role)
-
-
-def _relabelled(
-    parts: Mapping[str, list[Document]], labels: Sequence[str] | Mapping[str, str]
-) -> dict[str, list[Document]]:
-    names = labels if isinstance(labels, Mapping) else {label: label for label in labels}
-    present = {entity.label for part in parts.values() for each in part for entity in each.entities}
-    if absent := sorted(names.keys() - present):
-        raise ConfigError(f"data.labels: {unknown_name('label', absent[0], present)}")
-
-    def relabelled(document: Document) -> Document:
-        entities = [replace(e, label=names[e.label]) for e in document.entities if e.label in names]
-        slips = [replace(s, label=names[s.label]) for s in document.slips if s.label in names]
-        return replace(document, entities=tuple({e.key: e for e in entities}.values()), slips=slips)
-
-    return {role: list(map(relabelled, part)) for role, part in parts.items()}
-
-
-def _sample(documents: list[Document], size: int, seed: int) -> list[Document]:
-    """A larger sample holds every smaller one of the same seed."""
-    if size > len(documents):
-        raise ConfigError(f"data.sample is {size}, but there are {len(documents)} documents.")
-    chosen = shuffled([document.text for document in documents], seed)[:size]
-    return [documents[place] for place in sorted(chosen)]
+        texts = [document.text for document in self.documents]
+        for what, keys in ("text", texts), ("group", self._groups):
+            known = {keys[place] for place in seen}
+            shared = self.select(place for place in scored if keys[place] in known)
+            if not shared or (what == "group" and keys == texts):
+                continue
+            problem = (
+                f"{len(shared):,} of the {len(scored):,} scored documents share their {what} with "
+                "training or dev documents"
+            )
+            if self._grouping.asked_for if what == "group" else len(shared) == len(scored):
+                raise InputError(
+                    f"{problem}, such as {shared[0].id!r}. Keep them apart, as `nerfw split` does."
+                )
+            self.notes += [f"{problem}."] * (f"{problem}." not in self.notes)
 
 
 def _hash(document: Document) -> str:

@@ -12,10 +12,11 @@ from nerfw.evaluation.analysis import Analysis, analyze_predictions
 from nerfw.evaluation.report import write_report
 from nerfw.experiments.cells import Worker
 from nerfw.experiments.folder import RunFolder, Runs
+from nerfw.experiments.keeping import rows_to_keep, with_kept_rows
 from nerfw.experiments.plan import Plan
+from nerfw.experiments.reading import read_study
 from nerfw.experiments.results import Results
 from nerfw.experiments.running import Runner
-from nerfw.experiments.study import read_study
 from nerfw.files import write
 from nerfw.pipeline import Pipeline
 from nerfw.progress import log
@@ -51,16 +52,18 @@ class Experiment:
         runner.choose()
         lines, fittings = [], set()
         for name in dict.fromkeys([*plan.rows, *(row for row, _ in plan.searches)]):
-            trials = [t for (row, _), some in plan.searches.items() if row == name for t in some]
+            trials = [
+                trial for key, found in plan.searches.items() if key[0] == name for trial in found
+            ]
             cells = [cell for trial in trials for cell in trial.cells]
             searched, final = len(cells), 0
             if row := plan.rows.get(name):
-                final = len(plan.seeds) * len(plan.corpus.splits)
+                final = sum(map(len, plan.splits[name]))
                 cells += [cell for folds in runner.final_cells(row) for cell in folds]
-                first = plan.cells(row, row.candidates[0], plan.corpus.splits[0])
+                first = plan.cells(row, row.candidates[0])
                 fittings |= {key for cell in (*cells, *first) for key in cell.setup.fittings}
             lines.append((name, searched, final, sum(map(runs.has, cells))))
-        split = plan.corpus.splits[0]
+        split = max((seeds[0][0] for seeds in plan.splits.values()), key=lambda at: len(at.train))
         return Table(
             f"{self.study.title}: trainings",
             {"row": TEXT, "search": COUNT, "final": COUNT, "done": COUNT},
@@ -85,30 +88,30 @@ class Experiment:
         runs, plan = _runs(output), Plan(self.study, self.registry)
         if cache is None and output is not None:
             cache = Path(output, "cache")
-        if cache is None and any(setup.unlabelled for setup in plan.setups.values()):
+        if cache is None and any(setup.unlabelled for setup in plan.setups):
             raise ConfigError(
                 "This study trains representations. Give `run` a folder, or a `cache`, so that "
                 "each is trained once."
             )
         cache = None if cache is None else Path(cache).absolute()
+        if self.study.keep_models and output is None:
+            raise ConfigError("To keep the models, give `run` a folder.")
         if isinstance(runs, RunFolder):
+            kept = rows_to_keep(plan, runs.earlier)
             runs.start()
         runner = Runner(plan, runs, self.registry)
         worker = Worker(plan.corpus.documents, cache, portable(self.registry))
-        with open_executor(worker, jobs=jobs, scheduler=scheduler, registry=self.registry) as each:
-            results = Results(runner.run(each))
-        if isinstance(runs, RunFolder):
-            runs.save(results.summary)
-            for name, style in _TABLE_FILES.items():
-                runs.write(name, results.table().render(style).encode())
-            write(plan.corpus.select(plan.corpus.scored), runs.path / "gold.jsonl")
-            main, *details = results.tables()
-            analysis = self._analysis(plan, runner, results, cache)
-            if analysis:
-                main = replace(main, note=f"{main.note} The errors below are of {plan.analyzed}.")
-            report = runs.path / "report.html"
-            write_report(report, self.study.title, [main, *results.charts(), *details, *analysis])
-            log.info("The report is %s", report)
+        with open_executor(worker, jobs=jobs, scheduler=scheduler, registry=self.registry) as pool:
+            summary = runner.run(pool)
+        if not isinstance(runs, RunFolder):
+            return Results(summary)
+        if kept:
+            summary = with_kept_rows(plan, summary, runs.earlier, kept)
+        runs.save(summary)
+        results = Results(summary, runs.path)
+        scored = [place for places in plan.corpus.tests.values() for place in places]
+        write(plan.corpus.select(scored), runs.path / "gold.jsonl")
+        _write_results(runs, results, self._analysis(plan, runner, results, cache))
         return results
 
     def _analysis(
@@ -126,12 +129,34 @@ class Experiment:
         vectors = pipeline.used_vectors
         if vectors:
             fit_representations(pipeline, setup.unlabelled)
-        gold, predicted = zip(*runner.pairs(cells), strict=True)
+        pairs, summary = runner.pairs(cells), results.summary
+        gold, predicted = zip(*(pairs[at] for at in plan.corpus.tests[summary.test]), strict=True)
         # In cross-validation, no one set of documents was the training data.
         seen = plan.corpus.select(split.train) if len(cells) == 1 else None
+        analysis = analyze_predictions(
+            gold, predicted, pipeline=pipeline, train=seen, vectors=vectors
+        )
+        subject = plan.analyzed + f", seed {setup.config.seed}" * (len(plan.seeds) > 1)
         return [
-            analyze_predictions(gold, predicted, pipeline=pipeline, train=seen, vectors=vectors)
+            replace(analysis, subject=subject + f", on {summary.test}" * bool(summary.other_tests))
         ]
+
+
+def _write_results(runs: RunFolder, results: Results, analysis: list[Analysis]) -> None:
+    (main, *details), charts = results.tables(), list(results.charts())
+    for name, style in _TABLE_FILES.items():
+        runs.write(name, main.render(style).encode())
+    records = results.records()
+    every_score = Table("", dict.fromkeys(records[0], TEXT), [[*row.values()] for row in records])
+    runs.write("scores.csv", every_score.render("csv").encode())
+    runs.write("chart.svg", charts[0].svg.encode())
+    first_runs = [seeds[0] for seeds in results.scores().values()]
+    by_document = all(run.documents_by_type for run in first_runs)
+    if len(first_runs) > 1 and len(first_runs[0].gold_types) > 1 and by_document:
+        details.append(results.table(by_type=True))
+    report = runs.path / "report.html"
+    write_report(report, results.summary.title, [main, *charts, *details, *analysis])
+    log.info("The report is %s", report)
 
 
 def _runs(output: PathName | None) -> Runs:

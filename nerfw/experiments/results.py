@@ -1,28 +1,31 @@
 """A finished study's tables and charts."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
+from importlib import import_module
+from itertools import zip_longest
 from pathlib import Path
-from statistics import fmean
-from typing import Any
+from typing import Any, TypeVar
 
 from nerfw.data import PathName
 from nerfw.errors import ConfigError, InputError, unknown_name
-from nerfw.evaluation import Counts, Scores
-from nerfw.evaluation.statistics import Comparison, compare
-from nerfw.experiments.folder import Summary, read_summary
-from nerfw.report.charts import bar_chart
+from nerfw.evaluation import Scores
+from nerfw.evaluation.statistics import Comparison, compare, compare_types
+from nerfw.experiments import breakdowns
+from nerfw.experiments.curves import Curves
+from nerfw.experiments.summary import Summary, read_summary
 from nerfw.report.svg import Chart
-from nerfw.report.tables import PERCENT, TEXT, Table, Tabular
+from nerfw.report.tables import TEXT, Table, Tabular
 
-Columns = Mapping[str, Sequence[Sequence[Counts]]]
-"""Per column and row, the counts of each seed."""
+Titled = TypeVar("Titled", Table, Chart)
 
 
 class Results(Tabular):
-    def __init__(self, summary: Summary) -> None:
-        self.summary = summary
+    """What a study found. `scores` and `compare` are of its first test set: see `on`."""
+
+    def __init__(self, summary: Summary, folder: Path | None = None) -> None:
+        self.summary, self.folder = summary, folder
         self.failures = summary.failures
         """Why each cell that failed did. Running the study again retries only those."""
 
@@ -32,7 +35,13 @@ class Results(Tabular):
         summary = read_summary(Path(folder))
         if not summary.rows:
             raise InputError("No study has finished here. Run its command again.", folder)
-        return cls(summary)
+        return cls(summary, Path(folder))
+
+    def on(self, test: str) -> "Results":
+        """The results on one of several test sets."""
+        if test not in self._by_test:
+            raise ConfigError(unknown_name("test set", test, self._by_test))
+        return self._by_test[test]
 
     def scores(self, mode: str | None = None) -> dict[str, list[Scores]]:
         """Each row's scores, one per seed, by default in the study's first mode."""
@@ -47,71 +56,125 @@ class Results(Tabular):
         baseline = baseline or self.summary.baseline
         return compare(self.scores(mode), baseline=baseline, metric=metric, seed=self.summary.seed)
 
-    def table(self, **comparison: Any) -> Table:
-        """The main table. It takes the arguments of `compare`."""
-        return (self.compare(**comparison) if comparison else self._main).table(self.summary.title)
+    def table(self, *, by_type: bool = False, **comparison: Any) -> Table:
+        """The main table, or the tests of each type. It takes the arguments of `compare`."""
+        tables = {test: one._table(by_type, **comparison) for test, one in self._by_test.items()}
+        first, *others = tables.values()
+        if others:
+            columns = {"test set": TEXT} | {
+                k: v for t in tables.values() for k, v in t.columns.items()
+            }
+            rows = [
+                (test, *map(record.get, [*columns][1:]))
+                for test, table in tables.items()
+                for record in table.records()
+            ]
+            note = "\n".join(f"{test}: {table.note}" for test, table in tables.items())
+            first = Table(first.title, columns, rows, note)
+        return replace(first, note="\n".join([first.note, *self.summary.notes]))
+
+    def headline_tables(self) -> list[Table]:
+        """The learning curves, and the scores of attributes and codes, where the study has any."""
+        tables = []
+        for test, results in self._by_test.items():
+            staged = {name: row.on_gold_spans for name, row in results.summary.rows.items()}
+            found = [
+                *results._curves.tables(),
+                breakdowns.attribute_table(results.scores(), "end to end"),
+                breakdowns.attribute_table(staged, "on gold spans"),
+            ]
+            tables += [self._titled(table, test) for table in found if table.rows]
+        return tables
 
     def tables(self) -> list[Table]:
-        """The main table, and those of F1 by type and by mode, of the search and of failures."""
-        scores = self.scores()
-        labels = sorted({label for runs in scores.values() for run in runs for label in run.types})
-        by_type = {
-            label: [
-                [run.types.get(label, Counts(0, 0, 0)) for run in runs] for runs in scores.values()
-            ]
-            for label in labels
-        }
-        by_mode = {mode: list(self.scores(mode).values()) for mode in self.summary.modes}
-        breakdowns: dict[str, Columns] = {"F1 by type": by_type, "F1 by mode": by_mode}
+        """The main tables, what was run, F1 by type and by mode, the search and the failures."""
+        summary = self.summary
+        tables = [self.table(), *self.headline_tables()]
+        tables += [breakdowns.data_table(summary), breakdowns.system_table(summary.rows)]
+        for test, results in self._by_test.items():
+            found = breakdowns.type_table(results.scores()), breakdowns.mode_table(results.summary)
+            tables += [self._titled(table, test) for table in found]
         failures = Table("Failures", {"cell": TEXT, "reason": TEXT}, list(self.failures.items()))
         return [
-            self.table(),
-            *(
-                _f1s(title, scores, columns)
-                for title, columns in breakdowns.items()
-                if len(columns) > 1
-            ),
-            *(table for table in (self._search(), failures) if table.rows),
+            table for table in (*tables, breakdowns.search_table(summary), failures) if table.rows
         ]
 
     def charts(self) -> Iterator[Chart]:
-        """Every row with its interval, and each grid's mean F1 by its first two axes."""
-        yield self._main.chart()
-        grids: dict[tuple[str, ...], dict[tuple[str, str], list[float]]] = {}
-        for name, row in self.summary.rows.items():
-            if len(row.factors) > 1:
-                group, series, *_ = row.factors.values()
-                grid = grids.setdefault((row.family, *row.factors), defaultdict(list))
-                grid[group, series].append(self._main.systems[name].f1)
-        for (_, first, second, *others), grid in grids.items():
-            title = f"F1 by {first} and {second}" + f", mean over {', '.join(others)}" * bool(
-                others
-            )
-            yield bar_chart(title, {place: fmean(values) for place, values in grid.items()})
+        """Learning curves, each row's gain with its interval, and each grid's mean F1."""
+        for test, results in self._by_test.items():
+            main = results._curves.charts() or [results._main.chart()]
+            for chart in (*main, *breakdowns.grid_charts(results.summary.rows, results._main)):
+                yield self._titled(chart, test)
 
-    def to_dict(self) -> dict[str, Any]:
-        return {"title": self.summary.title, **self._main.to_dict(), "failures": self.failures}
+    def records(self) -> list[dict[str, Any]]:
+        """A record per test set, row, seed, mode and type, with a key for each axis of a grid."""
+        axes = dict.fromkeys(axis for row in self.summary.rows.values() for axis in row.factors)
+        return [
+            {"test": test, "row": name, **axes, **row.factors}
+            | {"training_documents": row.description and row.description.documents}
+            | {"seed": seed, "mode": mode, "type": label}
+            | {key: getattr(counts, key) for key in ("precision", "recall", "f1", "tp", "fp", "fn")}
+            for test, rows in self.summary.tests.items()
+            for name, row in rows.items()
+            for mode in self.summary.modes
+            for seed, scores in zip_longest(row.seeds, row.scores[mode])
+            for label, counts in [("all (micro)", scores), *scores.types.items()]
+        ]
 
-    def _search(self) -> Table:
-        trials = self.summary.trials
-        nested = len({trial.split for trial in trials}) > 1
-        return Table(
-            "Search",
-            {"row": TEXT, "candidate": TEXT, "F1": PERCENT, "chosen": TEXT},
-            [
-                (t.row + f", for {t.split}" * nested, t.candidate, t.f1, "yes" * t.chosen)
-                for t in trials
-            ],
-            "F1 is on the dev data or on inner folds of the training data.",
+    def to_frame(self) -> Any:
+        """`records` as a data frame. It needs pandas, which nerfw does not install."""
+        return import_module("pandas").DataFrame(self.records())
+
+    def models(self, row: str) -> list[Path]:
+        """The folders of a row's models, by seed and then by fold, if the study kept them."""
+        if row not in self.summary.rows:
+            raise ConfigError(unknown_name("row", row, self.summary.rows))
+        keys = [key for folds in self.summary.rows[row].runs for key in folds]
+        paths = [Path(self.folder or "", "runs", key, "model") for key in keys]
+        if not (self.folder and all(map(Path.is_dir, paths))):
+            raise ConfigError("This study kept no models. Run it with --keep-models, and a folder.")
+        return paths
+
+    def to_dict(self, **comparison: Any) -> dict[str, Any]:
+        """The top level is of the first test set. With several, `tests` has each."""
+        compared = {
+            test: (one.compare(**comparison) if comparison else one._main).to_dict()
+            for test, one in self._by_test.items()
+        }
+        return {
+            "title": self.summary.title,
+            **compared[self.summary.test],
+            **({"tests": compared} if len(compared) > 1 else {}),
+            "tables": {table.title: table.records() for table in self.headline_tables()},
+            "notes": self.summary.notes,
+            "failures": self.failures,
+        }
+
+    def _table(self, by_type: bool, mode: str | None = None, **comparison: Any) -> Table:
+        if by_type:
+            comparison = {"baseline": self.summary.baseline, **comparison}
+            return compare_types(self.scores(mode), seed=self.summary.seed, **comparison)
+        compared = self.compare(mode=mode, **comparison) if mode or comparison else self._main
+        return compared.table(self.summary.title)
+
+    def _titled(self, shown: Titled, test: str) -> Titled:
+        return (
+            replace(shown, title=f"{shown.title}, on {test}") if self.summary.other_tests else shown
         )
+
+    @cached_property
+    def _by_test(self) -> dict[str, "Results"]:
+        if not self.summary.other_tests:
+            return {self.summary.test: self}
+        return {
+            test: Results(self.summary.with_tests({test: rows}), self.folder)
+            for test, rows in self.summary.tests.items()
+        }
 
     @cached_property
     def _main(self) -> Comparison:
         return self.compare()
 
-
-def _f1s(title: str, rows: Iterable[str], columns: Columns) -> Table:
-    means = [[fmean(run.f1 for run in runs) for runs in column] for column in columns.values()]
-    return Table(
-        title, {"": TEXT} | dict.fromkeys(columns, PERCENT), list(zip(rows, *means, strict=True))
-    )
+    @cached_property
+    def _curves(self) -> Curves:
+        return Curves(self.summary.rows, self.summary.modes[0], self.summary.seed)

@@ -7,12 +7,16 @@ from typing import TypeVar
 
 from nerfw.data import Document
 from nerfw.errors import NerfwError
-from nerfw.evaluation.scores import Scores
+from nerfw.evaluation.pairing import Pair
+from nerfw.evaluation.scores import STRICT, Scores
 from nerfw.evaluation.scoring import score_pairs
-from nerfw.experiments.cells import Cell, Fitting, Run
-from nerfw.experiments.folder import Runs, SavedRow, SavedTrial, Summary
+from nerfw.experiments.cells import Cell, Run
+from nerfw.experiments.describing import describe_corpora, describe_row
+from nerfw.experiments.folder import END_TO_END, ON_GOLD_SPANS, Runs
 from nerfw.experiments.plan import Plan, SearchKey
 from nerfw.experiments.rows import Point, Row
+from nerfw.experiments.setups import Fitting, library_versions
+from nerfw.experiments.summary import SavedRow, SavedTrial, Summary
 from nerfw.plugin.executors import Executor
 from nerfw.progress import log, progress
 from nerfw.registry import Registry
@@ -22,11 +26,13 @@ Task = TypeVar("Task", Cell, Fitting)
 
 
 class Runner:
+    """Trains the cells that `runs` lacks, and scores all."""
+
     def __init__(self, plan: Plan, runs: Runs, registry: Registry) -> None:
         self._plan, self._runs, self._registry = plan, runs, registry
         self._failures: dict[str, str] = {}
         self._fitted: dict[str, NerfwError | None] = {}
-        self._warned: set[str] = set()
+        self._said: set[str] = set()
         self._trials: list[SavedTrial] = []
         self._choices: dict[SearchKey, Point] = {}
 
@@ -38,27 +44,32 @@ class Runner:
         finals = {name: self.final_cells(row) for name, row in plan.rows.items()}
         cells = [cell for seeds in finals.values() for folds in seeds for cell in folds]
         self._train(executor, "Training", cells)
-        rows = {}
+        tests: dict[str, dict[str, SavedRow]] = {test: {} for test in plan.corpus.tests}
         for name, row in plan.rows.items():
-            if seeds := [folds for folds in finals[name] if all(map(self._runs.has, folds))]:
-                keys = [[cell.key for cell in folds] for folds in seeds]
-                scores = {
-                    mode: [self._score(folds, mode) for folds in seeds] for mode in study.modes
-                }
-                rows[name] = SavedRow(row.family, row.factors, keys, scores)
-        if not rows:
+            for test, saved in self._scored(row, finals[name]):
+                tests[test][name] = saved
+        if not (done := [*next(iter(tests.values()))]):
             title, reason = next(iter(self._failures.items()))
             raise NerfwError(f"Every row failed. The first failure, of {title}: {reason}")
-        baseline = plan.baseline if plan.baseline in rows else next(iter(rows))
-        failures = dict(sorted(self._failures.items()))
-        return Summary(study.title, baseline, study.seed, study.modes, rows, self._trials, failures)
+        return Summary(
+            study.title,
+            study.baseline if study.baseline in done else done[0],
+            study.seed,
+            study.modes,
+            trials=self._trials,
+            failures=dict(sorted(self._failures.items())),
+            corpora=describe_corpora(plan),
+            folds=plan.corpus.folds,
+            notes=plan.notes,
+            versions=library_versions(),
+        ).with_tests(tests)
 
     def choose(self) -> None:
         """Settle each search on the candidates whose cells are all done. The first wins a tie."""
         for (row, split), trials in self._plan.searches.items():
             mode = self._plan.study.modes[0]
             f1s = {
-                number: self._score(trial.cells, mode).f1
+                number: score_pairs(self.pairs(trial.cells).values(), mode, self._registry).f1
                 for number, trial in enumerate(trials)
                 if all(map(self._runs.has, trial.cells))
             }
@@ -73,7 +84,7 @@ class Runner:
     def final_cells(self, row: Row) -> list[Sequence[Cell]]:
         """Per seed, a cell per outer split. There are none while the row's search is unsettled."""
         by_split = []
-        for split in self._plan.corpus.splits:
+        for fold, split in enumerate(self._plan.splits[row.name][0]):
             candidate = row.candidates[0]
             if len(row.candidates) > 1:
                 chosen = self._choices.get((self._plan.searched_row(row).name, split.name))
@@ -81,19 +92,63 @@ class Runner:
                     return []
                 # A row that fixes an option itself takes the rest of the choice.
                 candidate = next(
-                    each for each in row.candidates if each.labels.items() <= chosen.labels.items()
+                    point
+                    for point in row.candidates
+                    if point.labels.items() <= chosen.labels.items()
                 )
-            by_split.append(self._plan.cells(row, candidate, split))
+            by_split.append(self._plan.cells(row, candidate, fold))
         return list(zip(*by_split, strict=True))
 
-    def pairs(self, cells: Iterable[Cell]) -> Iterator[tuple[Document, Document]]:
-        """Each document that the cells tagged, with their prediction."""
+    def pairs(self, cells: Iterable[Cell], kind: str = END_TO_END) -> dict[int, Pair]:
+        """Each document that the cells tagged, by its place in the corpus, and its prediction."""
+        pairs = {}
         for cell in cells:
-            gold = self._plan.corpus.select(cell.split.test)
-            yield from zip(gold, self._runs.predictions(cell), strict=True)
+            if predictions := self._runs.predictions(cell, kind):
+                for place, predicted in zip(cell.split.test, predictions, strict=True):
+                    pairs[place] = self._plan.corpus.documents[place], predicted
+        return pairs
 
-    def _score(self, cells: Iterable[Cell], mode: str) -> Scores:
-        return score_pairs(self.pairs(cells), mode, self._registry)
+    def _scored(self, row: Row, seeds: Sequence[Sequence[Cell]]) -> Iterator[tuple[str, SavedRow]]:
+        """On each test set, from the seeds whose cells are all done."""
+        plan, modes = self._plan, self._plan.study.modes
+        done = {
+            seed: folds
+            for seed, folds in zip(plan.seeds, seeds, strict=False)
+            if all(map(self._runs.has, folds))
+        }
+        if not done:
+            return
+        keys = [[cell.key for cell in folds] for folds in done.values()]
+        about = describe_row(plan, row, [cell for folds in done.values() for cell in folds])
+        found, staged = (
+            [self.pairs(folds, kind) for folds in done.values()]
+            for kind in (END_TO_END, ON_GOLD_SPANS)
+        )
+        for test, places in plan.corpus.tests.items():
+            scores = {mode: self._scores(found, places, mode, False) for mode in modes}
+            on_gold_spans = self._scores(staged, places, STRICT, True)
+            yield (
+                test,
+                SavedRow(
+                    row.family,
+                    row.factors,
+                    keys,
+                    scores,
+                    on_gold_spans,
+                    [*done],
+                    about,
+                    plan.signature(row),
+                ),
+            )
+
+    def _scores(
+        self, runs: Iterable[Mapping[int, Pair]], places: Sequence[int], mode: str, given: bool
+    ) -> list[Scores]:
+        return [
+            score_pairs([pairs[place] for place in places], mode, self._registry, given)
+            for pairs in runs
+            if pairs
+        ]
 
     def _train(self, executor: Executor, stage: str, cells: Sequence[Cell]) -> None:
         missing = {cell.key: cell for cell in cells if not self._runs.has(cell)}
@@ -103,7 +158,7 @@ class Runner:
             for key, fitting in cell.setup.fittings.items()
             if key not in self._fitted
         }
-        for key, outcome in self._each(executor, "Representations", fittings):
+        for key, outcome in self._outcomes(executor, "Representations", fittings):
             self._fitted[key] = outcome if isinstance(outcome, NerfwError) else None
         ready = {}
         for key, cell in missing.items():
@@ -111,16 +166,21 @@ class Runner:
                 self._failures[cell.title] = "A representation that it needs failed."
             else:
                 ready[key] = cell
-        for key, outcome in self._each(executor, stage, ready):
+        for key, outcome in self._outcomes(executor, stage, ready):
             if isinstance(outcome, Run):
                 gold = self._plan.corpus.select(ready[key].split.test)
-                predictions = [
-                    Document(document.id, document.text, entities)
-                    for document, entities in zip(gold, outcome.entities, strict=True)
-                ]
+                kinds = {END_TO_END: outcome.entities, ON_GOLD_SPANS: outcome.on_gold_spans}
+                predictions = {
+                    kind: [
+                        Document(document.id, document.text, entities, predicted=True)
+                        for document, entities in zip(gold, found, strict=True)
+                    ]
+                    for kind, found in kinds.items()
+                    if found
+                }
                 self._runs.keep(ready[key], outcome, predictions)
 
-    def _each(
+    def _outcomes(
         self, executor: Executor, stage: str, tasks: Mapping[str, Task]
     ) -> Iterator[tuple[str, Run | NerfwError]]:
         if not tasks:
@@ -130,15 +190,15 @@ class Runner:
                 yield key, error or run
                 if error:
                     self._failures[task.title] = str(error)
-                    log.error("Failed: %s: %s", task.title, error)
+                    self._say_once(logging.ERROR, str(error), f"Failed: {task.title}: ")
                 else:
                     log.info("Done in %.1f s: %s", run.seconds, task.title)
                     if stage != _SEARCH:  # The final cells warn of the same, about all the data.
-                        self._warn(run)
+                        for level, message in run.messages:
+                            self._say_once(level, message)
                 advance(1)
 
-    def _warn(self, run: Run) -> None:
-        for level, message in run.messages:
-            if level >= logging.WARNING and message not in self._warned:
-                self._warned.add(message)
-                log.warning(message)
+    def _say_once(self, level: int, message: str, prefix: str = "") -> None:
+        if level >= logging.WARNING and message not in self._said:
+            self._said.add(message)
+            log.log(level, "%s%s", prefix, message)

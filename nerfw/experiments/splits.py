@@ -25,6 +25,8 @@ class Grouping:
 
     field: str | None = None
     pattern: str | None = None
+    asked_for: bool = False
+    """If not, a document may lack the field."""
 
     @classmethod
     def choose(
@@ -32,18 +34,20 @@ class Grouping:
     ) -> "Grouping":
         """The one asked for, or else by patient where the documents name one."""
         if field == NO_GROUP:
-            return cls(None, pattern)
-        if not (field or pattern):
-            field = next(filter(None, (patient_field(note.meta) for note in documents)), None)
-            if field:
-                log.warning("Documents with the same %r stay together. See --group.", field)
-        return cls(field, pattern)
+            return cls(None, pattern, bool(pattern))
+        if field or pattern:
+            return cls(field, pattern, True)
+        if field := next(filter(None, (patient_field(note.meta) for note in documents)), None):
+            log.warning("Documents are grouped by their field %r, which names the patient.", field)
+        return cls(field)
 
     def of(self, document: Document) -> str:
         if not (self.field or self.pattern):
             return document.text
         value = document.meta.get(self.field) if self.field else document.id
         if value is None or not str(value).strip():
+            if not self.asked_for:
+                return document.text
             fields = ", ".join(sorted(document.meta)) or "none"
             raise InputError(
                 f"Document {document.id!r} has no {self.field!r} to group by. Fill it in, or "
@@ -71,7 +75,7 @@ def deal(groups: Sequence[str], shares: Sequence[float], seed: int) -> list[list
     if len(members) < len(shares):
         raise InputError(
             f"{len(members)} groups of documents cannot fill {len(shares)} parts. "
-            "Ask for fewer parts, or give more documents."
+            "Ask for fewer parts, give more documents, or choose another group."
         )
     parts: list[list[int]] = [[] for _ in shares]
     names = list(members)

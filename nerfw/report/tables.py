@@ -7,7 +7,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
-from itertools import starmap
+from itertools import starmap, takewhile
+from math import ceil
 from typing import Any
 
 from nerfw.errors import ConfigError, unknown_name
@@ -15,8 +16,8 @@ from nerfw.io.delimited import as_text
 
 TEXT, COUNT, PERCENT, DIFFERENCE, P_VALUE = "", ",d", ".1%", "+z.1%", ".4f"
 
-_TEXT_WIDTH, _EMS_PER_LETTER = 345, 0.5
-"""In points, of LaTeX's narrowest standard page; and a generous mean width of a character."""
+_TEXT_WIDTH = 345
+"""In points, of LaTeX's standard article."""
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+")
 _MARKDOWN_MARKS = re.compile(r"[\\`*_\[\]<>|&~$#]")
 _LATEX_ESCAPES = str.maketrans(
@@ -156,7 +157,8 @@ def _csv(table: Table) -> str:
                 columns.append([f"{name} {bound}", *(cell and cell[side] for cell in cells)])
         else:
             columns.append([name, *cells])
-    columns.append(["table", *[table.title] * len(table.rows)])
+    if table.title:
+        columns.append(["table", *[table.title] * len(table.rows)])
     out = io.StringIO()
     # Some spreadsheets split at a semicolon or a tab, so all text is quoted.
     csv.writer(out, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").writerows(
@@ -166,28 +168,40 @@ def _csv(table: Table) -> str:
 
 
 def _latex(table: Table) -> str:
+    """A table too wide for the page is set smaller, in blocks that repeat its leading text."""
+
     def quote(text: str) -> str:
         return printable(text).translate(_LATEX_ESCAPES)
 
-    lines = (" & ".join(line) + r" \\" for line in _lines(table, quote))
-    # The end of the row before would take a leading [ or * as its own argument.
-    header, *rows = ("{}" + line if line.lstrip()[0] in "[*" else line for line in lines)
-    alignment = "".join("l" if spec == TEXT else "r" for spec in table.columns.values())
-    caption = quote(f"{table.title}. {table.note}".strip())
-    opening = [r"\begin{table}", r"\centering", rf"\caption{{{caption}}}"]
-    body = [r"\hline", header, r"\hline", *rows, r"\hline"]
-    tabular = [rf"\begin{{tabular}}{{{alignment}}}", *body, r"\end{tabular}"]
-    return _joined([*opening, *_latex_size(table), *tabular, r"\end{table}"])
-
-
-def _latex_size(table: Table) -> list[str]:
-    """The largest font in which the table fits the text, with no package."""
+    cells, specs = _lines(table, quote), list(table.columns.values())
     widths = [max(map(len, column)) for column in zip(*_lines(table, str), strict=True)]
-    ems = _EMS_PER_LETTER * sum(widths)
-    if 10 * ems + 12 * len(widths) <= _TEXT_WIDTH:
-        return []
-    points = min(10, int(10 * _TEXT_WIDTH / (ems + 0.6 * len(widths))) / 10)
-    return [rf"\fontsize{{{points}}}{{{1.2 * points:.1f}}}\selectfont\setlength\tabcolsep{{.3em}}"]
+    caption = quote(f"{table.title}. {table.note}".strip())
+    lines = [r"\begin{table}", r"\centering", rf"\caption{{{caption}}}"]
+    blocks = [list(range(len(specs)))]
+    if sum(5 * width + 12 for width in widths) > _TEXT_WIDTH:  # In points, at normal size.
+        lines.append(r"\footnotesize\setlength\tabcolsep{3pt}")
+        blocks = _blocks([4.25 * width + 6 for width in widths], specs)
+    for number, block in enumerate(blocks):
+        joined = (" & ".join(row[column] for column in block) + r" \\" for row in cells)
+        # The end of the row before would take a leading [ or * as its own argument.
+        header, *rows = ("{}" + line if line.lstrip()[0] in "[*" else line for line in joined)
+        alignment = "".join("l" if specs[column] == TEXT else "r" for column in block)
+        lines += [r"\par\medskip"] * bool(number)
+        lines += [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", header, r"\hline", *rows]
+        lines += [r"\hline", r"\end{tabular}"]
+    return _joined([*lines, r"\end{table}"])
+
+
+def _blocks(widths: Sequence[float], specs: Sequence[str]) -> list[list[int]]:
+    """The columns of the fewest even blocks that fit the page."""
+    keys = list(takewhile(lambda column: specs[column] == TEXT, range(len(specs))))
+    figures, blocks = range(len(keys), len(specs)), [list(range(len(specs)))]
+    for count in range(2, len(figures) + 1):
+        if all(sum(widths[column] for column in block) <= _TEXT_WIDTH for block in blocks):
+            break
+        size = ceil(len(figures) / count)
+        blocks = [[*keys, *figures[first : first + size]] for first in range(0, len(figures), size)]
+    return blocks
 
 
 def _html(table: Table) -> str:

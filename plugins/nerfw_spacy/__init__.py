@@ -1,7 +1,7 @@
 """The spaCy component `nerfw`. spaCy finds it by entry point, and nothing else imports it."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ from spacy.tokens import Doc, Span, SpanGroup
 from spacy.util import filter_spans, minibatch
 
 import nerfw
+from nerfw.data import FLAGS
 
 _FOLDER = "model"
 
@@ -39,10 +40,10 @@ class Recognizer:
         spans, scores, contiguous, exact = [], [], [], {}
         for number, entity in enumerate(tagged.entities):
             key = f"{self.name}:{number}"
-            own = [_widened(doc, *fragment, entity.label, key) for fragment in entity.fragments]
-            spans += own
-            scores += [entity.score] * len(own)
-            contiguous += own if len(own) == 1 else []
+            pieces = [_widened(doc, fragment, entity, key) for fragment in entity.fragments]
+            spans += pieces
+            scores += [entity.score] * len(pieces)
+            contiguous += pieces if len(pieces) == 1 else []
             exact[key] = entity.fragments, entity.score, entity.attributes, entity.text
         attrs = {"scores": scores, "entities": exact}
         doc.spans[self.name] = SpanGroup(doc, name=self.name, attrs=attrs, spans=spans)
@@ -69,8 +70,9 @@ def _document(doc: Doc) -> "nerfw.Document":
     return nerfw.Document("doc", doc.text, meta=doc.user_data.get("meta", {}))
 
 
-def _widened(doc: Doc, start: int, end: int, label: str, key: str) -> Span:
-    span = doc.char_span(start, end, label, alignment_mode="expand", span_id=key)
+def _widened(doc: Doc, fragment: tuple[int, int], entity: "nerfw.Entity", key: str) -> Span:
+    code = str(entity.attributes.get("concept", ""))
+    span = doc.char_span(*fragment, entity.label, code, alignment_mode="expand", span_id=key)
     assert span is not None, "Only offsets outside the text have no span."
     return span
 
@@ -84,7 +86,15 @@ def _entity(span: Span) -> "nerfw.Entity | None":
     return None
 
 
+def _attribute(name: str, span: Span) -> Any:
+    entity = _entity(span)
+    return entity and entity.attributes.get(name, False if name in FLAGS else None)
+
+
 Span.set_extension("nerfw", getter=_entity, force=True)
+for _name in (*FLAGS, "concept", "concept_name", "concept_score"):
+    if not Span.has_extension(_name):  # Another library's stays as it is.
+        Span.set_extension(_name, getter=partial(_attribute, _name))
 
 
 @Language.factory(

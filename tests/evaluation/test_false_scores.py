@@ -120,6 +120,23 @@ def test_split_keeps_a_patient_together_unasked(caplog):
         return sum(len({note.meta["Patient ID"] for note in part}) for part in parts)
 
     assert patients() == 10 < patients(group="none")
-    assert "'Patient ID' stay together" in caplog.text
+    assert "grouped by their field 'Patient ID'" in caplog.text
     assert patient_field({"mrn": 1, "SUBJECT_ID": 2}) == "SUBJECT_ID"
     assert patient_field({"patient_age": 1, "subject": 2, "outpatient": 3}) is None
+
+
+def test_a_file_of_predictions_is_gold_only_if_reviewed(model, corpus, tmp_path, cli):
+    model.save(tmp_path / "model")
+    nerfw.write(model.tag_many(corpus[1]), found := tmp_path / "found.jsonl")
+    study = ["experiment", "learning-curve", "--lang", "en", "--train", found, "--dry-run"]
+    for command in ["evaluate", tmp_path / "model", found], ["compare", found, found, found], study:
+        assert "--reviewed" in cli(command, 1).stderr
+        cli([*command, "--reviewed"])
+
+
+def test_an_illegal_tag_in_a_file_is_counted(tmp_path, cli):
+    for name, tag in ("gold", "B"), ("found", "I"):
+        rows = f"No O\ngout B-Problem\nor O\nback {tag}-Problem\npain I-Problem\n"
+        (tmp_path / f"{name}.conll").write_text(rows)
+    printed = cli(["score", tmp_path / "gold.conll", tmp_path / "found.conll"]).stdout
+    assert "0 in the gold, 1 in the predictions" in printed

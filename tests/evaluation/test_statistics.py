@@ -1,13 +1,14 @@
-from itertools import product
+from itertools import compress, product
 
 import numpy as np
 import pytest
-from scipy.stats import bootstrap
+from scipy.stats import bootstrap, permutation_test
 
 import nerfw
 from nerfw.errors import ConfigError
 from nerfw.evaluation import Scores, resampling
 from nerfw.evaluation.resampling import holm
+from nerfw.evaluation.statistics import compare_types
 
 
 def scores(counts, mode="strict"):
@@ -105,3 +106,32 @@ def test_one_document_gives_no_false_certainty():
 def test_modes_are_never_mixed():
     with pytest.raises(ConfigError, match="cannot be compared"):
         nerfw.compare({"a": scores([[1, 0, 0]]), "b": scores([[1, 0, 0]], "span-relaxed")})
+
+
+def test_macro_f1_and_each_type_are_tested_as_scipy_would():
+    rng = np.random.default_rng(0)
+    found = rng.random((2, 40, 2)) < np.array([[0.8, 0.3], [0.8, 0.65]])[:, None]
+    entities = [nerfw.Entity.at("A", 0, 1), nerfw.Entity.at("B", 2, 3)]
+
+    def notes(kept):
+        return [
+            nerfw.Document(str(n), "a b", list(compress(entities, row)))
+            for n, row in enumerate(kept)
+        ]
+
+    gold = notes(np.ones((40, 2)))
+    systems = {name: nerfw.score(gold, notes(kept)) for name, kept in zip("xy", found, strict=True)}
+    rows, by_row = np.arange(80).reshape(2, 40), found.reshape(80, 2)
+
+    def p_value(types):
+        def gain(one, other, axis):
+            recalls = [by_row[side][..., types].mean(axis=-2) for side in (one, other)]
+            first, second = ((2 * recall / (1 + recall)).mean(axis=-1) for recall in recalls)
+            return second - first
+
+        return permutation_test(rows, gain, permutation_type="samples", random_state=0).pvalue
+
+    macro = nerfw.compare(systems, metric="macro-f1").systems["y"]
+    assert macro.p == pytest.approx(p_value([0, 1]), abs=0.02)
+    by_type = [row["p"] for row in compare_types(systems).records() if row["system"] == "y"]
+    assert by_type == pytest.approx([p_value([0]), p_value([1])], abs=0.03)

@@ -48,6 +48,13 @@ def test_latex():
     assert r"{}[50.0, 75.0] \\" in Table("", {"CI": PERCENT}, [[(0.5, 0.75)]]).render("latex")
 
 
+def test_a_wide_latex_table_comes_in_blocks():
+    columns = {"system": TEXT} | {f"interval {number}": PERCENT for number in range(6)}
+    latex = Table("", columns, [("a long name of a system", *[(0.5, 0.75)] * 6)]).render("latex")
+    assert latex.count(r"\begin{tabular}{lrrr}") == latex.count("a long name") == 2
+    assert latex.count("[50.0, 75.0]") == 6
+
+
 def test_text_stays_text():
     table = Table(HOSTILE, {HOSTILE: TEXT}, [(HOSTILE,)], HOSTILE)
     assert "\x1b" not in table.render("text")

@@ -110,14 +110,14 @@ def test_a_failed_cell_costs_only_itself_and_quotes_no_note(study, events, tmp_p
     assert not events
 
 
-def test_an_embedding_is_trained_once_per_text(study, events, tmp_path):
+def test_an_embedding_is_trained_once_per_text_and_seed(study, events, tmp_path):
     text = tmp_path / "text.txt"
     keys = {"embeddings": "ones", "settings": {"tagger.vectors": True, "data.unlabelled": text}}
     for content, embedded in ("one", 1), ("one", 0), ("two", 1):
         text.write_text(content)
         events.clear()
         study(rows=GRID, seeds=[0, 1], **keys).run(tmp_path / "runs", jobs=1)
-        assert (len(of("embed", events)), len(of("fit", events))) == (embedded, 6 * embedded)
+        assert (len(of("embed", events)), len(of("fit", events))) == (2 * embedded, 6 * embedded)
 
 
 def test_no_change_of_data_or_options_is_served_from_the_folder(

@@ -22,7 +22,10 @@ from nerfw.experiments.plan import Plan
         ({"unlabelled": "notes"}, "--unlabelled notes=PATH"),
         ({"options": {"tagger": {"memroy": {}}}}, "Did you mean 'memory'"),
         ({"baselin": "a"}, "Did you mean 'baseline'"),
-        ({"data": {"test": [nerfw.Document("1", "a", [nerfw.Entity("X", ((0, 1),))])] * 2}}, "id"),
+        (
+            {"data": {"test": [nerfw.Document("1", "a", [nerfw.Entity("Drug", ((0, 1),))])] * 2}},
+            "id",
+        ),
         ({"seeds": [1, 1]}, "twice"),
         ({"baseline": "other"}, "Unknown baseline"),
         ({"modes": ["loose"]}, "Unknown scorer"),
@@ -83,8 +86,7 @@ def demo(tmp_path):
 
 def configs(experiment):
     plan = Plan(experiment.study, experiment.registry)
-    split = plan.corpus.splits[0]
-    cells = {name: plan.cells(row, row.candidates[0], split) for name, row in plan.rows.items()}
+    cells = {name: plan.cells(row, row.candidates[0]) for name, row in plan.rows.items()}
     return plan, {name: cell.setup for name, [cell] in cells.items()}
 
 
@@ -97,11 +99,8 @@ def test_wu2015_has_the_papers_rows(demo, tmp_path):
     assert len({key for setup in setups.values() for key in setup.fittings}) == 3
     baseline, both = setups["Baseline"], setups["+ brown + binemb (ranking)"].config
     assert not baseline.fittings and not baseline.config.embeddings
-    assert both.features.keys() - baseline.config.features.keys() == {
-        "brown",
-        "brown-pairs",
-        "binemb",
-    }
+    assert both.features.keys() - baseline.config.features.keys() == {"brown", "binemb"}
+    assert both.features["brown"].options["prefixes"] == []
     assert both.features["binemb"].options["window"] == 1
     assert both.tagger.options["hidden"] == 0
     assert (both.embeddings.use, both.embeddings.options["dim"]) == ("ranking", 50)
@@ -113,7 +112,7 @@ def test_weegar2019_has_the_papers_rows(demo, tmp_path):
     for name, path in corpora.items():
         path.write_text(name)
     data = demo | {"unlabelled": corpora}
-    settings = {"tagger.units": 8, "lemmatizer": "column"}
+    settings = {"tagger.units": 8, "lemmatizer": "simplemma"}
     plan, setups = configs(
         nerfw.Experiment("weegar2019", language="sv", data=data, settings=settings)
     )

@@ -170,3 +170,13 @@ def test_displacy_shows_nested_entities(nlp):
 def test_a_wrong_path_is_named(tmp_path):
     with pytest.raises(nerfw.NerfwError, match="absent is not a model"):
         pipeline(tmp_path / "absent")(NESTED)
+
+
+def test_attributes_and_codes_are_on_the_spans(model):
+    nlp = pipeline(model)
+    coded = Entity.at("Problem", 3, 7, negated=True, concept="M10", concept_name="Gout")
+    tagged = Document("", "No gout, a rash", [coded, Entity.at("Problem", 11, 15)])
+    nlp.get_pipe("nerfw")._annotate(doc := nlp.make_doc(tagged.text), tagged)
+    for spans in doc.ents, doc.spans["nerfw"]:
+        found = [(span._.negated, span.kb_id_, span._.concept_name) for span in spans]
+        assert found == [(True, "M10", "Gout"), (False, "", None)]

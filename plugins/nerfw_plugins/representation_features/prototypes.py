@@ -5,28 +5,52 @@ from collections.abc import Sequence
 import numpy as np
 
 from nerfw.native.arrays import Flags, Floats, Ints
-from nerfw.plugin import Batch, Context, Features, unit_rows
+from nerfw.plugin import Batch, Context, Features, State, unit_rows
 from nerfw_plugins.representation_features import ProtoOptions
 from nerfw_plugins.representation_features.vectors import VectorFeatures
 
 
 class ProtoEmb(VectorFeatures[ProtoOptions]):
+    """Guo et al. 2014. `learned` is `[prototype, dimension]`, with rows of length 1."""
+
     def __init__(self, options: ProtoOptions, context: Context) -> None:
         super().__init__(options, context)
         self.scheme = context.scheme
+        self.prototypes: dict[str, list[str]] = {}
+        """Each tag's words, best first. Models of format 1 kept only their vectors."""
 
     def fit(self, batch: Batch) -> None:
         # Spellings that share a vector, such as "Asthma" and "asthma", are one candidate.
         layer = batch.layer(self.layer)
         vectors, owners = np.unique(self.vectors.lookup(layer.values), axis=0, return_inverse=True)
         words, usable = owners[layer.ids], vectors.any(axis=1)
+        spellings = {
+            owner: value for value, owner in sorted(zip(layer.values, owners, strict=True))
+        }
         chosen = np.zeros(len(vectors), np.bool_)
-        for tags in self.scheme.encode(batch):
+        for chain, tags in zip(self.scheme.chains, self.scheme.encode(batch), strict=True):
             for tag in np.unique(tags):
                 scores = np.where(usable, normalised_pmi(words, tags == tag, len(vectors)), -1)
                 best = np.argsort(-scores, kind="stable")[: self.options.prototypes]
-                chosen[best[scores[best] > -1]] = True
+                best = best[scores[best] > -1]
+                chosen[best] = True
+                listed = self.prototypes.setdefault(chain.tags[tag], [])
+                listed += [spellings[word] for word in best if spellings[word] not in listed]
         self.learned = unit_rows(vectors[chosen])
+
+    def prototypes_of(self, word: str) -> list[str]:
+        """Those that a word gets as features, nearest first."""
+        names = sorted({name for names in self.prototypes.values() for name in names})
+        vectors = unit_rows(self.vectors.lookup([word, *names]))
+        cosines = vectors[1:] @ vectors[0]
+        return [names[n] for n in np.argsort(-cosines) if cosines[n] > self.options.threshold]
+
+    def state(self) -> State:
+        return (
+            {**super().state(), "prototypes": self.prototypes}
+            if self.prototypes
+            else super().state()
+        )
 
     def of_values(self, values: Sequence[str]) -> Features:
         cosines = unit_rows(self.vectors.lookup(values)) @ self.learned.T

@@ -12,7 +12,7 @@ from statistics import median
 import numpy as np
 
 from nerfw.data import Document
-from nerfw.folder import CommonWords
+from nerfw.folder import CommonWords, Training
 from nerfw.plugin import Batch
 from nerfw.plugin.privacy import Privacy
 
@@ -39,9 +39,9 @@ def common_words(batch: Batch, privacy: Privacy) -> CommonWords | None:
     return CommonWords(words, round(share, 2)) if share >= _LEAST_SHARE else None
 
 
-def count_unlike(documents: Sequence[Document], common: CommonWords | None) -> tuple[int, int]:
+def count_unlike(documents: Sequence[Document], training: Training | None) -> tuple[int, int]:
     """How many of a few sampled passages are unlike the training text, and how many there are."""
-    if common is None:
+    if not (training and (common := training.common)):
         return 0, 0
     shares = _shares(documents, common.words, 8)
     return sum(share < _UNLIKE * common.share for share in shares), len(shares)

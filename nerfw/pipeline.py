@@ -1,6 +1,5 @@
 """A config's parts in order, and the way of documents through them."""
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,16 +8,13 @@ from nerfw.assembly import VECTOR_SLOTS, PipelineContext, annotated_layers, anno
 from nerfw.config import Config
 from nerfw.data import Document, Entity, PathName
 from nerfw.errors import ConfigError, PluginError
+from nerfw.native.cores import available_cores
 from nerfw.plugin import Annotator, Batch, Finder, Part, Stage, Tagger, Vectors
 from nerfw.plugin.part import TrainingData
 from nerfw.registry import Registry, default_registry
 
 Entities = Sequence[Sequence[Entity]]
 """For each document of a batch, its entities in order of position."""
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Pipeline(PipelineContext):

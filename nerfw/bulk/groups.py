@@ -68,8 +68,7 @@ class GroupTagger:
         found = self.model.tag_many(documents, keep_entities=self.tagging.keep_entities)
         tagged = confident(found, self.tagging.min_score)
         empty = sum(not document.text or document.text.isspace() for document in documents)
-        training = self.model.training
-        unlike, sampled = count_unlike(documents, training.common if training else None)
+        unlike, sampled = count_unlike(documents, self.model.training)
         if self.with_extents:
             rendered, extents = render_with_extents(self.format, tagged)
         else:

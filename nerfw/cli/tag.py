@@ -84,10 +84,14 @@ def _tag_texts(model: Path, texts: tuple[str, ...], output: Path | None, run: An
     from nerfw.bulk.groups import confident
     from nerfw.files import write
     from nerfw.highlight import to_terminal
+    from nerfw.likeness import count_unlike, unlike_share, unlike_warning
     from nerfw.model import load
+    from nerfw.progress import log
 
     loaded = load(model, jobs=run["jobs"]).adjusted(run["settings"], corrections=run["corrections"])
     documents = confident(loaded.tag_many(texts), run["min_score"])
+    if share := unlike_share(*count_unlike(documents, loaded.training)):
+        log.warning("%s", unlike_warning(share))
     if sys.stdout.isatty() and not (output or run["writing"]):
         click.echo("\n\n".join(map(to_terminal, documents)))
     else:

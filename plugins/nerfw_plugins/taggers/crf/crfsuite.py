@@ -1,8 +1,8 @@
 """The reference engine: python-crfsuite, on the same features and objective, a chain at a time."""
 
-import os
 from itertools import pairwise
-from tempfile import TemporaryFile
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -81,11 +81,10 @@ def _fit(attributes: Any, problem: Problem, chain: int, settings: Settings) -> A
         trainer.append(items, list(map(str, problem.gold.columns[begin:end, chain].tolist())))
     with (
         progress("Training with CRFsuite", settings.iterations) as advance,
-        TemporaryFile() as file,
+        TemporaryDirectory() as scratch,  # The file has only numbers.
     ):
         trainer.message = lambda line: advance(int(line.startswith("***** Iteration")))
-        trainer.train(path := f"/dev/fd/{file.fileno()}")
-        os.lseek(file.fileno(), 0, os.SEEK_SET)
+        trainer.train(path := str(Path(scratch, "model")))
         tagger = pycrfsuite.Tagger()
         with tagger.open(path):
             return tagger.info()

@@ -68,10 +68,7 @@ def found_in_lists(model, terms, before, after):
 
 def measure(model, documents, spoiled):
     clean = f1(model, documents)
-    tagging = min(
-        timed(lambda: list(model.tag_many(documents)), clock=process_time)[1] for _ in range(5)
-    )
-    column = {"tagging, CPU seconds": f"{tagging:.3f}", "clean F1": f"{clean:.1f}"}
+    column = {"clean F1": f"{clean:.1f}"}
     column |= {name: f"{f1(model, notes) - clean:+.1f}" for name, notes in spoiled.items()}
     terms = found_alone(model, documents)
     column["terms found alone"] = f"{len(terms):,}"

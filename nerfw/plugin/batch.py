@@ -9,9 +9,9 @@ import numpy as np
 
 from nerfw.data import Document
 from nerfw.errors import PluginError
-from nerfw.native.arrays import Flags, Hashes, Ints, bounds_of
-from nerfw.native.hashing import HashTable, hashes_of, pair_hashes
-from nerfw.plugin.spelling import LOWER, MIXED, UPPER, caseless_sentences, folded_hashes_of
+from nerfw.native.arrays import CodePoints, Flags, Hashes, Ints, bounds_of
+from nerfw.native.hashing import HashTable, hashes_of, pack, pair_hashes, slice_hashes
+from nerfw.plugin.spelling import LOWER, UPPER, caseless_sentences, cases_of, pack_folded
 from nerfw.plugin.spelling import fold as fold
 
 JOINER = "\x1f"
@@ -48,7 +48,8 @@ class Layer:
     @cached_property
     def hashes(self) -> Hashes:
         """A hash per value."""
-        return hashes_of(self.values)
+        codes, bounds = self._packed
+        return slice_hashes(codes, bounds[:-1], bounds[1:])
 
     @cached_property
     def lower_hashes(self) -> Hashes:
@@ -58,17 +59,32 @@ class Layer:
     @cached_property
     def folded_hashes(self) -> Hashes:
         """A hash per value, whatever its case and accents."""
-        return folded_hashes_of(self.values)
+        codes, bounds = self.folded_codes
+        return slice_hashes(codes, bounds[:-1], bounds[1:])
 
     @cached_property
+    def folded_codes(self) -> tuple[CodePoints, Ints]:
+        """The folded values in a row, and their bounds."""
+        return pack_folded(self.values, self._packed)
+
+    @cached_property
+    def cases(self) -> Ints:
+        """For each value, `spelling.UPPER`, `LOWER`, `MIXED`, or 0 if it has neither case."""
+        return cases_of(*self._packed)
+
+    @property
     def upper(self) -> Flags:
         """Whether each value has capitals and no lower case."""
-        return np.fromiter(map(str.isupper, self.values), np.bool_, len(self.values))
+        return np.asarray(self.cases == UPPER)
 
-    @cached_property
+    @property
     def lower(self) -> Flags:
         """Whether each value has lower case and no capitals."""
-        return np.fromiter(map(str.islower, self.values), np.bool_, len(self.values))
+        return np.asarray(self.cases == LOWER)
+
+    @cached_property
+    def _packed(self) -> tuple[CodePoints, Ints]:
+        return pack(self.values)
 
     def map(self, change: Callable[[str], str]) -> "Layer":
         """The layer of changed values. `change` runs once per value."""
@@ -138,9 +154,9 @@ class Batch:
         One word in capitals is an abbreviation, unless the whole note is like that.
         """
         words = self.layer("word")
-        mixed = np.fromiter(map(str.isalpha, words.values), np.bool_, len(words.values))
-        cases = np.where(words.upper, UPPER, np.where(words.lower, LOWER, mixed * MIXED))
-        return caseless_sentences(cases, words.ids, self.sentence_bounds, self.document_bounds)
+        return caseless_sentences(
+            words.cases, words.ids, self.sentence_bounds, self.document_bounds
+        )
 
     @cached_property
     def text_bounds(self) -> Ints:

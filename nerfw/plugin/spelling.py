@@ -11,8 +11,8 @@ from nerfw.native.compiling import kernel
 from nerfw.native.hashing import pack, slice_hashes
 
 UPPER, LOWER, MIXED = 1, 2, 3
-_CAPITALS_PER_OTHER = 4
-_ACCENTS = re.compile("[\u0300-\u036f]")
+_CAPITALS_PER_OTHER, _NOT_ONE = 4, 0x110000
+_ACCENTS = re.compile("[\u0300-\u0337\u0339-\u036f]")  # But not the stroke of "≠".
 
 
 def fold(text: str) -> str:
@@ -22,25 +22,58 @@ def fold(text: str) -> str:
     return normalize("NFC", _ACCENTS.sub("", normalize("NFD", text.casefold())))
 
 
-def pack_folded(strings: Sequence[str]) -> tuple[CodePoints, Ints]:
-    """`pack` of the folded strings, if they are in NFC. It folds each character only once."""
-    codes, bounds = pack(list(map(str.casefold, strings)))
-    others = np.flatnonzero(codes > 127)
-    if len(others):
-        codes = codes.copy()
-        codes[others] = list(map(_BARE_LETTERS.__getitem__, codes[others].tolist()))
-        if not codes[others].all():  # An accent that stood by itself.
-            return pack(list(map(fold, strings)))
-    return codes, bounds
+class _Letters:
+    """Each character's case and folded form, filled in as characters turn up."""
+
+    def __init__(self) -> None:
+        self.cases = np.zeros(0x110000, np.int8)
+        self.folded = np.zeros(0x110000, np.uint32)
+        """0 until it is seen, and `_NOT_ONE` if it folds to no character or to several."""
+
+    def fold(self, codes: CodePoints) -> CodePoints:
+        folded: CodePoints = self.folded.take(codes)
+        if folded.all():
+            return folded
+        for code in set(codes[folded == 0].tolist()):
+            character = chr(code)
+            self.cases[code] = UPPER * character.isupper() | LOWER * character.islower()
+            bare = fold(character)
+            self.folded[code] = ord(bare) if len(bare) == 1 and code else _NOT_ONE
+        return self.folded.take(codes)
 
 
-class _BareLetters(dict[int, int]):
-    def __missing__(self, code: int) -> int:
-        bare = fold(chr(code))
-        return self.setdefault(code, ord(bare) if len(bare) == 1 else 0)
+_LETTERS = _Letters()
 
 
-_BARE_LETTERS = _BareLetters()
+def pack_folded(
+    strings: Sequence[str], packed: tuple[CodePoints, Ints] | None = None
+) -> tuple[CodePoints, Ints]:
+    """`pack` of the folded strings, if they are in NFC. `packed` is their own, if it is at hand."""
+    codes, bounds = packed or pack(strings)
+    folded = _LETTERS.fold(codes)
+    if folded.max(initial=0) == _NOT_ONE:
+        strings, odd = list(strings), np.flatnonzero(folded == _NOT_ONE)
+        for number in set((np.searchsorted(bounds, odd, "right") - 1).tolist()):
+            strings[number] = fold(strings[number])
+        codes, bounds = pack(strings)
+        folded = _LETTERS.fold(codes)
+        folded = np.where(folded == _NOT_ONE, codes, folded)
+    folded.flags.writeable = False  # As `pack` gives them, or kernels would compile twice.
+    return folded, bounds
+
+
+def cases_of(codes: CodePoints, bounds: Ints) -> Ints:
+    _LETTERS.fold(codes)
+    return _cases(_LETTERS.cases, codes, bounds)
+
+
+@kernel
+def _cases(table: Ints, codes: CodePoints, bounds: Ints) -> Ints:
+    cases = np.zeros(len(bounds) - 1, np.int8)
+    for word in range(len(cases)):
+        for position in range(bounds[word], bounds[word + 1]):
+            cases[word] |= table[codes[position]]
+    return cases
 
 
 def folded_hashes_of(strings: Sequence[str]) -> Hashes:

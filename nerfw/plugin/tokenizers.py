@@ -8,7 +8,8 @@ import numpy as np
 
 from nerfw.data import Document
 from nerfw.errors import PluginError
-from nerfw.native.arrays import CodePoints, Ints
+from nerfw.native.arrays import CodePoints, Flags, Ints
+from nerfw.native.compiling import kernel
 from nerfw.native.hashing import HashTable, pack, slice_hashes
 from nerfw.plugin.batch import Batch, Break, Layer
 from nerfw.plugin.part import OptionsT, Part
@@ -17,6 +18,7 @@ LONGEST_SENTENCE = 10_000
 """In tokens. A longer one is split, which bounds a tagger's memory on text with no breaks."""
 # Soft hyphens and joiners inside a word are layout, not spelling. So are Unicode's noncharacters.
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200c\u200d\u2060\ufffe\uffff"))
+_SOFT_HYPHEN, _FIRST_ACCENT = 0xAD, 0x300
 
 Split = tuple[Ints, Ints, Ints] | tuple[Ints, Ints, Ints, Ints]
 
@@ -48,11 +50,7 @@ class Tokenizer(Part[OptionsT], ABC):
         sentence_bounds = np.append(sentence_starts, len(starts))
         _check(starts, ends, sentence_bounds, len(codes))
         distinct = HashTable(slice_hashes(codes, starts, ends))
-        slices = map(slice, starts[distinct.firsts].tolist(), ends[distinct.firsts].tolist())
-        words = [
-            word if word.isascii() else _spelling(word)
-            for word in map("".join(texts).__getitem__, slices)
-        ]
+        words = _words(codes, starts[distinct.firsts], ends[distinct.firsts])
         document_bounds = np.searchsorted(starts, text_bounds)
         shifts = np.repeat(text_bounds[:-1], np.diff(document_bounds))
         if given_breaks:
@@ -91,6 +89,33 @@ def _bounded(sentence_bounds: Ints, breaks: Ints) -> tuple[Ints, Ints]:
     forced = np.concatenate([np.arange(start, end, LONGEST_SENTENCE)[1:] for start, end in spans])
     places = np.searchsorted(sentence_bounds, forced)
     return np.insert(sentence_bounds, places, forced), np.insert(breaks, places, Break.STOP)
+
+
+def _words(codes: CodePoints, starts: Ints, ends: Ints) -> list[str]:
+    """Decoded in one piece, which is several times as fast as a slice for each."""
+    joined, unusual = _joined(codes, starts, ends)
+    words = joined.tobytes().decode("utf-32-le", "surrogatepass").split("\0")[:-1]
+    for number in np.flatnonzero(unusual).tolist():
+        word = codes[starts[number] : ends[number]].tobytes().decode("utf-32-le", "surrogatepass")
+        words[number] = _spelling(word)
+    return words
+
+
+@kernel
+def _joined(codes: CodePoints, starts: Ints, ends: Ints) -> tuple[CodePoints, Flags]:
+    """The words, each with a zero after it, and which of them may not be spelled as they stand."""
+    size = len(starts)
+    for word in range(len(starts)):
+        size += max(ends[word] - starts[word], 0)
+    joined, unusual = np.zeros(size, np.uint32), np.zeros(len(starts), np.bool_)
+    size = 0
+    for word in range(len(starts)):
+        for code in codes[starts[word] : ends[word]]:
+            unusual[word] |= code == 0 or code == _SOFT_HYPHEN or code >= _FIRST_ACCENT
+            joined[size] = max(code, 1)
+            size += 1
+        size += 1
+    return joined, unusual
 
 
 def _spelling(word: str) -> str:

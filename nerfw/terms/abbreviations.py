@@ -67,9 +67,16 @@ def caseless_definitions(batch: Batch, sentences: Flags) -> list[Definition]:
 def uses(batch: Batch, defined: list[Definition]) -> Ints:
     """For each token, the number of its first definition in its own document, or -1."""
     words = batch.layer("word")
-    in_document = pair_hashes(words.hashes[words.ids], batch.document_ids.astype(np.uint64))
-    shorts = HashTable(in_document[[definition.short for definition in defined]])
-    return np.append(shorts.firsts, -1)[shorts.find(in_document)]
+    found = np.full(len(batch), -1)
+    if defined:
+        shorts = np.array([definition.short for definition in defined])
+        is_short = HashTable(words.hashes[words.ids[shorts]]).find(words.hashes) >= 0
+        tokens = np.flatnonzero(is_short[words.ids])
+        notes = np.searchsorted(batch.document_bounds, tokens, "right").astype(np.uint64)
+        in_note = pair_hashes(words.hashes[words.ids[tokens]], notes)
+        distinct = HashTable(in_note[np.searchsorted(tokens, shorts)])
+        found[tokens] = np.append(distinct.firsts, -1)[distinct.find(in_note)]
+    return found
 
 
 def _bracketed(batch: Batch, sentences: Flags | None = None) -> Iterator[tuple[int, int]]:
@@ -79,7 +86,8 @@ def _bracketed(batch: Batch, sentences: Flags | None = None) -> Iterator[tuple[i
         return
     brackets = np.flatnonzero(ids == values.index("("))
     if sentences is not None:
-        brackets = brackets[sentences[batch.sentence_ids[brackets]]]
+        owners = np.searchsorted(batch.sentence_bounds, brackets, "right") - 1
+        brackets = brackets[sentences[owners]]
     for bracket in brackets.tolist():
         for token, word_id in enumerate(ids[bracket + 1 : bracket + 4].tolist(), bracket + 1):
             word = values[word_id]

@@ -11,10 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from nerfw.native.arrays import CodePoints, Flags, Hashes, Ints
-from nerfw.native.compiling import kernel
+from nerfw.native.compiling import kernel, kernel_helper
 from nerfw.native.hashing import HashTable, code_points, hashes_of, mix
 from nerfw.plugin import Annotator, Batch, Break, Context, Layer, Options, fold
-from nerfw.plugin.spelling import pack_folded
 
 # A sentence's style. The last two are for markers: "-" or "•", and "##" or "**".
 _CANDIDATE, _COLON, _ALONE, _CAPITALS, _LOWER_CASE, _SHORT, _ENDED, _BULLET, _MARKDOWN = (
@@ -53,14 +52,14 @@ class Sections(Annotator[Options]):
 
     def annotate(self, batch: Batch, layers: Sequence[str]) -> Mapping[str, Layer]:
         layer = batch.layer("word")
-        words = _Words(layer.ids, layer.upper, layer.lower, *pack_folded(layer.values))
+        words = _Words(layer.ids, layer.upper, layer.lower, *layer.folded_codes)
         styles, hashes = _candidates(words, batch.sentence_bounds, batch.breaks, self._enders)
         kinds = _sections(styles, self._kinds[self._headers.find(hashes)], batch.breaks)
         ids = np.repeat(kinds, np.diff(batch.sentence_bounds))
         return dict.fromkeys(layers, Layer(ids, self._names))
 
 
-@kernel
+@kernel_helper
 def _is_letter_or_digit(code: int) -> bool:
     is_mark = 0x2000 <= code < 0x3040 or code >= 0xE000
     return (
@@ -148,7 +147,7 @@ def _sections(styles: Ints, known: Ints, breaks: Ints) -> Ints:
     return kinds
 
 
-@kernel
+@kernel_helper
 def _may_open(styles: Ints, breaks: Ints, sentence: int) -> bool:
     """Without a colon, a header could be an item, a cell, or the end of a wrapped sentence."""
     style, opening = styles[sentence], breaks[sentence]
@@ -161,7 +160,7 @@ def _may_open(styles: Ints, breaks: Ints, sentence: int) -> bool:
     return bool(opening != _CELL)
 
 
-@kernel
+@kernel_helper
 def _closes(styles: Ints, breaks: Ints, header: int, sentence: int) -> bool:
     """Whether a candidate that the pack lacks stands out as much as the section's `header`."""
     style, opening, header_style = styles[sentence], breaks[sentence], styles[header]

@@ -7,7 +7,6 @@ not depend on it (Mayhew, Tsygankova and Roth 2019).
 
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import compress, count
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from nerfw.native.hashing import HashTable, pair_hashes
 from nerfw.plugin import Batch, Layer
 from nerfw.terms.abbreviations import caseless_definitions
 
+_MOST_SPARE_VALUES = 1.2
 _GOLDEN_RATIO = (5**0.5 - 1) / 2  # Its multiples spread evenly, and fall in step with no pattern.
 
 
@@ -37,23 +37,31 @@ def recased(batch: Batch, share: float) -> Batch:
         )
         shorts = HashTable(in_note[[definition.short for definition in defined]])
         words = _respelled(words, tokens & (shorts.find(in_note) >= 0), str.upper)
+    if share or len(words.values) > _MOST_SPARE_VALUES * len(written.values):
+        words = _compacted(words)
     # Joint layers are made again when a part asks for them.
     layers = {name: layer for name, layer in batch.layers.items() if "+" not in name}
     return replace(batch, layers=layers | {"word": words})
 
 
 def _respelled(words: Layer, tokens: Flags, change: Callable[[str], str]) -> Layer:
-    """Changes only these tokens. A new value is added only if it is new, and unused ones go."""
-    old_ids, values = words.ids[tokens], list(words.values)
-    numbers = dict(zip(values, count(), strict=False))
-    new_ids = np.zeros(len(values), np.int32)
+    """Changes only these tokens. A value may then stand twice, or be left with no token."""
+    positions = np.flatnonzero(tokens)
+    old_ids = words.ids[positions]
+    values, new_ids = list(words.values), np.arange(len(words.values), dtype=np.int32)
     for old in np.flatnonzero(np.bincount(old_ids)).tolist():
-        value = change(values[old])
-        new_ids[old] = number = numbers.setdefault(value, len(values))
-        if number == len(values):
+        if (value := change(values[old])) != values[old]:
+            new_ids[old] = len(values)
             values.append(value)
     ids = words.ids.copy()
-    ids[tokens] = new_ids[old_ids]
-    used = np.zeros(len(values), np.bool_)
-    used[ids] = True
-    return Layer((np.cumsum(used, dtype=np.int32) - 1)[ids], list(compress(values, used.tolist())))
+    ids[positions] = new_ids[old_ids]
+    return Layer(ids, values)
+
+
+def _compacted(words: Layer) -> Layer:
+    """Each value once, and only if a token has it."""
+    used = np.flatnonzero(np.bincount(words.ids))
+    distinct = Layer.of(map(words.values.__getitem__, used.tolist()))
+    new_ids = np.zeros(len(words.values), np.int32)
+    new_ids[used] = distinct.ids
+    return Layer(new_ids[words.ids], distinct.values)

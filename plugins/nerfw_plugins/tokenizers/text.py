@@ -1,12 +1,12 @@
 """A batch's characters and tokens as the layout kernels read them, and small questions on them."""
 
-from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
+from numba.extending import register_jitable
 
 from nerfw.native.arrays import CodePoints, Hashes, Ints
-from nerfw.native.compiling import kernel
+from nerfw.native.compiling import Function, kernel
 from nerfw.native.hashing import mix, pack
 from nerfw_plugins.tokenizers.characters import (
     BULLET,
@@ -19,6 +19,11 @@ from nerfw_plugins.tokenizers.characters import (
 )
 
 DOT, OPENING_BRACKET, CLOSING_BRACKET, HYPHEN, TAB, BAR = map(ord, ".()-\t|")
+
+
+def kernel_leaf(function: Function) -> Function:
+    """A `kernel_helper` that makes no array, and so need not count references to those it gets."""
+    return cast(Function, register_jitable(error_model="numpy", _nrt=False)(function))
 
 
 class Text(NamedTuple):
@@ -37,11 +42,18 @@ def spelling_hashes(phrases: list[str], characters: CharacterTable) -> Hashes:
     codes, bounds = pack(phrases)
     table, none = characters.covering(codes), np.zeros(0, np.int64)
     text = Text(codes, table, characters.folded, none, none, table[:0])
-    hashes = [spelling_hash(text, start, end) for start, end in pairwise(bounds.tolist())]
-    return np.sort(np.array(hashes, np.uint64))
+    return np.sort(_phrase_hashes(text, bounds))
 
 
 @kernel
+def _phrase_hashes(text: Text, bounds: Ints) -> Hashes:
+    hashes = np.empty(len(bounds) - 1, np.uint64)
+    for phrase in range(len(hashes)):
+        hashes[phrase] = spelling_hash(text, bounds[phrase], bounds[phrase + 1])
+    return hashes
+
+
+@kernel_leaf
 def spelling_hash(text: Text, start: int, end: int) -> np.uint64:
     """Of the letters and dots between two characters, whatever their case and accents."""
     hashed = np.uint64(0)
@@ -52,7 +64,7 @@ def spelling_hash(text: Text, start: int, end: int) -> np.uint64:
     return hashed
 
 
-@kernel
+@kernel_leaf
 def is_among(hashed: np.uint64, hashes: Hashes) -> bool:
     low, high = 0, len(hashes)
     while low < high:  # Not np.searchsorted, which takes a second to compile.
@@ -61,12 +73,12 @@ def is_among(hashed: np.uint64, hashes: Hashes) -> bool:
     return bool(low < len(hashes) and hashes[low] == hashed)
 
 
-@kernel
+@kernel_leaf
 def is_word(traits: int) -> bool:
     return LOWER <= traits & CLASS <= CASELESS
 
 
-@kernel
+@kernel_leaf
 def marker_length(text: Text, token: int, stop: int) -> int:
     """How many tokens from here are a list's marker: "•", "-", "1.", "2.-", "#3", "b)", "(c)"."""
     codes, starts, ends, traits = text.codes, text.starts, text.ends, text.traits
@@ -99,7 +111,7 @@ def marker_length(text: Text, token: int, stop: int) -> int:
     return after - token if apart else 0
 
 
-@kernel
+@kernel_leaf
 def _is_letter_counter(text: Text, token: int) -> bool:
     """One letter, or a small Roman number."""
     start, end = text.starts[token], text.ends[token]

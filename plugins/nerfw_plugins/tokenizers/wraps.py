@@ -13,9 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from nerfw.native.arrays import Flags, Ints
-from nerfw.native.compiling import kernel
+from nerfw.native.compiling import kernel_helper
 from nerfw.plugin import Break
 from nerfw_plugins.tokenizers.lines import Line, Lines
+from nerfw_plugins.tokenizers.text import kernel_leaf
 
 _LINE, _PARAGRAPH = int(Break.LINE), int(Break.PARAGRAPH)
 LINE_IF_ENDED = -1
@@ -37,7 +38,7 @@ class Page(NamedTuple):
     short_count: int
 
 
-@kernel
+@kernel_helper
 def mark_line_breaks(lines: Lines, gaps: Ints) -> None:
     """Put the `Break` before each line's first token in `gaps`, unless the line before wraps."""
     page = _page(lines)
@@ -83,14 +84,14 @@ def mark_line_breaks(lines: Lines, gaps: Ints) -> None:
             opening = number + 1
 
 
-@kernel
+@kernel_leaf
 def _is_open(line: Line, after: Line, spacing: int) -> bool:
     """Whether nothing but the layout tells if the line goes on in the next."""
     closed = line.ended or line.colon or line.header or after.certain
     return bool(after.line_ends == spacing and not closed)
 
 
-@kernel
+@kernel_helper
 def _page(lines: Lines) -> Page:
     spacing, singles, open_doubles = lines[1].line_ends, 0, 0
     for number in range(len(lines) - 1):
@@ -134,7 +135,7 @@ def _page(lines: Lines) -> Page:
     return Page(spacing, width, sure, full, short, short_count)
 
 
-@kernel
+@kernel_leaf
 def _must_break(lines: Lines, number: int, opening: int, page: Page) -> bool:
     line, after = lines[number], lines[number + 1]
     # In a note with capitals, a header in lower case is the end of a wrapped sentence.
@@ -153,7 +154,7 @@ def _must_break(lines: Lines, number: int, opening: int, page: Page) -> bool:
     return False
 
 
-@kernel
+@kernel_leaf
 def _full_line_wraps(lines: Lines, number: int, opening: int, page: Page, prose: bool) -> bool:
     line, after = lines[number], lines[number + 1]
     if line.colon:
@@ -171,7 +172,7 @@ def _full_line_wraps(lines: Lines, number: int, opening: int, page: Page, prose:
     return bool(fits_note and not in_list and page.width >= _USUAL and line.words >= 4)
 
 
-@kernel
+@kernel_leaf
 def _short_line_wraps(
     lines: Lines, number: int, opening: int, page: Page, lines_to_stop: int, words_to_stop: int
 ) -> bool:

@@ -114,18 +114,8 @@ class ValueFeatures(FeatureDeriver[OptionsT], ABC):
         """One row per value."""
 
     def permitted(self, batch: Batch) -> Hashes:
-        """Those of permitted values, and those that the others give in several notes."""
-        privacy, layer = self.context.privacy, batch.layer(self.layer)
-        shown = privacy.redacted(batch).layer(self.layer)
-        allowed = self.of_values(shown.values).hashes
-        tokens = np.flatnonzero(layer.hashes[layer.ids] != shown.hashes[shown.ids])
-        numbers, rows = np.unique(layer.ids[tokens], return_inverse=True)
-        values = [layer.values[number] for number in numbers.tolist()]
-        countable = ~privacy.secrets.found_in(values)[rows]
-        rest = self.of_values(values).rows(rows[countable])
-        return np.append(
-            allowed, privacy.shared(batch, rest.hashes, tokens[countable][rest.owners])
-        )
+        """Those of permitted words. Pieces that only rare names share would hint at each."""
+        return self.of_values(self.context.privacy.redacted(batch).layer(self.layer).values).hashes
 
 
 class WordFeatures(ValueFeatures[OptionsT]):

@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 from random import Random
 from string import ascii_lowercase, digits
-from typing import Any
 from unicodedata import normalize
 
 import numpy as np
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from nerfw.data import Document, Fragment
 from nerfw.native.arrays import Flags
@@ -89,8 +88,7 @@ def with_text(document: Document, text: str) -> Document:
         else replace(entity, text="")  # The document fills it in.
         for entity in document.entities
     ]
-    fields: dict[str, Any] = asdict(document) | {"text": text, "entities": entities}
-    return Document(**fields)
+    return document.with_fields(text=text, entities=entities)
 
 
 def words_of(text: str) -> list[str]:

@@ -34,7 +34,7 @@ def weights(model):
     hashes = np.repeat(state["hashes"], np.diff(state["indptr"])).tolist()
     entries = zip(hashes, state["indices"].tolist(), strict=True)
     found = dict(zip(entries, state["weights"], strict=True))
-    for name in state.keys() - {"hashes", "indptr", "indices", "weights", "slices"}:
+    for name in state.keys() - {"hashes", "indptr", "indices", "weights", "slices", "examples"}:
         found |= {(name, number): value for number, value in enumerate(state[name].ravel())}
     return found
 
@@ -138,7 +138,10 @@ def test_dev_data_sets_the_temperature():
     train = notes([("gout", "Problem"), ("zinc", "Drug")])
     dev = notes([("gout", "Problem"), ("gout", "Problem"), ("gout", "Drug")])
     guessed, fitted = (
-        nerfw.train(train, "en", dev=given).tag("Has gout now.").entities[0].score
+        nerfw.train(train, "en", dev=given, settings={"privacy.min_notes": 1})
+        .tag("Has gout now.")
+        .entities[0]
+        .score
         for given in (None, dev)
     )
     assert 0.5 < fitted < 0.92 < 0.98 < guessed

@@ -94,11 +94,11 @@ class Haystack:
             if content.startswith(b"PK\3\4"):
                 with zipfile.ZipFile(io.BytesIO(content)) as archive:
                     self.contents += map(archive.read, archive.namelist())
+        self.text = b"\0".join(self.contents).lower()
 
     def readable(self, people):
         """The people of whom some word stands in the files as text."""
-        text = b"\0".join(self.contents).lower()
-        return [who for who in people if any(word.lower().encode() in text for word in who)]
+        return [who for who in people if any(word.lower().encode() in self.text for word in who)]
 
     def hits(self, people, guesses):
         """For each person, the share of the guesses that stand anywhere, in some namespace."""

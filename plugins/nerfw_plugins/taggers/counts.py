@@ -19,7 +19,7 @@ def uses_of(rows: Ints, features: Features) -> Ints:
 
 
 def common_hashes(rows: Ints, blocks: Sequence[Features]) -> Hashes:
-    """The features that enough tokens have. `rows` is (tokens,): each one's row in the blocks."""
+    """The features that enough tokens have, sorted. `rows` is (tokens,): their rows in a block."""
     seen = HashTable(np.concatenate([np.zeros(0, np.uint64), *(block.hashes for block in blocks)]))
     uses = np.concatenate([[], *(uses_of(rows, block) for block in blocks)])
-    return seen.hashes[np.bincount(seen.ids, uses) >= MIN_COUNT]
+    return np.sort(seen.hashes[np.bincount(seen.ids, uses) >= MIN_COUNT])

@@ -5,6 +5,8 @@ from functools import partial
 from math import sqrt
 from typing import Any, TypeVar
 
+import numpy as np
+
 from nerfw.chain.calibration import fit_weights, mix, mix_transitions
 from nerfw.plugin import (
     Batch,
@@ -12,6 +14,8 @@ from nerfw.plugin import (
     Context,
     DevSet,
     Entity,
+    Evidence,
+    Flags,
     Member,
     ModelError,
     Scores,
@@ -121,6 +125,20 @@ class Mixture(Tagger[MixtureOptionsT]):
             member.restore(
                 member.migrate(saved, version) if version < self._versions[name] else saved
             )
+
+    @property
+    def searchable(self) -> bool:
+        return all(member.searchable for member in self.members.values())
+
+    def holds(self, words: Sequence[str]) -> Flags:
+        return np.asarray(np.any([member.holds(words) for member in self.members.values()], axis=0))
+
+    def strongest(self, words: Sequence[str]) -> list[Evidence]:
+        return [
+            evidence._replace(weight=evidence.weight * self.weights[name])
+            for name, member in self.members.items()
+            for evidence in member.strongest(words)
+        ]
 
     def _f1(self, dev: Batch, scores: Scores) -> float:
         return strict_f1(dev, self._scheme.decode(dev, *scores))

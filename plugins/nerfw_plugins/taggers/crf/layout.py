@@ -6,12 +6,13 @@ for each entry of their window: one offset from the tagged token, or a bag of of
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from nerfw.native.arrays import Ints
-from nerfw.native.hashing import hashes_of, namespaced
+from nerfw.native.arrays import Flags, Hashes, Ints
+from nerfw.native.hashing import HashTable, hashes_of, namespaced
 from nerfw.plugin import Batch, FeatureDeriver, Features, PluginError, TokenFeatures, ValueFeatures
 
 Offsets = tuple[int, ...]
@@ -53,6 +54,7 @@ class Layout:
     """Sorts derivers into those of each layer's values, and those of tokens in their context."""
 
     def __init__(self, derivers: Sequence[FeatureDeriver[Any]]) -> None:
+        self._derivers = derivers
         by_layer: dict[str, dict[int, ValueFeatures[Any]]] = {}
         self._of_tokens: dict[int, TokenFeatures[Any]] = {}
         for number, deriver in enumerate(derivers):
@@ -66,6 +68,29 @@ class Layout:
         """Features with a row for each token, and one slice."""
         for number, deriver in self._of_tokens.items():
             yield Derived(_checked(deriver.of_tokens(batch), len(batch), number, deriver), 0, [0])
+
+    def permitted(self, hashes: Hashes, batch: Batch) -> Flags:
+        """Which of these features a model that is trained on the batch may keep."""
+        if not any(deriver.context.privacy.active for deriver in self._derivers):
+            return np.ones(len(hashes), np.bool_)
+        allowed = [rows.outside().features.hashes for rows in self.layers]
+        for number, deriver in enumerate(self._derivers):
+            allowed.append(namespaced(deriver.permitted(batch), number))
+        # Only the last entry takes the features that the model does not have.
+        table, flags = HashTable(hashes), np.zeros(len(hashes) + 1, np.bool_)
+        for block in allowed:
+            flags[table.find(block)] = True
+        return flags[table.ids]
+
+    def holds(self, table: HashTable, words: Sequence[str]) -> Flags:
+        """Which words the features in a model's table confirm."""
+        from nerfw.plugin.probing import held_words
+
+        def has(number: int, hashes: Hashes) -> Flags:
+            return table.find(namespaced(hashes, number)) >= 0
+
+        derivers = enumerate(self._derivers)
+        return held_words([(deriver, partial(has, n)) for n, deriver in derivers], words)
 
     def slices(self, tags: int) -> Ints:
         """(slices, 3), for `gather_indices`. A bag's slice stands once for each of its offsets."""

@@ -2,14 +2,17 @@
 
     emissions[t, tag] = bias[tag] + Σ_k Σ_f amount(token t + offset k, f) · W[f, k * tags + tag]
 
-Its state has W as a CSR matrix (`indptr`, `indices`, `weights`) with a row for each of `hashes`.
+Its state has W as a CSR matrix (`indptr`, `indices`, `weights`) with a row for each of `hashes`,
+and `examples`: common words by which `inspect` names the strongest features.
 """
 
+from collections.abc import Sequence
 from importlib import import_module
+from typing import Any
 
 import numpy as np
 
-from nerfw.native.arrays import Floats, bounds_of
+from nerfw.native.arrays import Flags, Floats, bounds_of, ranges
 from nerfw.native.hashing import HashTable
 from nerfw.native.simd import LANES, padded_copy, padded_zeros
 from nerfw.plugin import (
@@ -17,6 +20,7 @@ from nerfw.plugin import (
     ConfigError,
     Context,
     DevSet,
+    Evidence,
     Gold,
     Member,
     ModelError,
@@ -41,6 +45,7 @@ class LinearMember(Member[LinearOptions]):
 
     def fit(self, train: Batch, gold: Gold, dev: DevSet | None) -> None:
         # Imported here, so that tagging starts without SciPy.
+        from nerfw_plugins.taggers.crf.evidence import examples
         from nerfw_plugins.taggers.crf.problem import Problem
 
         may_tie = self.options.engine != "crfsuite"
@@ -49,19 +54,26 @@ class LinearMember(Member[LinearOptions]):
         learned = engine.train(problem, self.options.settings(train), self.context.jobs)
         weights, rest = np.split(learned, [len(problem.indices)])
         bias, transitions = problem.split(rest.copy())
-        kept = weights != 0
-        counts = np.diff(bounds_of(kept)[problem.indptr])
-        self.restore(
-            {
-                "hashes": problem.hashes[counts > 0],
-                "indptr": bounds_of(counts[counts > 0]),
-                "indices": problem.indices[kept].astype(np.int32),
-                "weights": weights[kept],
-                "bias": bias + problem.tag_mask,
-                "slices": self._layout.slices(problem.tags),
-                **{f"transitions.{chain}": matrix for chain, matrix in enumerate(transitions)},
-            }
-        )
+        # Private features train like any other, and are dropped only now. Without them, the rest
+        # would learn that a spelling which has features of its own is an entity.
+        nonzero = weights != 0
+        counts = np.diff(bounds_of(nonzero)[problem.indptr])
+        features = np.flatnonzero(counts)
+        features = features[self._layout.permitted(problem.hashes[features], train)]
+        features = features[np.argsort(problem.hashes[features])]
+        entries = ranges(problem.indptr[features], np.diff(problem.indptr)[features])
+        entries = entries[nonzero[entries]]
+        state: dict[str, Any] = {
+            "hashes": problem.hashes[features],
+            "indptr": bounds_of(counts[features]),
+            "indices": problem.indices[entries].astype(np.int32),
+            "weights": weights[entries],
+            "bias": bias + problem.tag_mask,
+            "slices": self._layout.slices(problem.tags),
+            **{f"transitions.{chain}": matrix for chain, matrix in enumerate(transitions)},
+        }
+        words = examples(state, self._layout, self._scheme, train, self.context.privacy)
+        self.restore(state | {"examples": words})
 
     def score(self, batch: Batch) -> Scores:
         emissions = np.empty((len(batch) + LANES, self._tags), np.float32)
@@ -90,6 +102,15 @@ class LinearMember(Member[LinearOptions]):
         self._transitions = [Transitions(state[f"transitions.{chain}"]) for chain in chains]
         self._widths = [len(rows.window) * self._tags for rows in self._layout.layers]
         self._caches = RowCaches(self._new_cache, self.context.jobs)
+
+    def holds(self, words: Sequence[str]) -> Flags:
+        return super().holds(words) | self._layout.holds(self._features, words)
+
+    def strongest(self, words: Sequence[str]) -> list[Evidence]:
+        from nerfw_plugins.taggers.crf.evidence import named
+
+        candidates = [*self._state.get("examples", []), *words]
+        return named(self._state, self._layout, self._scheme, candidates)
 
     def _new_cache(self) -> RowCache:
         outside = list(map(padded_zeros, self._widths))

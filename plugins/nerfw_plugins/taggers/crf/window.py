@@ -13,7 +13,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nerfw.native.arrays import Floats
+from nerfw.native.arrays import Flags, Floats
 from nerfw.native.compiling import kernel
 from nerfw.native.hashing import HashTable
 from nerfw.native.simd import LANES, padded_copy, padded_zeros
@@ -55,11 +55,12 @@ class ValueReader:
             if isinstance(deriver, ValueFeatures) and not deriver.from_vectors
             if deriver.layer == self.layer and len(deriver.places) > 1
         ]
-        self._layers = Layout(derivers).layers
+        self.layout = Layout(derivers)
 
     def features(self, values: Sequence[str]) -> list[Features]:
         """Each deriver's, with a row per value."""
-        return [derived.features for rows in self._layers for derived in rows.derive(values)]
+        layers = self.layout.layers
+        return [derived.features for rows in layers for derived in rows.derive(values)]
 
     def vectors(self, values: Sequence[str]) -> Floats:
         """(values, dim)"""
@@ -104,7 +105,9 @@ class WindowMember(Member[WindowNetworkOptions]):
         from nerfw_plugins.taggers.crf import window_training  # Tagging starts without it.
 
         units = self.options.units
-        self.restore(window_training.train(self.reader, train, gold, units, self.context))
+        state = window_training.train(self.reader, train, gold, units, self.context)
+        kept = self.reader.layout.permitted(state["hashes"], train)
+        self.restore(state | {name: state[name][kept] for name in ("hashes", "embeddings")})
 
     def score(self, batch: Batch) -> Scores:
         units = self.options.units
@@ -138,6 +141,9 @@ class WindowMember(Member[WindowNetworkOptions]):
         chains = range(len(self._scheme.chains))
         self._transitions = [Transitions(state[f"transitions.{chain}"]) for chain in chains]
         self._caches = RowCaches(self._new_cache, self.context.jobs)
+
+    def holds(self, words: Sequence[str]) -> Flags:
+        return self.reader.layout.holds(self._features, words)
 
     def _new_cache(self) -> RowCache:
         return RowCache([self.reader.layer], [self._outside], self._fill)

@@ -5,7 +5,7 @@ from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
-from nerfw.native.arrays import Ints
+from nerfw.native.arrays import Flags, Ints
 from nerfw.plugin import Batch, Context, DevSet, Gold, Member, PluginError, Scores, State
 from nerfw.plugin.part import prefixed, under
 from nerfw_plugins.taggers.neural.inference import TrainedBiLSTM, transitions_of
@@ -63,6 +63,9 @@ class BiLSTMMember(Member[BiLSTMOptions]):
     def restore(self, state: State) -> None:
         self._reader.restore(under("inputs.", state))
         self._network = TrainedBiLSTM(under("network.", state))
+
+    def holds(self, words: Sequence[str]) -> Flags:
+        return self._reader.holds(words)
 
     def _score(self, network: TrainedBiLSTM, inputs: Inputs) -> Scores:
         transitions = transitions_of(network.weights, len(self._scheme.chains))

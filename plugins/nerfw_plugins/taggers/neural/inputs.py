@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from nerfw.native.arrays import CodePoints, Floats, Hashes, Ints
+from nerfw.native.arrays import CodePoints, Flags, Floats, Hashes, Ints
 from nerfw.native.hashing import HashTable, namespaced, pack, pair_hashes
 from nerfw.plugin import (
     Batch,
@@ -53,7 +53,7 @@ class InputReader:
     def __init__(self, context: Context, max_characters: int) -> None:
         self._vectors = context.vectors if context.has_vectors else None
         self._derivers = context.features
-        self._max_characters = max_characters
+        self._privacy, self._max_characters = context.privacy, max_characters
 
     @property
     def needs(self) -> Sequence[str]:
@@ -62,14 +62,18 @@ class InputReader:
     def fit(self, batch: Batch) -> None:
         codes, _ = self._spellings(batch)
         letters, counts = np.unique(codes, return_counts=True)
+        permitted = np.isin(letters, self._spellings(self._privacy.redacted(batch))[0])
         rows, vectors = self._look_up(batch)
         size = np.sqrt(np.square(vectors).sum(axis=1)[rows].mean() / max(vectors.shape[1], 1))
         state: dict[str, Any] = {
-            "alphabet": letters[counts >= MIN_COUNT].astype(np.uint64),
+            "alphabet": letters[permitted & (counts >= MIN_COUNT)].astype(np.uint64),
             "vector_scale": _VECTOR_SIZE / float(size or _VECTOR_SIZE),
         }
         for number, deriver in enumerate(self._derivers):
-            state[f"hashes.{number}"], state[f"scale.{number}"] = _survey(*_derive(deriver, batch))
+            hashes, state[f"scale.{number}"] = _survey(*_derive(deriver, batch))
+            if self._privacy.active:  # Before training, so that no checkpoint has the others.
+                hashes = hashes[np.isin(hashes, deriver.permitted(batch))]
+            state[f"hashes.{number}"] = hashes
         self.restore(state)
 
     def restore(self, state: State) -> None:
@@ -101,6 +105,16 @@ class InputReader:
             vectors * np.float32(self.state["vector_scale"]),
             sparse.hstack([sparse.csr_array((len(kinds), 0), dtype=np.float32), *blocks], "csr"),
         )
+
+    def holds(self, words: Sequence[str]) -> Flags:
+        """Which words the known features confirm."""
+        from nerfw.plugin.probing import held_words
+
+        def has(table: HashTable, hashes: Hashes) -> Flags:
+            return table.find(hashes) >= 0
+
+        tables = zip(self._derivers, self._known, strict=True)
+        return held_words([(deriver, partial(has, table)) for deriver, table in tables], words)
 
     def _spellings(self, batch: Batch) -> tuple[CodePoints, Ints]:
         most, half = self._max_characters, self._max_characters // 2

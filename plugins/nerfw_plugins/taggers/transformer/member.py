@@ -1,6 +1,10 @@
 """The `encoder` member."""
 
-from nerfw.plugin import Batch, Context, DevSet, Gold, Member, Scores, State, log
+from collections.abc import Sequence
+
+import numpy as np
+
+from nerfw.plugin import Batch, Context, DevSet, Flags, Gold, Member, Scores, State, log
 from nerfw_plugins.taggers.transformer import EncoderOptions
 from nerfw_plugins.taggers.transformer.inference import TrainedEncoder
 from nerfw_plugins.taggers.transformer.tuning import fine_tune
@@ -32,6 +36,14 @@ class EncoderMember(Member[EncoderOptions]):
     def restore(self, state: State) -> None:
         self._state, self._encoder = state, self._trained(state)
         log.info("The encoder tags in %s.", "8-bit integers" if self.options.int8 else "float32")
+
+    @property
+    def searchable(self) -> bool:
+        return False
+
+    def holds(self, words: Sequence[str]) -> Flags:
+        """Its vocabulary was fixed before it saw any note, and its weights cannot be searched."""
+        return np.zeros(len(words), np.bool_)
 
     def _trained(self, state: State) -> TrainedEncoder:
         return TrainedEncoder(state, self._scheme.chains, self.options.int8)

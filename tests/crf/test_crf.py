@@ -10,7 +10,7 @@ import nerfw
 from nerfw.demo import read_demo
 from nerfw.plugin import Component, Options
 from nerfw.plugin.features import WordFeatures
-from nerfw_plugins.taggers.crf import cache
+from nerfw_plugins.taggers.crf import cache, factored, optimiser
 
 TRAIN, TEST = read_demo("en")
 CONVERGED = {"tagger.iterations": 1000, "tagger.tolerance": 1e-9, "tagger.c2": 0.5}
@@ -50,7 +50,7 @@ def assert_same_weights(one, other):
 def test_both_engines_reach_the_same_weights(scheme, c1):
     registry = nerfw.Registry.discover()
     registry.register("feature", Component("signed", "", Signed))
-    factored, crfsuite = (
+    ours, crfsuite = (
         nerfw.train(
             TRAIN[:80],
             "en",
@@ -60,13 +60,30 @@ def test_both_engines_reach_the_same_weights(scheme, c1):
         )
         for engine in ("factored", "crfsuite")
     )
-    assert_same_weights(factored, crfsuite)
+    assert_same_weights(ours, crfsuite)
 
 
-def test_threads_reach_the_same_weights_as_one():
-    settings = {**CONVERGED, "tagger.c1": 0, "tagger.c2": 10}
-    one, three = (nerfw.train(TRAIN * 12, "en", settings=settings, jobs=jobs) for jobs in (1, 3))
-    assert_same_weights(one, three)
+def test_threads_reach_exactly_the_weights_of_one(monkeypatch):
+    monkeypatch.setattr(factored, "_TOKENS_PER_THREAD", 200)
+    monkeypatch.setattr(optimiser, "_LEAST_PART", 1000)
+    documents = [*TRAIN[:-20], *(note.with_fields(labels=["Drug"]) for note in TRAIN[-20:])]
+    one, three = (nerfw.train(documents, "en", jobs=jobs) for jobs in (1, 3))
+    assert weights(one) == weights(three)
+
+
+def test_many_labels_are_learned_with_tied_transitions():
+    """Each of 60 words has a label of its own, and entities stand side by side."""
+    words = [first + second for first in "bcdfghjklm" for second in "aeiouy"]
+    documents = []
+    for number, row in enumerate(np.random.default_rng(0).choice(words, (400, 2)).tolist()):
+        text = f"took {row[0]} mg {row[1]} mg today"
+        entities = [nerfw.Entity.at(row[0], 5, 10), nerfw.Entity.at(row[1], 11, 16)]
+        documents.append(nerfw.Document(str(number), text, entities))
+    settings = {"embeddings.dim": 8, "tagger.hidden": 32}
+    model = nerfw.train(documents[:350], "en", unlabelled=documents, settings=settings, jobs=1)
+    state = model.pipeline.tagger.state()
+    assert state["linear.transitions.0"].size == state["window.transitions.0"].size < 5 * 121
+    assert nerfw.evaluate(nerfw.load(model.files()), documents[350:]).f1 > 0.97
 
 
 def test_it_learns_nested_and_discontinuous_entities(model):

@@ -9,6 +9,7 @@ import nerfw
 from nerfw import Document, Entity
 from nerfw.errors import ConfigError
 from nerfw_plugins.taggers.crf import cache, window, window_training
+from nerfw_plugins.taggers.crf.threads import ThreadPool
 
 SMALL = {"embeddings.dim": 10, "embeddings.min_count": 1, "tagger.hidden": 20}
 
@@ -47,8 +48,16 @@ def test_scores_and_gradients_are_those_of_torch(corpus, monkeypatch):
         reader, batch, gold, 20, pipeline, np.random.default_rng(0)
     )
     sentences = np.arange(len(batch.sentence_bounds) - 1)
-    network.update(sentences, 1)  # No weight is zero after it.
-    loss, gradients, _ = network.gradients(sentences)
+    monkeypatch.setattr(window_training, "_LEAST_SHARD_TOKENS", 20)
+    with ThreadPool(1) as pool:
+        sample = network.update(network.sample(sentences), 1, sentences, pool)  # No weight stays 0.
+        taken = {}
+
+        def record(weights, grad, *_):
+            taken[weights.ctypes.data] = grad.copy()
+
+        monkeypatch.setattr(window_training, "_rmsprop", record)
+        network.update(sample, 1, sentences, pool)
 
     arrays = {**network.weights, "embeddings": network.embeddings.vectors}
     weights = {name: torch.tensor(each, requires_grad=True) for name, each in arrays.items()}
@@ -77,8 +86,9 @@ def test_scores_and_gradients_are_those_of_torch(corpus, monkeypatch):
         for own, tags in zip(scores, torch.tensor(gold.tags[0]).long().split(lengths), strict=True)
     )
     expected.backward()
-    assert loss == pytest.approx(expected.item(), rel=1e-4)
-    for name, gradient in (gradients | {"embeddings": network.d_embeddings.vectors}).items():
+    assert network.loss == pytest.approx(expected.item(), rel=1e-4)
+    for name, array in arrays.items():
+        gradient = taken[array.ctypes.data].reshape(array.shape)
         assert gradient == pytest.approx(weights[name].grad.numpy(), abs=2e-3), name
 
     monkeypatch.setattr(window, "_CHUNK", 7)
@@ -100,9 +110,14 @@ def test_a_note_is_tagged_alike_alone_after_loading_and_with_a_full_cache(
     assert list(map(nerfw.load(tmp_path / "model").tag, notes)) == expected
 
 
-def test_a_seed_fixes_the_model(model, corpus):
-    again = nerfw.train(corpus[0], "en", unlabelled=corpus[0], settings=SMALL, jobs=1)
-    assert list(again.tag_many(corpus[1])) == list(model.tag_many(corpus[1]))
+def test_a_seed_fixes_the_model_whatever_the_jobs(corpus, monkeypatch):
+    monkeypatch.setattr(window_training, "_LEAST_SHARD_TOKENS", 10)
+    monkeypatch.setattr(window_training, "_LEAST_UPDATES", 0)
+    one, three = (
+        nerfw.train(corpus[0], "en", unlabelled=corpus[0], settings=SMALL, jobs=jobs)
+        for jobs in (1, 3)
+    )
+    assert one.fingerprint == three.fingerprint
 
 
 def test_it_reads_vectors_of_lemmas_too(corpus):

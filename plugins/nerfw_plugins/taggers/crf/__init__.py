@@ -11,8 +11,9 @@ A slice has the emissions of all tags in `linear`, and the hidden units' inputs 
     layout     which features, rows and slices a recipe's derivers give
     kernels    those two linear maps, forward and backward
     cache      the rows of the values met so far, in tagging
-    linear     the member; it trains by problem, factored (or crfsuite), optimiser and threads
-    window     the member; it trains by window_training
+    linear     the member; it trains by problem, factored (or crfsuite), chunks and optimiser
+    window     the member; it trains by window_training and window_passes
+    threads    how both share their training among cores
 """
 
 from typing import TYPE_CHECKING, Literal, NamedTuple

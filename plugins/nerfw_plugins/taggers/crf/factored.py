@@ -1,31 +1,29 @@
 """The default engine: the loss of `nerfw.chain.loss` and its gradient, through the table of rows.
 
-One evaluation takes three passes, each shared among the threads:
+One evaluation takes four passes, each divided among the threads:
 
-    1. over distinct values   table       = X @ W                                rows_forward
-    2. over tokens            emissions   = bias + slices of the table           tokens_forward
-                              d_emissions = marginals - gold                     forward_backward
-                              d_table    += d_emissions, slice by slice          tokens_backward
-    3. over distinct values   d_W         = X.T @ d_table                        rows_backward
+    1. by distinct value   table   = X @ W                                     rows_forward
+    2. by chunk of tokens  emissions = bias + slices of the table              tokens_forward
+                           d_emissions = marginals - gold                      forward_backward
+    3. by slice of a row   d_table = Σ d_emissions of the tokens that read it  tokens_backward
+    4. by feature          d_W     = X.T @ d_table                             rows_backward
 
-Features of a token's context have no table: pass 2 adds them to the emissions directly.
+Each pass is divided by what it writes, so every sum has one order, whatever the threads. Features
+of a token's context have no table: they go straight to the emissions, and back.
 """
 
-from itertools import pairwise
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from nerfw.chain.graph import Arcs
-from nerfw.chain.lanes import Blocks
-from nerfw.chain.lattice import Lattice, expected_counts, forward_backward, zero_sums
-from nerfw.chain.loss import log_allowed
 from nerfw.native.arrays import Floats, Ints, bounds_of
 from nerfw.native.compiling import kernel
 from nerfw.native.simd import LANES, padded_copy, padded_zeros
-from nerfw.plugin import Gold, Transitions
+from nerfw.plugin import InputError
 from nerfw_plugins.taggers.crf import Settings
+from nerfw_plugins.taggers.crf.chunks import Chunk, ChunkLoss, chunks_of
 from nerfw_plugins.taggers.crf.kernels import (
     Pattern,
     Rows,
@@ -37,169 +35,145 @@ from nerfw_plugins.taggers.crf.kernels import (
 )
 from nerfw_plugins.taggers.crf.optimiser import minimise
 from nerfw_plugins.taggers.crf.problem import Problem
-from nerfw_plugins.taggers.crf.threads import ThreadPool
+from nerfw_plugins.taggers.crf.threads import ThreadPool, divide
 
-# Each thread has a table and a gradient of its own, so more would cost more than they save.
 _MOST_THREADS, _TOKENS_PER_THREAD = 8, 10_000
-_SCORES_PER_CHUNK = 200_000  # A chunk's scores stay in the processor's cache.
 _WILDEST_TRANSITION = 25  # Only a far too long step gets there, and floats would overflow.
 
 
 def train(problem: Problem, settings: Settings, jobs: int) -> Floats:
     """The weights, in the problem's order."""
     token_weights = problem.gold.token_weights
-    with ThreadPool(min(jobs, _MOST_THREADS, 1 + len(token_weights) // _TOKENS_PER_THREAD)) as pool:
-        objective = Likelihood(problem, pool)
+    most_threads = min(_MOST_THREADS, 1 + len(token_weights) // _TOKENS_PER_THREAD)
+    with ThreadPool(min(jobs, most_threads)) as pool:
+        objective = Likelihood(problem, pool, most_threads)
         counts = problem.tag_counts
         variances = [problem.variances, counts * (1 - counts / token_weights.sum())]
         for counts in problem.transition_counts(token_weights):
             variances.append((counts * (1 - counts / max(1, counts.sum()))).ravel())
         # Steps are scaled to each weight's curvature. The entries that `Pattern` added to make
         # whole runs get a scale of 0, and so stay 0.
-        scales = np.zeros(objective.size, np.float32)
+        scales = np.zeros(len(objective.gradient), np.float32)
         scales[objective.positions] = 1 / np.sqrt(1 + np.concatenate(variances) / 100)
         return minimise(objective, scales, settings, pool).take(objective.positions)
 
 
-class Likelihood:
-    """The negative log-likelihood. Its gradient is the sum of the rows of `gradients`."""
+class _FeatureRange(NamedTuple):
+    """Some columns of X and their rows of W, numbered from 0: one task of pass 4."""
 
-    def __init__(self, problem: Problem, pool: ThreadPool) -> None:
-        self._problem, self._pool = problem, pool
+    values: Rows
+    tokens: Rows
+    pattern: Pattern
+    first_entry: int
+    d_weights: Floats
+    """(its entries of W + LANES,): apart from the gradient, as whole vectors spill over."""
+
+
+class Likelihood:
+    """The negative log-likelihood, as an `Objective`."""
+
+    def __init__(self, problem: Problem, pool: ThreadPool, least_chunks: int) -> None:
+        self._problem, self._pool, tags = problem, pool, problem.tags
         self._pattern, positions = Pattern.of(problem.indptr, problem.indices)
         self._entries = len(self._pattern.indices)
-        self.size = self._entries + sum(problem.sizes)
-        self.positions = np.append(positions, np.arange(self._entries, self.size))
+        self.gradient = np.zeros(self._entries + sum(problem.sizes), np.float32)
+        self.positions = np.append(positions, np.arange(self._entries, len(self.gradient)))
         """Where each of the problem's weights stands among these."""
-        self.gradients = np.zeros((pool.size, self.size + LANES), np.float32)
         self._gold_counts = problem.transition_counts(problem.gold.path_weights)
 
         # Sentences of like length fill the lanes of a block.
         by_length = np.argsort(np.diff(problem.gold.sentence_bounds), kind="stable")
         order, gold = problem.gold.select(by_length)
         *value_blocks, token_block = problem.blocks
-        widths = [len(block.selectors) * problem.tags for block in value_blocks]
+        widths = [len(block.selectors) * tags for block in value_blocks]
         heights = [block.matrix.shape[0] for block in value_blocks]
         targets = bounds_of(np.repeat(widths, heights))
+        if targets[-1] + tags >= 2**32:
+            raise InputError("There are too many distinct words for so many labels. Use fewer.")
         outside = targets[bounds_of(heights)[:-1]]
         token_rows = np.zeros((len(value_blocks), len(order)), np.int64)
         for layer, block in enumerate(value_blocks):
             token_rows[layer] = outside[layer] + block.token_rows[order].astype(int) * widths[layer]
-        slices = problem.layout.slices(problem.tags)
+        slices = problem.layout.slices(tags)
         self._indices = gather_indices(token_rows, outside, slices, gold.sentence_bounds)
+        self._readers = _readers(self._indices // tags, targets[-1] // tags)
         first_features = bounds_of([len(block.hashes) for block in problem.blocks])
         self._values = _stack([block.matrix for block in value_blocks], first_features, targets)
-        token_targets = np.arange(len(order) + 1) * problem.tags
+        token_targets = np.arange(len(order) + 1) * tags
         self._tokens = _stack([token_block.matrix[order]], first_features[-2:], token_targets)
 
-        self._table = padded_zeros(targets[-1])
-        self._d_tables = [padded_zeros(targets[-1]) for _ in range(pool.size)]
-        self._row_cuts = pool.divide(self._values.indptr)
-        self._shards = [_Shard(gold, *cuts) for cuts in pairwise(pool.divide(gold.sentence_bounds))]
+        self._table = padded_zeros(targets[-1] + tags)
+        """The rows, and from pass 3 on their gradient, with the bias's as a last slice."""
+        self._d_emissions = padded_zeros(len(order) * tags)
+        self._chunks = chunks_of(gold, least_chunks)
+        self._idle_losses = [ChunkLoss(problem, self._chunks) for _ in range(pool.size)]
+        self._row_ranges = divide(self._values.indptr, pool.size)
+        self._slice_ranges = divide(self._readers[0], pool.size)
+        self._feature_ranges = self._divide_features(pool.size)
 
     def __call__(self, weights: Floats) -> float:
-        """`weights` is (size + LANES,)."""
-        problem = self._problem
-        matrices = problem.split(weights[self._entries :])[1]
+        problem, pool, tags = self._problem, self._pool, self._problem.tags
+        bias, matrices = problem.split(weights[self._entries :])
         if max(np.abs(matrix).max() for matrix in matrices) > _WILDEST_TRANSITION:
             return np.inf
-        factors = [
-            graph.arcs(matrix, *np.zeros((2, graph.tags), np.float32)).exp(np.float32)
-            for graph, matrix in zip(problem.graphs, matrices, strict=True)
-        ]
-        self._pool.run(lambda thread: self._values_forward(thread, weights))
-        loss = sum(self._pool.run(lambda thread: self._visit_tokens(thread, weights, factors)))
-        self._pool.run(self._values_backward)
-        d_matrices = problem.split(self.gradients[0, self._entries :])[1]
-        for matrix, d_matrix, counts in zip(matrices, d_matrices, self._gold_counts, strict=True):
-            d_matrix -= counts
-            loss -= float((matrix * counts).sum())
+        bias = padded_copy(bias + problem.tag_mask)
+        for chunk_loss in self._idle_losses:
+            chunk_loss.set_transitions(matrices)
+
+        pool.over(self._row_ranges, _write_rows, self._values, self._pattern, weights, self._table)
+        results = pool.run(partial(self._visit, chunk, weights, bias) for chunk in self._chunks)
+        pool.over(
+            self._slice_ranges,
+            tokens_backward,
+            *self._readers,
+            tags,
+            self._d_emissions,
+            self._table,
+        )
+        pool.run(partial(self._features_backward, part) for part in self._feature_ranges)
+
+        loss = sum(chunk_loss for chunk_loss, _ in results)
+        d_bias, d_matrices = problem.split(self.gradient[self._entries :])
+        d_bias[:] = self._table[-LANES - tags : -LANES]
+        for chain, counts in enumerate(self._gold_counts):
+            d_matrices[chain][:] = sum(expected[chain] for _, expected in results) - counts
+            loss -= float((matrices[chain] * counts).sum())
         return loss
 
-    def _values_forward(self, thread: int, weights: Floats) -> None:
-        begin, end = self._row_cuts[thread : thread + 2]
-        _write_rows(self._values, begin, end, self._pattern, weights, self._table)
-        self.gradients[thread] = 0
+    def _visit(self, chunk: Chunk, weights: Floats, bias: Floats) -> tuple[float, list[Floats]]:
+        chunk_loss, tags = self._idle_losses.pop(), self._problem.tags
+        begin, end, emissions = chunk.begin, chunk.end, chunk_loss.emissions.ravel()
+        tokens_forward(self._indices[begin:end], tags, self._table, bias, emissions)
+        rows_forward(self._tokens, begin, end, self._pattern, weights, emissions, begin * tags)
+        result = chunk_loss(chunk)
+        self._d_emissions[begin * tags : end * tags] = emissions[: (end - begin) * tags]
+        self._idle_losses.append(chunk_loss)
+        return result
 
-    def _visit_tokens(self, thread: int, weights: Floats, factors: list[Arcs]) -> float:
-        """One shard's loss and gradient, but for the transitions of its known paths."""
-        problem, shard, gradient = self._problem, self._shards[thread], self.gradients[thread]
-        tags, emissions, flat = problem.tags, shard.emissions, shard.emissions.ravel()
-        bias, matrices = problem.split(weights[self._entries :])
-        bias, d_bias = padded_copy(bias + problem.tag_mask), gradient[self._entries :]
-        d_matrices, sums = problem.split(d_bias)[1], list(map(zero_sums, factors))
-        columns = problem.gold.tag_bounds[:-1].tolist()
-        loss = 0.0
-        for begin, end, gold, blocks, partial_tokens, partial_gold in shard.chunks:
-            tokens_forward(self._indices[begin:end], tags, self._table, bias, flat)
-            rows_forward(self._tokens, begin, end, self._pattern, weights, flat, begin * tags)
-            loss -= _path_score(emissions, gold.columns, gold.path_weights)
-            partial_emissions = emissions[partial_tokens]
-            for column, arcs, lattice, total in zip(
-                columns, factors, shard.lattices, sums, strict=True
-            ):
-                loss += forward_backward(emissions, column, blocks, arcs, lattice, total)
-            _subtract_path(emissions, gold.columns, gold.path_weights)
-            if len(partial_tokens):
-                transitions = list(map(Transitions, matrices))
-                log_sum, (marginals, counts) = log_allowed(
-                    problem.chains, partial_gold, partial_emissions, transitions
+    def _features_backward(self, part: _FeatureRange) -> None:
+        part.d_weights[:] = 0
+        for rows, d_rows in (part.values, self._table), (part.tokens, self._d_emissions):
+            if len(rows.features):
+                rows_backward(
+                    rows, 0, len(rows.indptr) - 1, part.pattern, part.d_weights, d_rows, 0
                 )
-                loss -= log_sum
-                emissions[partial_tokens] -= marginals
-                for d_matrix, expected in zip(d_matrices, counts, strict=True):
-                    d_matrix -= expected
-            tokens_backward(self._indices[begin:end], tags, self._d_tables[thread], d_bias, flat)
-            rows_backward(self._tokens, begin, end, self._pattern, gradient, flat, begin * tags)
-        for d_matrix, graph, arcs, total in zip(
-            d_matrices, problem.graphs, factors, sums, strict=True
-        ):
-            d_matrix += graph.scatter(expected_counts(arcs, total))
-        return loss
+        self.gradient[part.first_entry :][: len(part.pattern.indices)] = part.d_weights[:-LANES]
 
-    def _values_backward(self, thread: int) -> None:
-        begin, end = self._row_cuts[thread : thread + 2]
-        rows = slice(self._values.targets[begin], self._values.targets[end])
-        total, *others = (d_table[rows] for d_table in self._d_tables)
-        for other in others:
-            _move_add(other, total)
-        gradient = self.gradients[thread]
-        rows_backward(self._values, begin, end, self._pattern, gradient, self._d_tables[0], 0)
-        total[:] = 0
-
-
-class _Chunk(NamedTuple):
-    """Consecutive sentences, whose tokens are those from `begin` up to `end`."""
-
-    begin: int
-    end: int
-    gold: Gold
-    blocks: Blocks
-    partial_tokens: Ints
-    """The tokens, counted from `begin`, of the sentences whose labels are partial."""
-    partial_gold: Gold
-
-
-class _Shard:
-    """One thread's sentences, in chunks, and its working memory."""
-
-    def __init__(self, gold: Gold, first_sentence: int, end_sentence: int) -> None:
-        bounds, tags = gold.sentence_bounds[first_sentence : end_sentence + 1], gold.tag_bounds[-1]
-        marks = np.arange(bounds[0], bounds[-1], max(1, _SCORES_PER_CHUNK // tags))
-        cuts = np.unique([*np.searchsorted(bounds, marks) // LANES * LANES, len(bounds) - 1])
-        self.chunks = []
-        for start, stop in pairwise(cuts):
-            _, part = gold.select(np.arange(start, stop) + first_sentence)
-            blocks = Blocks.within(part.sentence_bounds, part.weights)
-            partial = part.select(np.flatnonzero(part.is_partial))
-            self.chunks.append(
-                _Chunk(int(bounds[start]), int(bounds[stop]), part, blocks, *partial)
-            )
-        most = max((chunk.end - chunk.begin for chunk in self.chunks), default=0)
-        self.emissions = np.zeros((most + LANES, tags), np.float32)
-        """One chunk's emissions, and then their gradient."""
-        longest = np.diff(bounds).max(initial=0)
-        self.lattices = [Lattice.of(longest, size, np.float32) for size in np.diff(gold.tag_bounds)]
+    def _divide_features(self, parts: int) -> list[_FeatureRange]:
+        indptr, indices = self._pattern
+        counts = np.diff(indptr).astype(np.int64)
+        uses = sum(
+            np.bincount(rows.features, minlength=len(counts))
+            for rows in (self._values, self._tokens)
+        )
+        ranges = []
+        # A use costs about one step, and one more for each vector of weights.
+        for begin, end in divide(bounds_of(uses * (1 + counts // LANES)), parts):
+            first, last = indptr[begin], indptr[end]
+            pattern = Pattern(indptr[begin : end + 1] - first, indices[first:last])
+            values, tokens = (_columns(rows, begin, end) for rows in (self._values, self._tokens))
+            ranges.append(_FeatureRange(values, tokens, pattern, first, padded_zeros(last - first)))
+        return ranges
 
 
 def _stack(matrices: list[sparse.csr_array], first_features: Ints, targets: Ints) -> Rows:
@@ -214,9 +188,29 @@ def _stack(matrices: list[sparse.csr_array], first_features: Ints, targets: Ints
     )
 
 
+def _columns(rows: Rows, begin: int, end: int) -> Rows:
+    """X[:, begin:end]"""
+    kept = (begin <= rows.features) & (rows.features < end)
+    if kept.all() and not begin:
+        return rows
+    features = rows.features[kept] - np.int32(begin)
+    return Rows(bounds_of(kept)[rows.indptr], features, rows.data[kept], rows.targets)
+
+
+def _readers(read: Ints, slices: int) -> tuple[Ints, Ints]:
+    """The transpose of `read`, (tokens, n) slice numbers, as a CSR structure (slices + 1, tokens).
+
+    Every token reads the added last slice, which stands for the bias.
+    """
+    read = np.column_stack([read, np.full(len(read), slices, read.dtype)])
+    indptr = np.arange(len(read) + 1) * read.shape[1]
+    matrix = sparse.csr_array((np.ones(read.size, bool), read.ravel(), indptr)).tocsc()
+    return matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32)
+
+
 @kernel
 def _write_rows(
-    rows: Rows, begin: int, end: int, pattern: Pattern, weights: Floats, table: Floats
+    begin: int, end: int, rows: Rows, pattern: Pattern, weights: Floats, table: Floats
 ) -> None:
     """As `rows_forward`, but by way of a buffer: whole vectors would spill into another's rows."""
     targets = rows.targets
@@ -229,29 +223,3 @@ def _write_rows(
         written = table[targets[row] : targets[row + 1]]
         for position in range(len(written)):
             written[position], buffer[position] = buffer[position], 0
-
-
-@kernel
-def _move_add(source: Floats, target: Floats) -> None:
-    """target += source; source = 0, for two vectors of one length."""
-    for position in range(len(source)):
-        target[position] += source[position]
-        source[position] = 0
-
-
-@kernel
-def _path_score(emissions: Floats, columns: Ints, weights: Floats) -> float:
-    """Σ weights[t] · emissions[t, columns[t, chain]], with (tokens, chains) `columns`."""
-    total = 0.0
-    for token in range(len(columns)):
-        for chain in range(columns.shape[1]):
-            total += weights[token] * emissions[token, columns[token, chain]]
-    return total
-
-
-@kernel
-def _subtract_path(d_emissions: Floats, columns: Ints, weights: Floats) -> None:
-    """Take away the gradient of `_path_score`."""
-    for token in range(len(columns)):
-        for chain in range(columns.shape[1]):
-            d_emissions[token, columns[token, chain]] -= weights[token]

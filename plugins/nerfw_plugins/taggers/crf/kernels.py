@@ -3,7 +3,7 @@
     rows_forward      table[targets[r] + c] += Σ_f X[r, f] · W[f, c]
     rows_backward     d_W[f, c]             += Σ_r X[r, f] · d_table[targets[r] + c]
     tokens_forward    output[t, c]           = bias[c] + Σ_k table[indices[t, k] + c]
-    tokens_backward   d_table[indices[t, k] + c] += d_output[t, c];  d_bias[c] += Σ_t d_output[t, c]
+    tokens_backward   d_table[i + c]         = Σ d_output[t, c], wherever indices[t, k] = i
 
 X has the amounts of each row's features, and W the weights; both are sparse. k numbers the slices
 that a token adds up. Every array of floats is flat, and has `LANES` elements of padding at its end,
@@ -19,6 +19,7 @@ from nerfw.native.compiling import kernel
 from nerfw.native.simd import LANES, filled, load, masked, store
 
 _SHORTEST_RUN, _SPARSEST_RUN = LANES // 2, 4
+_READERS_AT_ONCE = 16  # Their rows are read side by side, and stay in the cache however wide.
 
 
 class Pattern(NamedTuple):
@@ -194,17 +195,28 @@ def tokens_forward(
 
 @kernel
 def tokens_backward(
-    indices: Ints, width: int, d_table: Floats, d_bias: Floats, d_output: Floats
+    begin: int,
+    end: int,
+    indptr: Ints,  # (slices of the table + 1,)
+    readers: Ints,  # with `indptr`, a CSR structure: the tokens that read each slice
+    width: int,  # of a slice
+    d_output: Floats,  # (tokens * width + LANES,)
+    d_table: Floats,  # (slices of the table * width + LANES,), written
 ) -> None:
-    """Add to the gradients of the table and the bias. The shapes are as in `tokens_forward`."""
-    for column in range(0, width, LANES):
-        total = filled(d_output, 0.0)
-        for token in range(len(indices)):
-            total = total + masked(load(d_output, token * width + column), width - column, 0.0)
-        store(d_bias, column, load(d_bias, column) + total)
-    for token in range(len(indices)):
-        for column in range(0, width, LANES):
-            d_token = masked(load(d_output, token * width + column), width - column, 0.0)
-            for number in range(indices.shape[1]):
-                position = indices[token, number] + column
-                store(d_table, position, load(d_table, position) + d_token)
+    """Write the gradient of the table's slices from `begin` up to `end`, and nothing beyond."""
+    buffer = np.zeros(width + LANES, np.float32)
+    for number in range(begin, end):
+        # Whole vectors spill into the next slice, so the last ones go by way of a buffer.
+        is_last = (end - number - 1) * width < LANES
+        target, origin = (buffer, 0) if is_last else (d_table, number * width)
+        start, stop = indptr[number], indptr[number + 1]
+        for group in range(start, max(stop, start + 1), _READERS_AT_ONCE):
+            for column in range(0, width, LANES):
+                total = filled(d_output, 0.0)
+                for at in range(np.uint64(group), np.uint64(min(group + _READERS_AT_ONCE, stop))):
+                    total = total + load(d_output, readers[at] * width + column)
+                if group > start:
+                    total = total + load(target, origin + column)
+                store(target, origin + column, total)
+        for column in range(width if is_last else 0):
+            d_table[number * width + column] = buffer[column]

@@ -9,11 +9,12 @@ x of all but the L1 term, and l1 = c1 · scales, one iteration is
 
 The step is halved until the loss falls enough. H is L-BFGS's inverse Hessian, from the latest steps
 s and changes y of g. Its recursion runs on dot products here, so the long vectors are read twice
-per iteration, each thread its own part. SciPy has no L1 term, and would outlast the objective.
+per iteration, in parts for the threads. SciPy has no L1 term, and would outlast the objective.
 """
 
 from collections import deque
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any, Protocol
 
 import numpy as np
@@ -27,14 +28,14 @@ from nerfw_plugins.taggers.crf.threads import ThreadPool
 
 PATIENCE = 5
 _MEMORY, _TRIES, _SUFFICIENT = 6, 20, 1e-4
-_CHUNK = 2048
+_CHUNK, _LEAST_PART, _MOST_PARTS = 2048, 30_000, 8
 
 
 class Objective(Protocol):
     """A smooth function of (size + LANES,) weights. A call also sets its gradient."""
 
-    gradients: Floats
-    """(threads, size + LANES): the gradient is the sum of the rows."""
+    gradient: Floats
+    """(size,)"""
 
     def __call__(self, weights: Floats) -> float: ...
 
@@ -45,13 +46,14 @@ def minimise(objective: Objective, scales: Floats, settings: Settings, pool: Thr
     point, trial, gradient, descent, direction = np.zeros((5, size), np.float32)
     weights = padded_zeros(size)
     history = History(size)
-    cuts = np.linspace(0, size, pool.size + 1).astype(int).tolist()
+    count = min(_MOST_PARTS, 1 + size // _LEAST_PART)
+    parts = list(pairwise(np.linspace(0, size, count + 1).astype(int).tolist()))
 
     def in_parallel(work: Callable[..., Any], *arguments: Any) -> Any:
-        return sum(pool.run(lambda thread: work(cuts[thread], cuts[thread + 1], *arguments)))
+        return sum(pool.over(parts, work, *arguments))
 
     def take_gradient() -> Floats:
-        vectors = point, trial, gradient, descent, scales, objective.gradients, history.vectors
+        vectors = point, trial, gradient, descent, scales, objective.gradient, history.vectors
         dots: Floats = in_parallel(_accept, *vectors, history.newest, c1, c2)
         return dots
 
@@ -132,7 +134,7 @@ def _accept(
     gradient: Floats,
     descent: Floats,
     scales: Floats,
-    partial_gradients: Floats,  # (threads, size + LANES)
+    objective_gradient: Floats,
     history: Floats,  # (slots, 2, size)
     newest: int,
     c1: np.float32,
@@ -146,11 +148,8 @@ def _accept(
     dots, zero = np.zeros((len(history) + 1, 2, 2)), np.float32(0)
     for start in range(begin, end, _CHUNK):
         low, high = np.uint64(start), np.uint64(min(start + _CHUNK, end))
-        for thread in range(1, len(partial_gradients)):
-            for at in range(low, high):
-                partial_gradients[0, at] += partial_gradients[thread, at]
         for at in range(low, high):
-            new = (partial_gradients[0, at] + (c2 + c2) * scales[at] * trial[at]) * scales[at]
+            new = (objective_gradient[at] + (c2 + c2) * scales[at] * trial[at]) * scales[at]
             history[newest, 1, at], gradient[at] = new - gradient[at], new
         for at in range(low, high):
             history[newest, 0, at], point[at] = trial[at] - point[at], trial[at]

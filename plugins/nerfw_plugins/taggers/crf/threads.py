@@ -1,8 +1,15 @@
-"""Runs the shards of a job at once. Kernels free the GIL, so threads are enough."""
+"""Runs the tasks of a job at once. Kernels and BLAS free the GIL, so threads are enough.
 
-from collections.abc import Callable
+No result may depend on the number of threads. So floats that are summed together are cut into
+tasks by the data alone, and the tasks' results are added up in their own order.
+"""
+
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from functools import partial
+from itertools import pairwise
+from operator import call
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -18,12 +25,32 @@ class ThreadPool(ThreadPoolExecutor):
         super().__init__(size)
         self.size = size
 
-    def run(self, work: Callable[[int], Result]) -> list[Result]:
-        """Call `work` with each thread's number, at once."""
-        others = [self.submit(work, thread) for thread in range(1, self.size)]
-        return [work(0), *(other.result() for other in others)]
+    def run(self, tasks: Iterable[Callable[[], Result]]) -> list[Result]:
+        """The tasks' results, in order. Each thread takes the next task that is left."""
+        listed = list(tasks)
+        if self.size == 1:
+            return list(map(call, listed))
+        results: list[Any] = [None] * len(listed)
+        waiting = iter(range(len(listed)))
 
-    def divide(self, bounds: Ints) -> list[int]:
-        """(size + 1,): cuts that give each thread an equal part of runs with these bounds."""
-        cuts = np.searchsorted(bounds, np.linspace(0, bounds[-1], self.size + 1)[:-1])
-        return [*cuts.tolist(), len(bounds) - 1]
+        def work() -> None:
+            for number in waiting:
+                results[number] = listed[number]()
+
+        others = [self.submit(work) for _ in range(1, min(self.size, len(listed)))]
+        work()
+        for other in others:
+            other.result()
+        return results
+
+    def over(
+        self, parts: Iterable[tuple[int, int]], work: Callable[..., Result], *arguments: Any
+    ) -> list[Result]:
+        """`work(begin, end, *arguments)` for each part."""
+        return self.run(partial(work, *part, *arguments) for part in parts)
+
+
+def divide(bounds: Ints, parts: int) -> list[tuple[int, int]]:
+    """Cut runs with these bounds into ranges of runs, of about equal size. None is empty."""
+    cuts = np.searchsorted(bounds, np.linspace(0, bounds[-1], parts + 1)[:-1])
+    return list(pairwise(sorted({*cuts.tolist(), len(bounds) - 1})))

@@ -1,17 +1,13 @@
 """Trains the window network as a CRF of its own, by RMSprop with dropout. It needs no torch.
 
-`window` has the forward pass. Backward, from d_emissions, the gradient of the CRF loss:
-
-    d_hidden                        = d_emissions @ output_weights.T, where a unit was active
-    d_rows[t + OFFSETS[k], slice k] = d_hidden[t]
-    d_inputs                        = d_rows @ hidden_weights.T
-
-and each matrix's gradient is its input, transposed, times its output's gradient. RMSprop is
+An update's sentences are cut into shards, by their length alone, and threads run the shards'
+passes at once. Their gradients are added up in order, and then RMSprop takes its step:
 
     mean_square += _DECAY · (grad² - mean_square);   weight -= rate · grad / √(mean_square + ε)
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,16 +16,19 @@ from threadpoolctl import threadpool_limits
 from nerfw.native.arrays import Floats, Ints, bounds_of, items_of
 from nerfw.native.compiling import kernel
 from nerfw.native.hashing import HashTable
-from nerfw.native.simd import padded_copy
+from nerfw.native.simd import LANES, padded_zeros
 from nerfw.plugin import Batch, Context, Gold, Scores, Transitions, crf_loss, progress
 from nerfw_plugins.taggers.counts import common_hashes
 from nerfw_plugins.taggers.crf.kernels import Rows, rows_backward
+from nerfw_plugins.taggers.crf.threads import ThreadPool, divide
 from nerfw_plugins.taggers.crf.window import OFFSETS, EmbeddingBag, ValueReader
+from nerfw_plugins.taggers.crf.window_passes import Sample, Shard
 
 _FEATURE_DIM = 64
 _PASSES, _LEAST_UPDATES, _MOST_TOKENS = 12, 600, 1200
 _RATE, _EMBEDDING_RATE, _DECAY, _WARMUP = 0.004, 0.005, 0.01, 50
 _FEATURE_DROPOUT, _DROPOUT = 0.75, 0.1875
+_MOST_SHARDS, _LEAST_SHARD_TOKENS = 4, 250  # BLAS is slow on fewer rows.
 
 
 def train(
@@ -39,10 +38,15 @@ def train(
     random = np.random.default_rng(context.seed)
     trainer = WindowTrainer(reader, batch, gold, units, context, random)
     steps = list(_steps(np.diff(batch.sentence_bounds), random))
-    # On one thread, the number of jobs does not change the result.
-    with threadpool_limits(1), progress("Training the hidden layer", len(steps)) as advance:
-        for number, sentences in enumerate(steps):
-            trainer.update(sentences, min((number + 1) / _WARMUP, 1, 2 * (1 - number / len(steps))))
+    with (
+        threadpool_limits(1),  # BLAS's own threads would change the order of its sums.
+        ThreadPool(min(context.jobs, _MOST_SHARDS)) as pool,
+        progress("Training the hidden layer", len(steps)) as advance,
+    ):
+        sample = trainer.sample(steps[0])
+        for number, following in enumerate([*steps[1:], steps[0]]):
+            rate = min((number + 1) / _WARMUP, 1, 2 * (1 - number / len(steps)))
+            sample = trainer.update(sample, rate, following, pool)
             advance(1)
     embeddings = trainer.embeddings.vectors.astype(np.float16)
     return {"hashes": trainer.hashes, "embeddings": embeddings, **trainer.weights}
@@ -91,48 +95,60 @@ class WindowTrainer:
         }
         self._mean_squares = {name: np.zeros_like(array) for name, array in self.weights.items()}
         self._embedding_mean_squares = np.zeros_like(self.embeddings.vectors)
-        self.d_embeddings = EmbeddingBag(self._embedding_mean_squares)
+        self._d_embeddings = EmbeddingBag(self._embedding_mean_squares)
+        self.loss = 0.0
+        """That of the latest update."""
 
-    def update(self, sentences: Ints, rate: float) -> None:
-        _, gradients, features = self.gradients(sentences)
-        for name, gradient in gradients.items():
-            arrays = self.weights[name], gradient.astype(np.float32), self._mean_squares[name]
+    def sample(self, sentences: Ints) -> Sample:
+        tokens, gold = self._gold.select(sentences)
+        values = self._ids[tokens]
+        features = [self._drop_features(*block, values) for block in self._blocks]
+        sizes = len(self.weights["hidden_weights"]), len(self.weights["hidden_bias"])
+        input_draws, hidden_draws = (self._random_bytes(len(tokens), size) for size in sizes)
+        return Sample(gold, values, features, input_draws, hidden_draws, int(256 * _DROPOUT))
+
+    def update(self, sample: Sample, rate: float, following: Ints, pool: ThreadPool) -> Sample:
+        """Take one step. Give the sample of the `following` sentences, drawn in the meantime."""
+        tokens = len(sample.values)
+        count = min(max(tokens // _LEAST_SHARD_TOKENS, 1), _MOST_SHARDS)
+        parts = divide(sample.gold.sentence_bounds, count)
+        shards = pool.over(parts, Shard, sample, self._vectors, self.embeddings, self.weights)
+
+        names = [f"transitions.{number}" for number in range(len(self._chains))]
+        emissions = np.concatenate([shard.emissions for shard in shards])
+        scores = Scores(emissions, [Transitions(self.weights[name]) for name in names])
+        tasks: list[Any] = [
+            partial(crf_loss, self._chains, sample.gold, scores),
+            partial(self.sample, following),
+        ]
+        (self.loss, d_scores), next_sample = pool.run(tasks)
+
+        flat_d_sums = padded_zeros(tokens * _FEATURE_DIM)
+        d_sums = flat_d_sums[:-LANES].reshape(tokens, -1)
+        by_shard = pool.run(partial(shard.backward, d_scores.emissions, d_sums) for shard in shards)
+        gradients = {name: [shard[name] for shard in by_shard] for name in by_shard[0]}
+        for name, d_transitions in zip(names, d_scores.transitions, strict=True):
+            gradients[name] = [d_transitions.matrix.astype(np.float32)]
+        step_embeddings = partial(self._step_embeddings, sample.features, flat_d_sums, rate)
+        pool.run([partial(self._step_weights, gradients, rate), step_embeddings])
+        return next_sample  # type: ignore[no-any-return]
+
+    def _step_weights(self, gradients: dict[str, list[Floats]], rate: float) -> None:
+        for name, (total, *others) in gradients.items():
+            for other in others:
+                total += other
+            arrays = self.weights[name], total, self._mean_squares[name]
             weights, grad, mean_squares = (array.reshape(1, -1) for array in arrays)
             _rmsprop(weights, grad, mean_squares, np.zeros(1, int), rate * _RATE)
-        arrays = self.embeddings.vectors, self.d_embeddings.vectors, self._embedding_mean_squares
-        _rmsprop(*arrays, features, rate * _EMBEDDING_RATE)
 
-    def gradients(self, sentences: Ints) -> tuple[float, dict[str, Floats], Ints]:
-        """The loss, the weights' gradients, and the features that got one in `d_embeddings`."""
-        tokens, gold = self._gold.select(sentences)
-        weights, values, bounds = self.weights, self._ids[tokens], gold.sentence_bounds
-        blocks = [self._drop_features(*block, values) for block in self._blocks]
-        inputs = np.hstack([self.embeddings.sums(blocks, len(tokens)), self._vectors[values]])
-        input_dropout = self._dropout(inputs.shape)
-        inputs *= input_dropout
-        hidden_dropout = self._dropout((len(tokens), len(weights["hidden_bias"])))
-        rows = inputs @ weights["hidden_weights"]
-        hidden = _hidden_forward(rows, weights["hidden_bias"], hidden_dropout, bounds)
-        emissions = hidden @ weights["output_weights"] + weights["output_bias"]
-        names = [f"transitions.{number}" for number in range(len(self._chains))]
-        scores = Scores(emissions, [Transitions(weights[name]) for name in names])
-        loss, (d_emissions, d_transitions) = crf_loss(self._chains, gold, scores)
-
-        d_hidden, d_rows = d_emissions @ weights["output_weights"].T, rows  # Its memory is reused.
-        _hidden_backward(d_hidden, hidden, hidden_dropout, bounds, d_rows)
-        d_sums = d_rows @ weights["hidden_weights"][:_FEATURE_DIM].T
-        d_sums = padded_copy(d_sums * input_dropout[:, :_FEATURE_DIM])
-        pattern, d_embeddings = self.d_embeddings.pattern, self.d_embeddings.flat
-        for block in blocks:
-            rows_backward(block, 0, len(tokens), pattern, d_embeddings, d_sums, 0)
-        gradients = {
-            "hidden_weights": inputs.T @ d_rows,
-            "hidden_bias": d_hidden.sum(axis=0),
-            "output_weights": hidden.T @ d_emissions,
-            "output_bias": d_emissions.sum(axis=0),
-        } | {name: chain.matrix for name, chain in zip(names, d_transitions, strict=True)}
-        features = np.concatenate([np.zeros(0, int), *(block.features for block in blocks)])
-        return loss, gradients, np.unique(features)
+    def _step_embeddings(self, features: Sequence[Rows], d_sums: Floats, rate: float) -> None:
+        """Only the sample's features move. `d_sums` is (tokens * _FEATURE_DIM + LANES,)."""
+        gradient, used = self._d_embeddings, np.zeros(len(self.hashes), bool)
+        for rows in features:
+            rows_backward(rows, 0, len(rows.targets), gradient.pattern, gradient.flat, d_sums, 0)
+            used[rows.features] = True
+        arrays = self.embeddings.vectors, gradient.vectors, self._embedding_mean_squares
+        _rmsprop(*arrays, np.flatnonzero(used), rate * _EMBEDDING_RATE)
 
     def _drop_features(self, indptr: Ints, features: Ints, amounts: Floats, values: Ints) -> Rows:
         """A row for each of `values`, from a CSR matrix of all values, after dropout."""
@@ -142,60 +158,10 @@ class WindowTrainer:
         scaled = amounts[entries] / np.float32(1 - _FEATURE_DROPOUT)
         return Rows(bounds_of(kept)[bounds_of(counts)], features[entries], scaled, targets)
 
-    def _dropout(self, shape: tuple[int, ...]) -> Floats:
-        """Dropout's factors. A random byte for each is far cheaper than a random float."""
-        size = shape[0] * shape[1]
-        draws = self._random.bit_generator.random_raw(size // 8 + 1).view(np.uint8)[:size]
-        kept: Floats = (draws.reshape(shape) >= int(256 * _DROPOUT)) / np.float32(1 - _DROPOUT)
-        return kept
-
-
-@kernel
-def _hidden_forward(
-    rows: Floats,  # (tokens, 3 * units)
-    bias: Floats,  # (units,)
-    dropout: Floats,  # (tokens, units)
-    sentence_bounds: Ints,  # (sentences + 1,)
-) -> Floats:
-    """(tokens, units): from one slice of each token's row and one of each neighbour's."""
-    hidden, units = np.empty_like(dropout), len(bias)
-    for sentence in range(len(sentence_bounds) - 1):
-        begin, end = sentence_bounds[sentence], sentence_bounds[sentence + 1]
-        for token in range(begin, end):
-            total = hidden[token]
-            for unit in range(units):
-                total[unit] = bias[unit]
-            for number, offset in enumerate(OFFSETS):
-                if begin <= token + offset < end:
-                    row_slice = rows[token + offset, number * units :]
-                    for unit in range(units):
-                        total[unit] += row_slice[unit]
-            for unit in range(units):
-                total[unit] = max(total[unit], np.float32(0)) * dropout[token, unit]
-    return hidden
-
-
-@kernel
-def _hidden_backward(
-    d_hidden: Floats,  # (tokens, units); overwritten with the gradient before the ReLU
-    hidden: Floats,  # (tokens, units)
-    dropout: Floats,  # (tokens, units)
-    sentence_bounds: Ints,  # (sentences + 1,)
-    d_rows: Floats,  # (tokens, 3 * units), written
-) -> None:
-    units = hidden.shape[1]
-    d_rows[:] = 0
-    for sentence in range(len(sentence_bounds) - 1):
-        begin, end = sentence_bounds[sentence], sentence_bounds[sentence + 1]
-        for token in range(begin, end):
-            d_total = d_hidden[token]
-            for unit in range(units):
-                d_total[unit] *= dropout[token, unit] * np.float32(hidden[token, unit] > 0)
-            for number, offset in enumerate(OFFSETS):
-                if begin <= token + offset < end:
-                    d_slice = d_rows[token + offset, number * units :]
-                    for unit in range(units):
-                        d_slice[unit] = d_total[unit]
+    def _random_bytes(self, rows: int, columns: int) -> Any:
+        """For dropout, a random byte is far cheaper than a random float."""
+        draws = self._random.bit_generator.random_raw(rows * columns // 8 + 1).view(np.uint8)
+        return draws[: rows * columns].reshape(rows, columns)
 
 
 @kernel

@@ -24,46 +24,45 @@ class _Copy(NamedTuple):
 class Annotators:
     """Copies have the same text and different annotators.
 
-    A record may name its annotator. Otherwise its file or subfolder stands for one, and then the
-    ids must match too, since two patients can have the same note.
+    A record may name its annotator. Otherwise its file or subfolder stands for one. As two patients
+    can have the same note, the ids must then match too, or the files must start with the same text.
     """
 
     def __init__(self, whole: Source, reader: Format[Any], wanted: Sequence[str]) -> None:
-        self._whole, self._reader, self._wanted = whole, reader, wanted
+        self._whole, self._reader, self._wanted = whole, reader, list(wanted)
         self._names: dict[str, None] = {}
         self._occurrences: Counter[int] = Counter()
-        self._file_so_far: tuple[Source | None, int] = None, 0
+        self._opening: tuple[Source | None, int] = None, 0
+        """The current file, and the hash of its first text."""
         self._found_wanted = False
 
     def merged(self, records: Iterable[tuple[Document, Source]]) -> Iterator[Document]:
         """The documents, in the order of their first copies."""
-        waiting: deque[tuple[int | None, list[_Copy]]] = deque()
-        copies: dict[int, list[_Copy] | None] = {}
+        waiting: deque[tuple[list[int], list[_Copy]]] = deque()
+        groups: dict[int, list[_Copy] | None] = {}
         held = 0
         for document, source in records:
-            annotator, key = self._identify(document, source)
-            if list(self._wanted) == [EVERY_COPY]:
+            annotator, keys = self._identify(document, source)
+            if self._wanted == [EVERY_COPY]:
                 meta = {"annotator": annotator, **document.meta}
                 yield document.with_fields(meta=meta) if annotator else document
-            elif key is None and not waiting:
+            elif not (keys or waiting):
                 yield document
-            elif key in copies:
-                if (group := copies[key]) is None:
+            elif known := [groups[key] for key in keys if key in groups]:
+                if known[0] is None:
                     raise source.error(
                         f"Over {_HELD_CHARACTERS:,} characters lie between two annotators' copies "
                         f"of {document.id!r}, which is the limit. Split the corpus up."
                     )
-                group.append(_Copy(document, annotator))
+                known[0].append(_Copy(document, annotator))
             else:
-                waiting.append((key, [_Copy(document, annotator)]))
-                if key is not None:
-                    copies[key] = waiting[-1][1]
+                waiting.append((keys, [_Copy(document, annotator)]))
+                groups |= dict.fromkeys(keys, waiting[-1][1])
                 held += _size(document)
-                while waiting and (held > _HELD_CHARACTERS or waiting[0][0] is None):
-                    key, group = waiting.popleft()
+                while waiting and (held > _HELD_CHARACTERS or not waiting[0][0]):
+                    keys, group = waiting.popleft()
                     held -= _size(group[0].document)
-                    if key is not None:
-                        copies[key] = None
+                    groups |= dict.fromkeys(keys)
                     yield self._chosen(group)
         chosen = [self._chosen(group) for _, group in waiting]
         if self._wanted and self._names and not self._found_wanted:
@@ -71,34 +70,32 @@ class Annotators:
             raise self._whole.error(f"Found no annotator {self._wanted[0]!r}, only {names}.")
         yield from chosen
 
-    def _identify(self, document: Document, source: Source) -> tuple[str, int | None]:
-        """The annotator, and what the document shares with its copies, if it can have any."""
+    def _identify(self, document: Document, source: Source) -> tuple[str, list[int]]:
+        """The annotator, and keys of which a copy would share one."""
         is_export = self._reader.has_copies
         if document.predicted or not (document.annotated or is_export):
-            return "", None
-        stated = document.meta.get("annotator")
-        name: Hashable = None
-        if stated is not None and stated != "":
-            annotator = str(stated)
+            return "", []
+        marks: list[Hashable]
+        if (stated := document.meta.get("annotator")) not in (None, ""):
+            annotator, marks = str(stated), [None]
         elif not source.folder:
-            return "", None
+            return "", []
         elif isinstance(self._reader, FolderFormat) or document.id == source.name:
-            annotator, _, name = source.name.rpartition("/")
+            annotator, _, stem = source.name.rpartition("/")
+            marks = [stem]
         else:
-            annotator = source.name
-            name = None if is_export else self._name_in_file(document, source)
-        # One annotator's second document with this text is a copy of another's second.
-        shared = hash((document.text, name))
-        self._occurrences[repeated := hash((shared, annotator))] += 1
-        return annotator, hash((shared, self._occurrences[repeated]))
-
-    def _name_in_file(self, document: Document, source: Source) -> Hashable:
-        """The id. Records that have only numbers match in files whose texts are the same so far."""
-        if not document.id.startswith(f"{source.name}:"):
-            return document.id
-        last_source, texts = self._file_so_far
-        self._file_so_far = source, hash((texts if last_source is source else 0, document.text))
-        return self._file_so_far[1]
+            if self._opening[0] is not source:
+                self._opening = source, hash(document.text)
+            annotator, has_id = source.name, not document.id.startswith(f"{source.name}:")
+            marks = [document.id] if has_id else []
+            if is_export or not has_id:
+                marks.append(self._opening[1])
+        keys = []
+        for shared in (hash((document.text, mark)) for mark in marks):
+            # One annotator's second document with this text is a copy of another's second.
+            self._occurrences[repeated := hash((shared, annotator))] += 1
+            keys.append(hash((shared, self._occurrences[repeated])))
+        return annotator, keys
 
     def _chosen(self, group: list[_Copy]) -> Document:
         first = group[0].document

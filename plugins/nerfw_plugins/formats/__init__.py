@@ -115,6 +115,7 @@ def nerfw_formats() -> list[Component]:
             "label-studio", "Label Studio's JSON", "label_studio:LabelStudio", LabelStudioOptions
         ),
         _format("prodigy", "Prodigy's JSON Lines", "prodigy:Prodigy", RecordOptions),
+        _format("dataturks", "DataTurks' JSON (read only)", "dataturks:DataTurks", RecordOptions),
         _format("csv", f"CSV: {rows}", "delimited:Csv", DelimitedOptions),
         _format("tsv", f"TSV: {rows}", "delimited:Tsv", DelimitedOptions),
         _format("excel", "Excel workbooks (read only)", "excel:Excel", ExcelOptions),

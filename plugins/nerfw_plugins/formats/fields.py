@@ -93,7 +93,11 @@ def no_text(record: Mapping[str, Any], options: RecordOptions) -> InputError:
             "No field of this record holds a text. Unless that is an oversight, this is not a "
             'format that nerfw reads. A note is an object such as {"id": "1", "text": "..."}.'
         )
-    return _unclear("text", list(record), strings, options.text_column)
+    error = _unclear("text", list(record), strings, options.text_column)
+    if any(isinstance(value, dict) for value in record.values()):
+        nested = "If the texts lie deeper, this is not a format that nerfw reads."
+        return InputError(f"{error.problem} {nested}")
+    return error
 
 
 def _unclear(

@@ -67,8 +67,8 @@ class RecordReader:
         if not isinstance(text, str | None):
             raise InputError(f"The {fields.text!r} of {name!r} must be a string or null.")
         document = Document(name, text or "", (), record, None, False)
-        if entities:
-            regions.check_text(document.text)  # Only Label Studio gives `entities`.
+        if entities:  # Only Label Studio gives them.
+            regions.check_text(document.text)
         elif fields.tokens:
             document, entities = self._tokenized(document, record, fields)
         if not entities and fields.spans:

@@ -36,8 +36,8 @@ class _Place(Struct, frozen=True):
 def check_text(text: str) -> None:
     if _PATH.fullmatch(text):
         raise InputError(
-            "This task holds a file's path or address, not the note. Put each note's text in its "
-            'place, or import the notes with valueType="text".'
+            "This task holds a file's path or address, not a note. If the file is a text, put "
+            'that in its place, or import the notes with valueType="text".'
         )
 
 

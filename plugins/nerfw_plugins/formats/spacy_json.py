@@ -16,6 +16,7 @@ class SpacyJson(Format[RecordOptions]):
     """The NER Annotator for spaCy keeps the list under `annotations`."""
 
     suffixes = (".json", ".jsonl")
+    has_copies = True
 
     @classmethod
     def recognise(cls, source: Source) -> Match:

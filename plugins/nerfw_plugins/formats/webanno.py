@@ -103,6 +103,9 @@ class WebAnno(Format[WebAnnoOptions]):
             source.warn(f"A file has no layer {wanted!r}, only {', '.join(names) or 'tokens'}.")
 
     def _annotation(self, span: _Span, source: Source) -> Annotation | None:
+        if span.start == span.end:
+            source.skip("spans of no width", source.annotations)
+            return None
         names = [name for name in span.layer.columns if name not in ("", "identifier")]
         usual = [name for name in names if name.lower() in _LABEL_FEATURES]
         chosen = self.options.label_feature

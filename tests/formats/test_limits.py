@@ -39,6 +39,12 @@ READ_ONLY = {
     "conllu": "# newdoc id = a\n1-2\tdel" + "\t_" * 8 + "\n1\tde" + "\t_" * 7 + "\tNE=B-X\n",
     "prodigy": '{"text": "ab", "spans": [{"start": 0, "end": 1, "label": "X"}]}',
     "text": "Has gout.",
+    "webanno": "#FORMAT=WebAnno TSV 3.3\n#T_SP=a.B|value\n\n#Text=a b\n1-1\t0-1\ta\tX[1]\t\n",
+    "spacy-json": '[["ab", {"entities": [[0, 1, "X"]]}]]',
+    "dataturks": '{"content": "ab", "annotation": [{"label": ["X"], "points": [{"start": 0, '
+    '"end": 0}]}]}',
+    "bioc-json": '{"documents": [{"infons": {}, "passages": [{"offset": 0, "text": "ab", '
+    '"annotations": [{"locations": [{"offset": 0, "length": 1}]}]}]}]}',
 }
 WRITTEN = [
     "jsonl",

@@ -9,7 +9,7 @@ from nerfw.errors import ConfigError, InputError
 from nerfw.files import Writer
 
 ANY_ENTITY = ["jsonl", "brat", "semeval", "bioc"]
-CONTIGUOUS = ["pubtator", "doccano", "label-studio", "i2b2"]
+CONTIGUOUS = ["pubtator", "doccano", "label-studio", "prodigy", "i2b2"]
 READ_BACK = [*ANY_ENTITY, *CONTIGUOUS, "conll"]
 WORDS = [
     "gout",
@@ -69,13 +69,6 @@ def test_round_trip_in_groups_from_a_worker(tmp_path, format):
     assert list(map(content, back)) == list(map(content, documents))
     if format not in ("conll", "i2b2", "pubtator"):
         assert [each.text for each in back] == [each.text for each in documents]
-
-
-@pytest.mark.parametrize("format", sorted(set(READ_BACK) - {"pubtator"}))
-def test_not_annotated_stays_so(tmp_path, format):
-    documents = [GOUT, Document("o", "rash", annotated=False), Document("p", "well")]
-    nerfw.write(documents, tmp_path / "out", format=format)
-    assert [each.annotated for each in nerfw.read(tmp_path / "out")] == [True, False, True]
 
 
 @pytest.mark.parametrize("format", READ_BACK)

@@ -202,8 +202,8 @@ def _are_entity_tags(column: Sequence[str]) -> bool:
 
 
 def _are_sentence_numbers(column: Sequence[str]) -> bool:
-    """Unlike the numbers of tokens, most repeat the one before."""
-    return sum(before == after for before, after in pairwise(column)) > len(column) / 2
+    """Unlike the numbers of tokens, many repeat the one before."""
+    return sum(before == after for before, after in pairwise(column)) > len(column) / 3
 
 
 def _guess(columns: Sequence[Sequence[str]]) -> list[str]:

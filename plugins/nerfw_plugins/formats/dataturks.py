@@ -35,7 +35,12 @@ class DataTurks(JsonFormat[RecordOptions]):
             marks = parse(given, list[_Mark], "annotation")
             source.skip("spans with no label", sum(not mark.label for mark in marks))
             record["entities"] = [
-                {"label": mark.label, "start": point.start, "end": point.end + 1, "text": point.text}
+                {
+                    "label": mark.label,
+                    "start": point.start,
+                    "end": point.end + 1,
+                    "text": point.text,
+                }
                 for mark in marks
                 for point in mark.points
                 if mark.label

@@ -135,7 +135,7 @@ class Omop(Format[OmopOptions]):
 
     def _rows(self, document: Document) -> Iterator[tuple[Any, ...]]:
         check_annotated(document)
-        if (note_id := _integer(document.id.lstrip("0") or "0")) is None:
+        if (note_id := _integer(re.sub(r"^0+(?=.)", "", document.id))) is None:
             raise InputError(
                 f"OMOP's note_id is an integer of at most {_LARGEST_INTEGER:,}, unlike "
                 f"{document.id!r}. Name the column with NOTE's note_id: --id-column."

@@ -33,7 +33,9 @@ class SemEval(Standoff):
                 raise annotations.error(problem, number)
             numbers = list(map(int, offsets.split("||")[1:]))
             fragments = list(zip(numbers[::2], numbers[1::2], strict=True))
-            attributes = {} if concept in ("", _NO_CONCEPT) else {"concept": concept}
+            attributes = (
+                {} if concept in ("", _NO_CONCEPT) else {"concept": "|".join(concept.split())}
+            )
             found.setdefault(
                 fields[0], Annotation(label, fragments, None, number, None, attributes)
             )

@@ -1,0 +1,99 @@
+import csv
+import datetime
+
+import pyarrow.parquet as pq
+import pytest
+
+import nerfw
+from nerfw import Document, Entity
+from nerfw.errors import InputError
+from nerfw.files import Writer
+
+WIDTHS = {"snippet": 250, "lexical_variant": 250, "nlp_system": 250, "term_modifiers": 2000}
+
+
+def note(name="1", text="Seen today. Has gout, mild.", **attributes):
+    start = text.index("gout")
+    return Document(name, text).with_found([Entity.at("P", start, start + 4, **attributes)], "m 1")
+
+
+@pytest.fixture
+def rows(tmp_path):
+    def rows(*documents, **options):
+        writer = Writer(tmp_path / "a.csv", format="omop", date="2020-02-03", **options)
+        writer.save(writer.format.render_group([document]) for document in documents)
+        with (tmp_path / "a.csv").open(newline="") as file:
+            return list(csv.DictReader(file))
+
+    return rows
+
+
+def test_a_row(rows):
+    first, second = rows(note(), note("007", concept="440674", score=0.5), first_id=10)
+    assert first["note_nlp_id"] == "10"
+    assert list(second.items()) == [
+        ("note_nlp_id", "11"),
+        ("note_id", "7"),
+        ("section_concept_id", ""),
+        ("snippet", "Seen today. Has gout, mild."),
+        ("offset", "16"),
+        ("lexical_variant", "gout"),
+        ("note_nlp_concept_id", "440674"),
+        ("note_nlp_source_concept_id", ""),
+        ("nlp_system", "m 1"),
+        ("nlp_date", "2020-02-03"),
+        ("nlp_datetime", ""),
+        ("term_exists", "Y"),
+        ("term_temporal", "present"),
+        ("term_modifiers", "label=P;concept=440674;end=20;score=0.5"),
+    ]
+    assert rows(note(), text=False)[0]["snippet"] == ""
+
+
+@pytest.mark.parametrize("flag", ["negated", "uncertain", "hypothetical", "family", "allergy"])
+def test_what_the_patient_does_not_have(rows, flag):
+    denied, past = rows(note(**{flag: True}), note(historical=True))
+    assert (denied["term_exists"], f"{flag}=true" in denied["term_modifiers"]) == ("N", True)
+    assert (past["term_exists"], past["term_temporal"]) == ("Y", "past")
+    assert rows(note(Assertion=flag.title()))[0]["term_exists"] == "N"
+
+
+def test_codes_are_mapped_and_never_lost(rows, save, caplog):
+    codes = ["M10", "X9|M10", "ICD9:274", "274", "9" * 12, "a;b"]
+    table = "concept_id\tconcept_name\tvocabulary_id\tconcept_code\n"
+    table += '5\t"Gout\tICD10\tM10\n6\tGout\tICD9\t274\n7\tOther\tDRG\t274\n'
+    notes = [note(concept=code) for code in codes]
+    mapped, unmapped = rows(*notes, concepts=save("CONCEPT.csv", table)), rows(*notes)
+    assert [row["note_nlp_concept_id"] for row in mapped] == list("556000")
+    assert [row["note_nlp_concept_id"] for row in unmapped] == ["0", "0", "0", "274", "0", "0"]
+    for row, code in zip(mapped, [*codes[:-1], "a%3Bb"], strict=True):
+        assert f"concept={code};" in row["term_modifiers"]
+    assert "concepts=FILE gives (3)" in caplog.text
+
+
+def test_every_text_fits_its_column(rows, caplog):
+    text = "=å\0\r\n" * 400
+    entity = Entity.at("P", 0, len(text), concept="C1", remark="x" * 3000, negated=True)
+    (row,) = rows(Document("1", text).with_found([entity], "m" * 300))
+    assert all(len(row[name].encode()) <= width for name, width in WIDTHS.items())
+    assert not set("".join(row.values())) & set("\0\r\n")
+    assert row["lexical_variant"].startswith("'=å =å")
+    assert row["term_modifiers"] == "label=P;concept=C1;negated=true;end=2000"
+    assert "'remark' (1)" in caplog.text and "lexical_variant that is too long" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["n1", "", "-1", str(2**31)])
+def test_a_note_id_is_an_integer(rows, name):
+    with pytest.raises(InputError, match="--id-column"):
+        rows(note(name))
+
+
+@pytest.mark.parametrize("count", [0, 3])
+def test_parquet(tmp_path, count):
+    writer = Writer(tmp_path / "a.parquet", format="omop")
+    writer.save(writer.format.render_group([note(str(n))]) for n in range(count))
+    table = pq.read_table(tmp_path / "a.parquet")
+    assert table["note_nlp_id"].to_pylist() == [1, 2, 3][:count]
+    assert all(type(day) is datetime.date for day in table["nlp_date"].to_pylist())
+    required = [field.name for field in table.schema if not field.nullable]
+    assert required == ["note_nlp_id", "note_id", "lexical_variant", "nlp_date"]

@@ -167,6 +167,7 @@ class Document(Struct, frozen=True, eq=False):
             labels=None if given.only_labels is None else tuple(given.only_labels),
             unknown=tuple(given.unknown_spans or ()),
             predicted_by=given.predicted_by,
+            weight=1.0 if given.training_weight is None else given.training_weight,
         )
 
     def with_entities(self, entities: Sequence[Entity]) -> "Document":

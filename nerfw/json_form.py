@@ -36,9 +36,10 @@ class JsonDocument(Struct, omit_defaults=True, gc=False):
     meta: Mapping[str, Any] = {}
     predicted: bool = False
     predicted_by: str = ""
-    # Plain `labels` often holds a document's classes, so these have longer names.
+    # Plain `labels` and `weight` are often a note's own fields, so these have longer names.
     only_labels: Sequence[str] | None = None
     unknown_spans: Spans | None = None
+    training_weight: float | None = None
 
 
 def json_document(document: Any, *, text: bool = True) -> JsonDocument:
@@ -64,6 +65,7 @@ def json_document(document: Any, *, text: bool = True) -> JsonDocument:
         document.predicted_by,
         document.labels,
         document.unknown or None,
+        None if document.weight == 1 else document.weight,
     )
 
 

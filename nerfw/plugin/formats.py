@@ -47,7 +47,7 @@ class Holds(Flag):
     PREDICTED = auto()
     """That entities are predictions, and which model made them."""
     SCOPE = auto()
-    """`Document.labels` and `Document.unknown`."""
+    """`Document.labels`, `Document.unknown` and `Document.weight`."""
 
 
 class Output(NamedTuple):
@@ -179,6 +179,7 @@ class Format(Generic[OptionsT]):
             losses["which labels and passages were annotated"] += sum(
                 document.labels is not None or bool(document.unknown) for document in documents
             )
+            losses["documents' weights"] += sum(document.weight != 1 for document in documents)
 
 
 class DocumentFiles(NamedTuple):

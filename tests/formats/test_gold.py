@@ -217,7 +217,11 @@ def test_a_reader_says_what_it_decided(read, caplog):
 def test_dictionaries():
     gappy = Entity("P", ((0, 3), (9, 12)), 0.5, {"negated": True})
     document = Document("a", TEXT, [gappy], {"k": [1]}, labels=("P",), unknown=((13, 17),))
-    for original in document, document.with_found([GOUT]), Document("b", "", annotated=False):
+    for original in (
+        document.with_fields(weight=2.0),
+        document.with_found([GOUT]),
+        Document("b", "", annotated=False),
+    ):
         record = original.to_dict()
         assert record == json.loads(json.dumps(record))
         assert Document.from_dict(record) == original

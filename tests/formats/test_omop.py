@@ -4,7 +4,6 @@ import datetime
 import pyarrow.parquet as pq
 import pytest
 
-import nerfw
 from nerfw import Document, Entity
 from nerfw.errors import InputError
 from nerfw.files import Writer

@@ -34,6 +34,7 @@ class Brat(Standoff):
     def annotate(self, document: Document, annotations: Source, bom: bool) -> Document:
         found: list[Annotation] = []
         attributes: dict[str, dict[str, Any]] = defaultdict(dict)
+        kinds: list[str] = []
         unfinished: Annotation | None = None
         for number, line in annotations.lines():
             if entity := _ENTITY.fullmatch(line.lstrip(" ")):
@@ -45,8 +46,7 @@ class Brat(Standoff):
                 found.append(unfinished)
             elif _OTHER.match(line.lstrip(" ")):
                 _read_attribute(line.strip(), attributes)
-                if what := _SKIPPED.get(line.lstrip(" ")[0]):
-                    annotations.skip(what)
+                kinds.append(line.lstrip(" ")[0])
                 unfinished = None
             elif not line.strip():
                 continue
@@ -58,8 +58,11 @@ class Brat(Standoff):
                     "T1<tab>Label START END<tab>text.",
                     number,
                 )
+        for kind, what in _SKIPPED.items():
+            annotations.skip(what, kinds.count(kind))
         for annotation in found:
-            annotation.attributes = annotation.attributes and typed(annotation.attributes)
+            if annotation.attributes.keys() - {_NOTE}:
+                annotation.attributes = typed(annotation.attributes)
         return annotate(document, found, annotations, bom=bom)
 
     def files(self, document: Document) -> dict[str, str]:

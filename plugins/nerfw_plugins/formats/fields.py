@@ -75,6 +75,8 @@ class Fields:
             raise _unclear("id", names, names, options.id_column)
         self.text = texts[0] if texts else None
         self.id = ids[0] if ids else None
+        self.is_plain = not (self.spans or self.tokens or {"meta", "annotation_id"} & {*names})
+        """Whether such a record is a note and its metadata, and nothing else."""
 
     @staticmethod
     def count_known(names: Collection[str], options: RecordOptions) -> int:

@@ -57,7 +57,9 @@ class Parquet(EntityTable[RecordOptions]):
                 records = (record for batch in batches for record in _records(batch, source))
                 for number, record in enumerate(records, 1):
                     try:
-                        yield reader.document(partition | record, number, None)
+                        yield reader.document(
+                            partition | record if partition else record, number, None
+                        )
                     except InputError as error:
                         yield source.error(f"Row {number}: {error.problem}")
             except InputError as error:
@@ -137,9 +139,12 @@ def _partition(source: Source) -> Record:
     } | {name: None for name, _, value in pairs if value == _NULL_PARTITION}
 
 
-def _records(batch: Any, source: Source) -> Iterator[Record]:
+def _records(batch: Any, source: Source) -> Iterable[Record]:
     import pyarrow as pa
 
+    if not any("[ns" in str(kind) for kind in batch.schema.types):
+        with suppress(OverflowError):
+            return list(batch.to_pylist())
     columns = []
     for column in batch.columns:
         if getattr(kind := column.type, "unit", None) == "ns":  # Python has microseconds.

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 from functools import partial
 from itertools import accumulate
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from nerfw.plugin import Annotation, Document, Fragment, GivenTokens, InputError, Source, annotate
 from nerfw_plugins.formats import RecordOptions, regions, tags
@@ -26,6 +26,7 @@ class _Scope(Struct):
     predicted_by: str | None = None
     only_labels: tuple[str, ...] | None = None
     unknown_spans: tuple[Fragment, ...] | None = None
+    training_weight: Annotated[float, Meta(gt=0)] | None = None
 
 
 class RecordReader:
@@ -54,7 +55,9 @@ class RecordReader:
         self, record: Record, number: int, line: int | None, entities: Entities | None = None
     ) -> Document:
         """What remains of `record` becomes the metadata. A dialect may give `entities` itself."""
-        source = self._source
+        source, fields = self._source, self._known.get(tuple(record))
+        if fields and fields.is_plain and not entities and number > _RECORDS_SEARCHED:
+            return self._note(record, fields, number)
         if entities is None and "annotation_id" in record:
             results = regions.take_minimal(record)
             entities = partial(regions.annotations_of, results, source)
@@ -62,11 +65,7 @@ class RecordReader:
         if (name := self._options.id_column) and name in meta:
             record.setdefault(name, meta.pop(name))
         fields = self.fields(record)
-        name = _id_of(record.pop(fields.id) if fields.id else None) or source.numbered(number)
-        text = record.pop(fields.text) if fields.text else None
-        if not isinstance(text, str | None):
-            raise InputError(f"The {fields.text!r} of {name!r} must be a string or null.")
-        document = Document(name, text or "", (), record, None, False)
+        document = self._note(record, fields, number)
         if entities:  # Only Label Studio gives them.
             regions.check_text(document.text)
         elif fields.tokens:
@@ -78,6 +77,15 @@ class RecordReader:
         record |= meta
         return self._annotated(document, record, entities, line) if entities else document
 
+    def _note(self, record: Record, fields: Fields, number: int) -> Document:
+        given = record.pop(fields.id) if fields.id else ""
+        name = (given if type(given) is str else _id_of(given)).strip()
+        name = name or self._source.numbered(number)
+        text = record.pop(fields.text) if fields.text else None
+        if text is not None and not isinstance(text, str):
+            raise InputError(f"The {fields.text!r} of {name!r} must be a string or null.")
+        return Document(name, text or "", (), record, None, False)
+
     def _annotated(
         self, document: Document, record: Record, entities: Entities, line: int | None
     ) -> Document:
@@ -86,7 +94,7 @@ class RecordReader:
         if not self._source.annotations or (annotations := entities()) is None:
             return document
         if marks or predicted:
-            scope = parse(marks, _Scope, "only_labels, unknown_spans or predicted_by")
+            scope = parse(marks, _Scope, ", ".join(marks))
             unknown = scope.unknown_spans or ()
             if not all(0 <= start <= end <= len(document.text) for start, end in unknown):
                 raise InputError("An unknown span lies outside the text. Correct its offsets.")
@@ -95,6 +103,7 @@ class RecordReader:
                 predicted_by=scope.predicted_by or "",
                 labels=scope.only_labels,
                 unknown=unknown,
+                weight=scope.training_weight or 1.0,
             )
         for annotation in annotations:
             annotation.line = line
@@ -188,12 +197,11 @@ class RecordReader:
 
 
 def _id_of(given: Any) -> str:
-    if type(given) is not str:
-        if isinstance(given, dict | list):
-            raise InputError("The id must be a string or a number.")
-        is_whole = isinstance(given, float | Decimal) and float(given).is_integer()
-        given = "" if given is None else int(given) if is_whole and int(given) == given else given
-    return str(given).strip()
+    if isinstance(given, dict | list):
+        raise InputError("The id must be a string or a number.")
+    if isinstance(given, float | Decimal) and float(given).is_integer() and int(given) == given:
+        return str(int(given))
+    return "" if given is None else str(given)
 
 
 def _starts_in(text: str, words: Sequence[str]) -> list[int] | None:

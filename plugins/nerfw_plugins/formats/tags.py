@@ -53,8 +53,13 @@ def parse_names(names: str | None) -> dict[str, str]:
     return {key.strip() or str(n): name.strip() for n, (key, _, name) in enumerate(items) if name}
 
 
+@lru_cache(maxsize=4096)
+def _is_number(tag: str) -> bool:
+    return tag.removeprefix("-").isdecimal()
+
+
 def named(tag: str, names: Mapping[str, str]) -> str:
-    if tag in names or not tag.removeprefix("-").isdecimal():
+    if tag in names or not _is_number(tag):
         return names.get(tag, tag)
     raise InputError(
         "Tags or labels are numbers, and the file lacks their names. Give them all, from 0 or in "
@@ -81,6 +86,8 @@ class Spelling(NamedTuple):
 
     def standard(self, column: Sequence[str]) -> Sequence[str]:
         """The tags as `B-Drug`."""
+        if not (self.names or self.suffixed or any(map(_is_number, column))):
+            return column
         changes = {tag: new for tag in set(column) if (new := self._standard(tag)) != tag}
         return [changes.get(tag, tag) for tag in column] if changes else column
 

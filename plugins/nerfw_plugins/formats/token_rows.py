@@ -62,7 +62,7 @@ class Draft:
         given = {name: table[name] for name in LAYERS if name in table}
         tokens = GivenTokens(starts, ends, bounds[:-1], given)
         columns = [[row[layer.column] for row in rows] for layer in layers if source.annotations]
-        if not columns or set(chain(*columns)) == {tags.NOT_ANNOTATED}:
+        if not columns or (rows and all({*column} == {tags.NOT_ANNOTATED} for column in columns)):
             return Document(self.id, text, (), {}, tokens, False, self.slips)
         entities, slips = [], list(self.slips)
         for (_, spelling, rules), written in zip(layers, columns, strict=True):
@@ -94,10 +94,11 @@ def drafts(source: Source, layout: Layout) -> Iterator[Draft]:
 def _drafts(source: Source, layout: Layout) -> Iterator[Draft]:
     """Without document markers, each sentence is a document."""
     marked = bool(_MARKER.search(source.head))
-    width, tag = len(layout.names), layout.tag if layout.prefixed else None
+    width, split, tag = len(layout.names), layout.split, layout.tag if layout.prefixed else None
     draft, in_sentence, started = Draft(), False, False
     marked |= "document" in layout.names
-    for number, line, row in _rows(source, layout):
+    for number, line in _lines(source, layout):
+        row = None if line[:1] == "#" and is_comment(line) else split(line)
         new = _NEW_DOCUMENT.match(line) if row is None else None
         if new or (row and row[0].upper() == DOCUMENT_START):
             if draft.size or (marked and draft.id and new):
@@ -136,26 +137,24 @@ def _drafts(source: Source, layout: Layout) -> Iterator[Draft]:
         yield draft
 
 
-def _rows(source: Source, layout: Layout) -> Iterator[tuple[int, str, Row | None]]:
-    """Each line, and its row unless it is a comment.
+def _lines(source: Source, layout: Layout) -> Iterator[tuple[int, str]]:
+    has_groups = "document" in layout.names or "sentence" in layout.names
+    return _with_separators(source.lines(), layout) if has_groups else source.lines()
 
-    Where a column numbers sentences or documents, the lines that would separate them are added.
-    """
-    split, names = layout.split, layout.names
+
+def _with_separators(lines: Iterator[tuple[int, str]], layout: Layout) -> Iterator[tuple[int, str]]:
+    """Where a column numbers documents or sentences, add the lines that would separate them."""
+    names = layout.names
     groups = {name: names.index(name) for name in ("document", "sentence") if name in names}
     current: dict[str, str] = {}
-    for number, line in source.lines():
-        row = None if line[:1] == "#" and is_comment(line) else split(line)
-        if groups and row and len(row) == len(names) and (current or not is_header(row)):
+    for number, line in lines:
+        row = [] if is_comment(line) else layout.split(line)
+        if len(row) == len(names) and (current or not is_header(row)):
             for name, column in groups.items():
                 if row[column] and row[column] != current.get(name):
-                    current[name] = value = row[column]
-                    yield (number, "", []) if name == "sentence" else (number, _new(value), None)
-        yield number, line, row
-
-
-def _new(name: str) -> str:
-    return f"# newdoc id = {name}"
+                    current[name] = row[column]
+                    yield number, "" if name == "sentence" else f"# newdoc id = {row[column]}"
+        yield number, line
 
 
 def _note_ragged(draft: Draft, fields: int, width: int, source: Source, line: int) -> None:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
+from unicodedata import normalize
 
 from msgspec.structs import replace
 
@@ -34,7 +35,7 @@ def name_pairs(names: Names, option: str) -> list[tuple[str, str]]:
 
 
 class Labels:
-    """Trims labels, applies `--labels`, and refuses those that differ in letter case alone."""
+    """Trims labels, applies `--labels`, and refuses those that differ in spelling alone."""
 
     def __init__(self, names: Names | None) -> None:
         pairs = [("*", "*")] if names is None else name_pairs(names, "labels")
@@ -100,7 +101,7 @@ class Labels:
         spellings = defaultdict(list)
         for label in sorted(labels):
             if new := self._new(label):
-                spellings[new.casefold()].append(label)
+                spellings[normalize("NFKC", new).casefold().rstrip(".")].append(label)
         for alike in spellings.values():
             new_names = {self._new(label) for label in alike}
             if len(new_names) > 1 and not new_names <= self._names.keys():

@@ -50,6 +50,7 @@ def task(*values, text=TEXT):
         ("a.jsonl", {"text": TEXT, "words": WORDS, "labels": ["O", "Sign-B", "Sign-I"]}),
         ("a.jsonl", {"text": TEXT, "annotations": [SPAN | {"label": "Sign"}]}),
         ("a.jsonl", {"text": TEXT, "ents": [{"startOffset": 4, "endOffset": 13, "type": "Sign"}]}),
+        ("a.jsonl", {"annotation_id": 3, "text": TEXT, "entities": [SPAN | {"label": "Sign"}]}),
         ("a.json", [[TEXT, {"entities": [[4, 13, "Sign"]]}]]),
         ("a.jsonl", [TEXT, {"entities": [[4, 13, "Sign"]]}]),
         ("a.json", {"classes": [], "annotations": [None, [TEXT, {"entities": [[4, 13, "Sign"]]}]]}),
@@ -68,7 +69,7 @@ def task(*values, text=TEXT):
             ),
         ),
     ],
-    ids=range(19),
+    ids=range(20),
 )
 def test_dialects(read, found, name, content):
     content = content if isinstance(content, str) else json.dumps(content)
@@ -108,6 +109,7 @@ def test_a_label_with_a_space_between_spaces(read, found):
     [
         'Sentence #,Word,Tag\nSentence: 1,Has,O\n,gout,B-P\n,",",O\nSentence: 2,Ok,O\n',
         "sentence_id;word;tag\n1;Has;O\n1;gout;B-P\n1;,;O\n2;Ok;O\n",
+        "Ward 4;;\n;;\ntag;word;sentence\nO;Has;1\n;;\nB-P;gout;\nO;,;\nO;Ok;2\n",
         "doc_id\ttoken\tlabel\n1\tHas\tO\n1\tgout\tB-P\n1\t,\tO\n2\tOk\tO\n",
         "1\tHas\tO\n1\tgout\tB-P\n1\t,\tO\n2\tOk\tO\n",
     ],
@@ -144,6 +146,7 @@ def test_choices_on_a_span_are_attributes(read):
             "path or address",
         ),
         ("a.json", task({"start": "/p[1]", "end": "/p[1]", "hypertextlabels": ["P"]}), "HTML"),
+        ("a.csv", 'annotation_id,text,x\n1,a,"[{""start"": 0, ""e"', "cut off"),
         ("a.json", task({"rectanglelabels": ["P"]}), "an image"),
         ("a.json", '{"projects": [{"documents": [{"text": "x"}]}]}', "not a format that nerfw"),
         ("a.xmi", "<xmi:XMI/>", "not a format that nerfw"),

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, product
 
 from nerfw_plugins.formats.tags import are_suffixed, has_prefix, is_tag
 
@@ -25,6 +25,8 @@ _GROUP_NAME = re.compile(
     r"(?:(sent|sentence)|doc|document|note|file)[ _]?(?:#|id|idx|no|num|number)?"
 )
 _CHUNKS = {"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP"}
+_SPREADSHEET_CELL = re.compile(r'(?:^|\t)"[^\t]+"(?:\t|$)')
+_MOST_TITLE_LINES = 6
 _LINES_SAMPLED = 1000
 _ROWS_BEYOND_CHANCE = 30
 _MOST_COLUMNS_OF_FEW_ROWS = 4
@@ -34,7 +36,10 @@ class Layout:
     """Judged from a file's first lines, unless the columns are `named`."""
 
     def __init__(self, lines: Sequence[str] = (), named: Sequence[str] = ()) -> None:
-        lines = [line for line in lines[:_LINES_SAMPLED] if not is_comment(line)]
+        table = _table_header(lines)
+        self.title_lines = table[0] if table and not is_comment(lines[0]) else 0
+        """How many lines stand above the header."""
+        lines = [line for line in lines[self.title_lines : _LINES_SAMPLED] if not is_comment(line)]
         self.split = _splitter(lines)
         rows = [row for row in map(self.split, lines) if row and row[0].upper() != DOCUMENT_START]
         if self.split is _split_plain and (width := _width_of_spaced_labels(rows, lines)):
@@ -138,12 +143,11 @@ def _split_cells(delimiter: str, line: str) -> Row:
     return _trimmed(_cells(delimiter, line))
 
 
-def _split_grouped(delimiter: str, kept: int, line: str) -> Row:
-    """The first `kept` cells may be empty: a sentence's number may stand in its first row only."""
-    quoted = delimiter != "\t" or '"""' in line or '","' in line
-    cells = _cells(delimiter, line) if quoted else line.split(delimiter)
-    rest = _trimmed(cells[kept:])
-    return [cell.strip() for cell in cells[:kept]] + rest if rest else []
+def _split_grouped(delimiter: str, optional: Sequence[int], line: str) -> Row:
+    """The `optional` cells may be empty: a sentence's number may stand in its first row only."""
+    quoted = delimiter != "\t" or _SPREADSHEET_CELL.search(line)
+    cells = [cell.strip(" ") for cell in (_cells(delimiter, line) if quoted else line.split("\t"))]
+    return [cell for n, cell in enumerate(cells) if cell or n in optional] if any(cells) else []
 
 
 def _width_of_spaced_labels(rows: Sequence[Row], lines: Sequence[str]) -> int | None:
@@ -170,16 +174,28 @@ def _trimmed(fields: Row) -> Row:
     return [field for cell in fields if (field := cell.strip(" "))]
 
 
+def _table_header(lines: Sequence[str]) -> tuple[int, str, list[str]] | None:
+    """A spreadsheet's header, below any title: its number from 0, its delimiter and its names."""
+    for (number, line), mark in product(enumerate(lines[:_MOST_TITLE_LINES]), "\t;,"):
+        names = _standard([name.strip() for name in _cells(mark, line)])
+        if is_header(names):
+            return number, mark, names
+        if any(map(is_tag, _split_cells(mark, line)[1:])):
+            break
+    return None
+
+
 def _splitter(lines: Sequence[str]) -> Callable[[str], Row]:
     """A spreadsheet saves the same columns with quotes, commas or semicolons."""
 
     def tagged(split: Callable[[str], Row]) -> int:
         return sum(len(row) > 1 and any(map(is_tag, row)) for row in map(split, lines[:100]))
 
-    for mark in "\t;,":
-        names = _standard([name.strip() for name in _cells(mark, next(filter(None, lines), ""))])
-        if is_header(names) and {"sentence", "document", "_"} & {*names[: names.index("token")]}:
-            return partial(_split_grouped, mark, names.index("token"))
+    if table := _table_header(lines):
+        _, mark, names = table
+        optional = [n for n, name in enumerate(names) if name in ("sentence", "document", "_")]
+        if names[0] == "_" or {"sentence", "document"} & {*names}:
+            return partial(_split_grouped, mark, optional)
     splitters: list[Callable[[str], Row]] = [partial(_split_cells, mark) for mark in "\t;,"]
     if any(map(_SPREADSHEET_MARK.match, lines)):
         return splitters[0]

@@ -113,13 +113,14 @@ class Tsv(Csv):
     def recognise(cls, source: Source) -> Match:
         if source.suffix != ".txt":
             return super().recognise(source)
-        rows = [line.split("\t") for line in source.head_lines[:20] if line.strip()]
+        rows = [re.split("[\t,;]", line) for line in source.head_lines[:20] if line.strip()]
         for header, below in pairwise(rows[:6]):
             names = [name.strip('"') for name in header]
             known = Fields.count_known(names, DelimitedOptions())
             # A note can have a line such as "Note<tab>stable", so one usual name is not enough.
-            is_first = header is rows[0] and len({len(row) for row in rows}) == 1 < len(rows) - 1
-            if len(below) > 1 and (known == 2 or (known and is_first and "text" in names)):
+            is_whole = len(rows) > 2 and all(len(row) >= len(header) for row in rows)
+            is_plain = "text" in names and header is rows[0] and "\t" in source.head_lines[0]
+            if len(below) >= len(header) > 1 and (known == 2 or (is_plain and is_whole)):
                 return Match.LIKELY
         return Match.NONE
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from nerfw.plugin import InputError
@@ -26,6 +27,7 @@ _IDENTIFIER = re.compile(r"[a-z][a-z_]{0,40}\d?|[A-Z][A-Z_]{0,40}\d?")
 _NAMES_LISTED = 50
 
 
+@lru_cache(maxsize=4096)
 def plain(name: str) -> str:
     return re.sub(r"[\s_.-]", "", name).casefold()
 
@@ -44,6 +46,11 @@ def _in_order(names: Collection[str], usual: tuple[str, ...]) -> list[str]:
 def own_id(names: Collection[str]) -> str | None:
     """The field with the note's id, where `id` is a tool's number for it."""
     return next(iter(_in_order(names, _ID_NAMES[1:])), None)
+
+
+def annotation_id_in(names: Collection[str]) -> str | None:
+    """The field that Label Studio's flat exports have."""
+    return next(iter(_in_order(names, ("annotationid",))), None)
 
 
 def has_text(names: Collection[str]) -> bool:
@@ -75,7 +82,8 @@ class Fields:
             raise _unclear("id", names, names, options.id_column)
         self.text = texts[0] if texts else None
         self.id = ids[0] if ids else None
-        self.is_plain = not (self.spans or self.tokens or {"meta", "annotation_id"} & {*names})
+        self.annotation_id = annotation_id_in(names)
+        self.is_plain = not (self.spans or self.tokens or self.annotation_id or "meta" in names)
         """Whether such a record is a note and its metadata, and nothing else."""
 
     @staticmethod

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from itertools import accumulate
 from typing import Any
 
-from nerfw.io.delimited import DelimitedFile, as_text
+from nerfw.io.delimited import as_text
 from nerfw.plugin import (
     FLAGS,
     ConfigError,
@@ -24,6 +24,7 @@ from nerfw_plugins.formats import OmopOptions
 from nerfw_plugins.formats.attributes import text_of
 from nerfw_plugins.formats.delimited import csv_cell
 from nerfw_plugins.formats.entity_rows import check_annotated, fragments_cell
+from nerfw_plugins.formats.omop_concepts import LARGEST_INTEGER, NO_MATCH, integer, read_concepts
 
 COLUMNS = {
     "note_nlp_id": "int32",
@@ -42,16 +43,11 @@ COLUMNS = {
     "term_modifiers": "string",
 }
 _REQUIRED = ("note_nlp_id", "note_id", "lexical_variant", "nlp_date")
-_LARGEST_INTEGER = 2**31 - 1
 _SHORT_TEXT, _LONG_TEXT = 250, 2000
 """The columns' widths. Some databases count them in bytes, so nerfw does too."""
 _CONTEXT = 40
 """Characters of a snippet on each side of its entity."""
-_NO_MATCH = 0
-"""OMOP's concept for a code that has none."""
 _DENYING = frozenset(FLAGS) - {"historical"}
-_CODE_NAMES = ("code", "source_code", "concept_code")
-_ID_NAMES = ("target_concept_id", "concept_id")
 _WHITE_SPACE = re.compile(r"[\s\0]+")
 _SEPARATORS = str.maketrans({"%": "%25", ";": "%3B", "=": "%3D"})
 
@@ -67,7 +63,7 @@ class Omop(Format[OmopOptions]):
         super().__init__(options, skip_unwritable)
         # Fixed here, as groups may be rendered after midnight and on other machines.
         self._date = options.date or datetime.date.today()
-        self._concepts = _read_concepts(Source(options.concepts)) if options.concepts else None
+        self._concepts = read_concepts(Source(options.concepts)) if options.concepts else None
 
     @classmethod
     def recognise(cls, source: Source) -> Match:
@@ -119,7 +115,7 @@ class Omop(Format[OmopOptions]):
 
     def _ids(self, count: int) -> range:
         self._next_id += count
-        if self._next_id - 1 > _LARGEST_INTEGER:
+        if self._next_id - 1 > LARGEST_INTEGER:
             raise InputError("note_nlp_id has run out of integers. Choose a lower first_id.")
         return range(self._next_id - count, self._next_id)
 
@@ -135,9 +131,9 @@ class Omop(Format[OmopOptions]):
 
     def _rows(self, document: Document) -> Iterator[tuple[Any, ...]]:
         check_annotated(document)
-        if (note_id := _integer(re.sub(r"^0+(?=.)", "", document.id))) is None:
+        if (note_id := integer(re.sub(r"^0+(?=\d)|\.0$", "", document.id))) is None:
             raise InputError(
-                f"OMOP's note_id is an integer of at most {_LARGEST_INTEGER:,}, unlike "
+                f"OMOP's note_id is an integer of at most {LARGEST_INTEGER:,}, unlike "
                 f"{document.id!r}. Name the column with NOTE's note_id: --id-column."
             )
         system = self._fitted(document.predicted_by or "annotated data", _SHORT_TEXT, "nlp_system")
@@ -167,8 +163,8 @@ class Omop(Format[OmopOptions]):
     def _concept_id(self, entity: Entity) -> int:
         """Of several codes, the first that has a concept. All stand in `term_modifiers`."""
         codes = text_of(entity.attributes.get("concept"))
-        find = _integer if self._concepts is None else self._concepts.get
-        concept = next(filter(None, map(find, [codes, *codes.split("|")])), _NO_MATCH)
+        find = integer if self._concepts is None else self._concepts.get
+        concept = next(filter(None, map(find, [codes, *codes.split("|")])), NO_MATCH)
         if codes and not concept:
             self.losses["concept ids for codes, which --to-option concepts=FILE gives"] += 1
         return concept
@@ -202,11 +198,6 @@ class Omop(Format[OmopOptions]):
 
 def _cell(value: Any, gap: str) -> str:
     return csv_cell(value, gap) if isinstance(value, str) else "" if value is None else str(value)
-
-
-def _integer(text: str) -> int | None:
-    fits = re.fullmatch(r"0|[1-9][0-9]{0,9}", text) and int(text) <= _LARGEST_INTEGER
-    return int(text) if fits else None
 
 
 def _flags(attributes: Mapping[str, Any]) -> set[str]:
@@ -248,34 +239,3 @@ def _table(rows: list[tuple[Any, ...]]) -> Any:
         for name, kind in COLUMNS.items()
     )
     return pa.table([[row[number] for row in rows] for number in range(len(schema))], schema=schema)
-
-
-def _read_concepts(source: Source) -> dict[str, int]:
-    """Each code's concept, also under `VOCABULARY:code`. A code that has several gets none."""
-    if not source.path.is_file():
-        raise source.error("There is no such file.")
-    names = (*_CODE_NAMES, *_ID_NAMES)
-    # The vocabulary's own files have tabs, and quotes as plain text.
-    table = DelimitedFile(
-        source,
-        known=lambda row: sum(cell.strip().lower() in names for cell in row),
-        quotes="\t" not in source.head_lines[0],
-    )
-    columns = {name.lower(): number for number, name in enumerate(table.columns)}
-    code, concept, vocabulary = (
-        next((columns[name] for name in choices if name in columns), None)
-        for choices in (_CODE_NAMES, _ID_NAMES, ("source_vocabulary_id", "vocabulary_id"))
-    )
-    if code is None or concept is None:
-        raise source.error("A table of concepts needs the columns code and concept_id.", table.line)
-    concepts: dict[str, int] = {}
-    for row in table:
-        if isinstance(row, InputError):
-            raise row
-        line, cells = row
-        if (number := _integer(cells[concept].strip() or "0")) is None:
-            raise source.error("This concept_id is not one of OMOP's integers. Correct it.", line)
-        prefixes = [""] if vocabulary is None else ["", f"{cells[vocabulary]}:"]
-        for key in (prefix + cells[code].strip() for prefix in prefixes):
-            concepts[key] = number if concepts.get(key, number) == number else _NO_MATCH
-    return concepts

@@ -10,8 +10,14 @@ from msgspec import Meta, Struct
 
 from nerfw.plugin import Annotation, Document, Fragment, GivenTokens, InputError, Source, annotate
 from nerfw_plugins.formats import RecordOptions, regions, tags
-from nerfw_plugins.formats.fields import Fields, no_text, plain, safe_names
-from nerfw_plugins.formats.spans import annotations_of, as_list, looks_like_spans, parse
+from nerfw_plugins.formats.fields import Fields, annotation_id_in, no_text, plain, safe_names
+from nerfw_plugins.formats.spans import (
+    annotations_of,
+    as_list,
+    check_whole,
+    looks_like_spans,
+    parse,
+)
 
 Record = dict[str, Any]
 Entities = Callable[[], Sequence[Annotation] | None]
@@ -58,8 +64,9 @@ class RecordReader:
         source, fields = self._source, self._known.get(tuple(record))
         if fields and fields.is_plain and not entities and number > _RECORDS_SEARCHED:
             return self._note(record, fields, number)
-        if entities is None and "annotation_id" in record:
-            results = regions.take_minimal(record)
+        annotation_id = fields.annotation_id if fields else annotation_id_in(record)
+        if entities is None and annotation_id and regions.is_minimal(record):
+            results = regions.take_minimal(record, annotation_id)
             entities = partial(regions.annotations_of, results, source)
         meta = record.pop("meta") if isinstance(record.get("meta"), dict) else {}
         if (name := self._options.id_column) and name in meta:
@@ -116,6 +123,8 @@ class RecordReader:
         """A field such as `label` may hold a document's class instead, and then it stays."""
         lists = {name: as_list(record[name]) for name in fields.spans}
         for name in sorted(lists, key=lambda name: not lists[name]):
+            if lists[name] is None and self._source.annotations:
+                check_whole(record[name])
             is_certain = plain(name) == "entities" or self._options.entities_column
             if record[name] in (None, "") and is_certain:
                 del record[name]

@@ -9,7 +9,7 @@ from msgspec import Struct
 from nerfw.plugin import FLAGS, Annotation, Entity, InputError, Source
 from nerfw_plugins.formats.attributes import text_of, typed
 from nerfw_plugins.formats.fields import own_id
-from nerfw_plugins.formats.spans import as_list, parse
+from nerfw_plugins.formats.spans import as_list, check_whole, looks_like_spans, parse
 
 _FLAGS_CONTROL = "attributes"
 _ANSWERS = ("choices", "taxonomy", "text", "rating", "number")
@@ -41,19 +41,41 @@ def check_text(text: str) -> None:
         )
 
 
-def take_minimal(record: dict[str, Any]) -> list[Any] | None:
+def is_minimal(record: Mapping[str, Any]) -> bool:
+    """Whether a record with an annotation's id is Label Studio's, and has no other tool's spans."""
+    lists = (as_list(cell) for cell in record.values())
+    return not any(looks_like_spans(values) and not _are_values(values) for values in lists)
+
+
+def _are_values(values: list[Any] | None) -> bool:
+    return any(
+        isinstance(value, dict)
+        and (
+            any(str(name).endswith("labels") for name in value)
+            or ("start" in value and any(_is_answer(value.get(kind)) for kind in _ANSWERS))
+        )
+        for value in values or ()
+    )
+
+
+def _is_answer(value: Any) -> bool:
+    """As a string, `text` is the span's own. As a list, it is what somebody typed."""
+    return value is not None and not isinstance(value, str)
+
+
+def take_minimal(record: dict[str, Any], annotation_id: str) -> list[Any] | None:
     """The results of JSON-MIN and CSV, which keep them in fields named after their controls."""
     if name := own_id(record):
         record["id"] = record.pop(name)
     results = []
     for name, cell in list(record.items()):
         values = as_list(cell) or []
-        if any(
-            isinstance(value, dict) and ("start" in value or "labels" in value) for value in values
-        ):
+        if _are_values(values):
             results += [{"value": value, "from_name": name} for value in values]
             del record[name]
-    return None if record["annotation_id"] in (None, "") else results
+        elif not values:
+            check_whole(cell)
+    return None if record[annotation_id] in (None, "") else results
 
 
 def annotations_of(results: Any, source: Source) -> list[Annotation] | None:
@@ -94,8 +116,7 @@ def _annotations(region: Sequence[_Result], source: Source) -> Iterator[Annotati
     has_labels = bool(labels)
     for result, value in zip(region, values, strict=True):
         for kind in _ANSWERS:
-            # As a string, `text` is the span's own. As a list, it is what somebody typed.
-            if value.get(kind) is None or isinstance(value[kind], str):
+            if not _is_answer(value.get(kind)):
                 continue
             answers = value[kind] if isinstance(value[kind], list) else [value[kind]]
             # A taxonomy gives paths, such as ["Clinical", "Drug"].

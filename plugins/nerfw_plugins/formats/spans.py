@@ -23,6 +23,7 @@ _SPELLINGS = {
     "label": ["label", "labels", "entitytype", "entitygroup", "type", "tag", "category", "entity"],
     "text": ["text", "word", "mention"],
 }
+_SPANS_START = re.compile(r"""\[\s*(?:{.{0,200}["']start|[\[(]\d+, ?\d+,)""")
 _UNSEPARATED = re.compile(r"""['"]\s+['"]""")
 
 
@@ -47,7 +48,7 @@ def as_list(value: Any) -> list[Any] | None:
     """A list, or the one that a table's cell spells in JSON or in Python."""
     if not isinstance(value, str):
         return value if isinstance(value, list) else None
-    if not (value.startswith("[") and value.rstrip().endswith("]")):
+    if not ((value := value.strip()).startswith("[") and value.endswith("]")):
         return None
     with suppress(msgspec.DecodeError, RecursionError):
         return msgspec.json.decode(value, type=list[Any])
@@ -57,6 +58,12 @@ def as_list(value: Any) -> list[Any] | None:
         if isinstance(items, list) and not (len(items) == 1 and _UNSEPARATED.search(value)):
             return items
     return None
+
+
+def check_whole(value: Any) -> None:
+    """A spreadsheet cuts a long cell, and its entities must not pass for none."""
+    if isinstance(value, str) and _SPANS_START.match(value) and as_list(value) is None:
+        raise InputError("A cell's list of entities is damaged or cut off. Export it again.")
 
 
 def looks_like_spans(items: list[Any] | None) -> bool:

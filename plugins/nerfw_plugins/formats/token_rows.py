@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain, islice, pairwise
 from operator import add
 from typing import NamedTuple
 
@@ -139,7 +139,8 @@ def _drafts(source: Source, layout: Layout) -> Iterator[Draft]:
 
 def _lines(source: Source, layout: Layout) -> Iterator[tuple[int, str]]:
     has_groups = "document" in layout.names or "sentence" in layout.names
-    return _with_separators(source.lines(), layout) if has_groups else source.lines()
+    lines = islice(source.lines(), layout.title_lines, None)
+    return _with_separators(lines, layout) if has_groups else lines
 
 
 def _with_separators(lines: Iterator[tuple[int, str]], layout: Layout) -> Iterator[tuple[int, str]]:
@@ -149,6 +150,8 @@ def _with_separators(lines: Iterator[tuple[int, str]], layout: Layout) -> Iterat
     current: dict[str, str] = {}
     for number, line in lines:
         row = [] if is_comment(line) else layout.split(line)
+        if not row and "sentence" in groups:
+            continue
         if len(row) == len(names) and (current or not is_header(row)):
             for name, column in groups.items():
                 if row[column] and row[column] != current.get(name):

@@ -13,6 +13,7 @@ from nerfw.errors import InputError
 from nerfw.model import Model, load
 from nerfw.pipeline import Pipeline
 from nerfw.plugin import Annotator, Evidence, Flags, Representation, Scheme
+from nerfw.privacy.search import found_in_state
 from nerfw.registry import Registry
 from nerfw.report.tables import TEXT, Table, Tabular
 
@@ -92,12 +93,15 @@ def inspect(
     lines = _words_by_line(model.pipeline, words or ())
     asked = list(dict.fromkeys(word for line in lines.values() for word in line))
     holders: dict[str, list[str]] = {word: [] for word in asked}
-    for slot, flags in held_by_part(model.pipeline, asked).items():
+    for slot, flags in _held_by_part(model.pipeline, asked).items():
         for word in compress(asked, flags):
             holders[word].append(slot)
     if model.training and (common := model.training.common):
         for word in (word for word in asked if word.lower() in common.words):
             holders[word].append("manifest")
+    common = model.training.common if model.training else None
+    for word in compress(asked, found_in_state({"words": common and common.words}, asked)):
+        holders[word].append("manifest")
     known, partly = [], {}
     for line, members in lines.items():
         held = [word for word in members if holders[word]]
@@ -110,7 +114,7 @@ def inspect(
     return Inspection(model, strongest, None if words is None else known, partly, holders)
 
 
-def held_by_part(pipeline: Pipeline, words: Sequence[str]) -> dict[str, Flags]:
+def _held_by_part(pipeline: Pipeline, words: Sequence[str]) -> dict[str, Flags]:
     """For each part that learns from words, whether it holds each of these."""
     return {
         slot: np.asarray(part.holds(words), np.bool_)

@@ -12,7 +12,6 @@ from nerfw.native.compiling import kernel
 from nerfw.native.hashing import hashes_of, namespaced
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.part import OptionsT, Part, TrainingData
-from nerfw.plugin.privacy import inside_gold
 
 Place = tuple[int, ...]
 """Offsets from the tagged token that share their weights: one offset, or several for a bag."""
@@ -79,7 +78,10 @@ class FeatureDeriver(Part[OptionsT]):
     """Subclass `WordFeatures`, `ValueFeatures` or `TokenFeatures`."""
 
     def fit_to(self, data: TrainingData) -> None:
-        self.fit(self.context.privacy.redacted(data.train))
+        if (
+            type(self).fit is not FeatureDeriver.fit
+        ):  # Most learn nothing, and redacting takes time.
+            self.fit(self.context.privacy.redacted(data.train))
 
     def fit(self, batch: Batch) -> None:
         """Learn from the training batch. It has its entities, and shapes for private words."""
@@ -136,13 +138,15 @@ class TokenFeatures(FeatureDeriver[OptionsT], ABC):
         """One row per token."""
 
     def permitted(self, batch: Batch) -> Hashes:
-        """Those in several notes, and those that gold entities get from permitted words.
+        """Of those that permitted words give, the ones in several notes or at a gold entity.
 
         Elsewhere two common words are not enough, as together they may be one person's name.
         """
-        privacy, features = self.context.privacy, self.of_tokens(batch)
-        shown = self.of_tokens(privacy.redacted(batch)).rows(np.flatnonzero(inside_gold(batch)))
-        return np.append(shown.hashes, privacy.shared(batch, features.hashes, features.owners))
+        privacy = self.context.privacy
+        features = self.of_tokens(privacy.redacted(batch))
+        tokens = features.owners
+        at_entities = features.hashes[privacy.inside_gold(batch)[tokens]]
+        return np.append(at_entities, privacy.shared(batch, features.hashes, tokens))
 
     def telltales(self, words: Sequence[str]) -> Features:
         """For `inspect`: a row per word, with features that no text without that word has."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import pairwise
+from itertools import compress, count, pairwise
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -14,7 +14,7 @@ from pydantic import Field
 from nerfw.component import Options
 from nerfw.data import Document
 from nerfw.io.sources import Source
-from nerfw.native.arrays import Flags, Hashes, Ints, ranges
+from nerfw.native.arrays import Flags, Hashes, Ints, bounds_of, ranges
 from nerfw.native.hashing import HashTable, code_points
 from nerfw.plugin.batch import Batch, Layer
 from nerfw.privacy.notes import Notes
@@ -42,6 +42,7 @@ class Privacy:
     def __init__(self, options: PrivacyOptions) -> None:
         self.options, self.min_notes = options, options.min_notes
         self._notes: WeakKeyDictionary[Batch, Notes] = WeakKeyDictionary()
+        self._inside: WeakKeyDictionary[Batch, Flags] = WeakKeyDictionary()
         self._redacted: WeakKeyDictionary[Batch, Batch] = WeakKeyDictionary()
 
     def __reduce__(self) -> tuple[type["Privacy"], tuple[PrivacyOptions]]:
@@ -78,12 +79,22 @@ class Privacy:
         """For each token, whether its value in the layer may be kept. Case does not matter."""
         if not self.active:
             return np.ones(len(batch), np.bool_)
-        column = batch.layer("lower") if layer == "word" else batch.layer(layer).map(str.lower)
-        tally = self._notes_of(batch).tally(len(column.values))
-        tally.add(column.ids, np.arange(len(batch)))
-        values = tally.shared
-        values[column.ids[inside_gold(batch)]] = True
-        return (values & ~self.secrets.found_in(column.values))[column.ids]
+        column = batch.layer(layer)
+        spellings = HashTable(column.lower_hashes)
+        ids = spellings.ids[column.ids]
+        tally = self._notes_of(batch).tally(len(spellings))
+        tally.add(ids, np.arange(len(batch)))
+        kept = tally.shared
+        kept[ids[self.inside_gold(batch)]] = True
+        values = kept[spellings.ids]
+        values[values] = ~self.secrets.found_in(list(compress(column.values, values.tolist())))
+        return values[column.ids]
+
+    def inside_gold(self, batch: Batch) -> Flags:
+        """Whether each token touches an entity that a person marked."""
+        if batch not in self._inside:
+            self._inside[batch] = _inside_gold(batch)
+        return self._inside[batch]
 
     def redacted(self, batch: Batch) -> Batch:
         """The batch with a shape, such as `Xxxx`, for each word that may not be kept.
@@ -128,8 +139,7 @@ def read_words(path: Path) -> list[str]:
     return lines
 
 
-def inside_gold(batch: Batch) -> Flags:
-    """Whether each token touches an entity that a person marked."""
+def _inside_gold(batch: Batch) -> Flags:
     fragments = [
         (shift + start, shift + end)
         for document, shift in zip(batch.documents, batch.text_bounds.tolist(), strict=False)
@@ -161,28 +171,32 @@ class _Lazy(Sequence[Document]):
         return self._documents[index]
 
 
-class _Shapes(dict[int, str]):
-    def __missing__(self, code: int) -> str:
-        return self.setdefault(code, shape_of(chr(code)))
-
-
-_SHAPES = _Shapes()
+def _shapes(text: str) -> str:
+    codes = code_points(text)
+    table = np.zeros(codes.max(initial=0) + 1, np.uint32)
+    used = np.flatnonzero(np.bincount(codes))
+    table[used] = [ord(shape_of(chr(code))) for code in used.tolist()]
+    return _text_of(table[codes].tobytes())
 
 
 def _masked(layer: Layer, hidden: Flags) -> Layer:
     """Tokens of one value are all hidden or all shown."""
-    values = list(layer.values)
-    for number in np.unique(layer.ids[hidden]).tolist():
-        values[number] = values[number].translate(_SHAPES)
-    distinct = Layer.of(values)
-    return Layer(distinct.ids[layer.ids], distinct.values)
+    is_hidden = np.zeros(len(layer.values), np.bool_)
+    is_hidden[layer.ids[hidden]] = True
+    masked = list(compress(layer.values, is_hidden.tolist()))
+    shapes, bounds = _shapes("".join(masked)), bounds_of(list(map(len, masked))).tolist()
+    values = np.array(layer.values, object)
+    values[is_hidden] = list(map(shapes.__getitem__, map(slice, bounds, bounds[1:])))
+    numbers = dict(zip(dict.fromkeys(values), count()))
+    ids = np.fromiter(map(numbers.__getitem__, values), np.int32, len(values))
+    return Layer(ids[layer.ids], list(numbers))
 
 
 def _masked_documents(batch: Batch, hidden: Flags) -> list[Document]:
     codes = code_points("".join(document.text for document in batch.documents)).copy()
     starts = (batch.starts + batch.text_bounds[batch.document_ids])[hidden]
     places = ranges(starts, (batch.ends - batch.starts)[hidden])
-    codes[places] = code_points(_text_of(codes[places].tobytes()).translate(_SHAPES))
+    codes[places] = code_points(_shapes(_text_of(codes[places].tobytes())))
     text, bounds = _text_of(codes.tobytes()), batch.text_bounds.tolist()
     texts = [text[start:end] for start, end in pairwise(bounds)]
     return [

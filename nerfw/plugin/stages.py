@@ -18,7 +18,8 @@ class Stage(Part[OptionsT], ABC):
     """Whether it is skipped along with the tagger, when the input's entities are kept."""
 
     def fit_to(self, data: TrainingData) -> None:
-        self.fit(self.context.privacy.redacted(data.gold), data.dev)
+        if type(self).fit is not Stage.fit:  # Redacting takes time.
+            self.fit(self.context.privacy.redacted(data.gold), data.dev)
 
     def fit(self, train: Batch, dev: Batch | None) -> None:
         """Learn from the gold entities of the batches' documents, if there is anything to learn.

@@ -54,7 +54,7 @@ class Notes:
         for document, (first, end) in zip(documents, bounds, strict=True):
             # Python's hashes differ between runs, but are only ever compared within one.
             position, text = self.tokens + first, hash(document.text)
-            if (patient := patient_of(document.meta)) is not None:
+            if document.meta and (patient := patient_of(document.meta)) is not None:
                 rows.append((position, hash(("patient", patient)), text, _BOUNDED))
             elif document.tokens and len(document.tokens.sentence_starts) == 1:
                 # A file of tokens that marks no documents is read as one for each sentence.

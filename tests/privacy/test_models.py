@@ -155,3 +155,27 @@ def test_a_plugins_parts_get_the_rule_by_default(oracle, ward, tmp_path):
             assert oracle.Haystack(folder).exposed(ward.trained) == exposed
         found = nerfw.inspect(model, [person.last for person in ward.trained])
         assert len(found.known) == exposed
+
+
+def test_the_stages_keep_nobody(oracle, ward, tmp_path):
+    """Each person stands between a cue and an entity, which has a code and a learned attribute."""
+    notes = [
+        note.with_entities(
+            [
+                entity.with_attributes({"concept": entity.label, "mild": bool(number % 2)})
+                for entity in note.entities
+            ]
+        )
+        for number, note in enumerate(ward.train)
+    ]
+    (tmp_path / "terms.csv").write_text("term,label,code\naspirin,Drug,D1\n")
+    names = [word for person in ward.trained for word in person]
+    options = {"terms": [tmp_path / "terms.csv"], "jobs": 1}
+    settings = {"stages.attributes": {"use": "attributes", "names": ["mild"], "epochs": 1}}
+    model = nerfw.train(notes, "en", settings=settings, **options)
+    model.save(tmp_path / "model")
+    assert oracle.Haystack(tmp_path / "model").exposed(ward.trained) == 0
+    assert nerfw.inspect(model, names).known == []
+    model = nerfw.train(notes, "en", settings=settings | {"privacy.min_notes": 1}, **options)
+    holders = nerfw.inspect(model, names).holders.values()
+    assert sum("stages.attributes" in slots for slots in holders) == len(names)

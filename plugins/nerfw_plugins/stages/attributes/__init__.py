@@ -10,7 +10,7 @@ class AttributeOptions(Options):
 
     names: list[str] = Field(default_factory=list)
     """Attributes to learn besides the standard ones, such as `negated`, that the gold has."""
-    epochs: int = Field(15, ge=1, le=100)
+    epochs: int = Field(20, ge=1, le=100)
     """Passes over the gold entities."""
 
 

@@ -70,7 +70,7 @@ def entity_features(
     """
     words, stems, prefixes = spellings[0], spellings[1], spellings[2]
     bounds, attributes = sentences.bounds, cues.shape[1]
-    most = 3 * (_LEFT_WINDOW + _RIGHT_WINDOW) + _INSIDE_WINDOW + 100 + 14 * attributes
+    most = 5 * (_LEFT_WINDOW + _RIGHT_WINDOW) + _INSIDE_WINDOW + 100 + 14 * attributes
     hashes, indptr = np.empty(most * len(spans), np.uint64), np.zeros(len(spans) + 1, np.int64)
     roles, phrases = np.zeros(len(words), np.int64), np.zeros(len(words), np.int64)
     wordings = np.zeros(len(words), np.uint64)  # Each phrase's hash, at its first token.
@@ -84,7 +84,10 @@ def entity_features(
             )
     syntax = roles, phrases, wordings
     widest = np.zeros(len(words), np.int64)  # The size of the widest entity at each token.
+    openers = np.zeros(len(words), np.uint64)  # The label of an entity that starts at each token.
     for entity in range(len(spans)):
+        for token in range(spans[entity, 0], min(spans[entity, 1], spans[entity, 0] + 1)):
+            openers[token] = labels[entity]
         for token in range(spans[entity, 0], spans[entity, 1]):
             widest[token] = max(widest[token], spans[entity, 1] - spans[entity, 0])
     # What a sentence's list is headed by, such as "Exclusion criteria:".
@@ -116,8 +119,8 @@ def entity_features(
             found.append(feature(_EDGE, 6, prefixes[end - 1]))
             found.append(feature(_EDGE, 7, prefixes[end] if end < stop else np.uint64(0)))
             found.append(feature(_EDGE, 8, kind))
-            _add_paths(found, stems, roles, widest, kind, 0, start - 1, left - 1)
-            _add_paths(found, stems, roles, widest, kind, 512, end, right)
+            _add_paths(found, stems, roles, widest, openers, kind, 0, start - 1, left - 1)
+            _add_paths(found, stems, roles, widest, openers, kind, 512, end, right)
             for attribute in range(attributes):
                 cue = cues[entity, attribute]
                 if cue != NO_CUE:
@@ -177,6 +180,7 @@ def _add_paths(
     words: Hashes,
     roles: Ints,
     widest: Ints,
+    openers: Hashes,
     kind: np.uint64,
     side: int,
     first: int,
@@ -189,6 +193,9 @@ def _add_paths(
     passed, governors, phrase = 0, 0, np.uint64(0)
     for token in range(first, stop, 1 if stop > first else -1):
         role = roles[token]
+        if openers[token]:
+            found.append(feature(_PATH, side + passed, openers[token]))
+            found.append(feature(_PATH, side + passed, words[token]))
         if COMMA <= role <= OR or role in (OPEN, CLOSE):
             passed |= 1
         elif widest[token] == 0:

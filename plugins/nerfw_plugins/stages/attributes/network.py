@@ -21,7 +21,7 @@ HIDDEN = 32
 UNKNOWN = -2
 ABSENT = -1
 
-_RATE, _HIDDEN_RATE = 0.2, 0.06
+_RATE, _HIDDEN_RATE = 0.15, 0.045
 # AdaGrad's sums of squared gradients start here, which keeps a rare feature's weights small.
 _LINEAR_SQUARES, _HIDDEN_SQUARES, _OUTPUT_SQUARES = 5.0, 1.0, 100.0
 _NEGLIGIBLE_GRADIENT = 3e-3

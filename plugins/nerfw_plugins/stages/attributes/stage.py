@@ -26,9 +26,8 @@ from nerfw_plugins.stages.context.stage import CUE_SUFFIX, regrouped
 from nerfw_plugins.stages.context.syntax import NO_CUE
 
 _RULE_OFFSET = 2.0
-_BONUS = 0.75
+_BONUS = 1.25
 """Added to each value's score: a rare attribute is otherwise missed too often."""
-_MIN_COUNT = 3
 _FOLDS = 4
 _CLEAR_LEAD, _CERTAIN_LEAD = 2.0, 4.0
 """In standard deviations of a sign test."""
@@ -59,8 +58,8 @@ class AttributeClassifier(Stage[AttributeOptions]):
         if not self._attributes:
             return
         hashes, indptr = self._hashes(train, findings, self.context.privacy.permitted(train))
-        seen = HashTable(hashes)
-        self._features = HashTable(np.sort(seen.hashes[np.bincount(seen.ids) >= _MIN_COUNT]))
+        sentences = np.searchsorted(train.sentence_bounds, findings.spans[:, 0], side="right")
+        self._features = HashTable(_recurring(hashes, np.repeat(sentences, np.diff(indptr))))
         ruled = self._ruled(findings)
         examples = Examples(self._features.find(hashes), indptr, self._offsets(ruled))
         documents = np.repeat(np.arange(len(gold)), list(map(len, gold)))
@@ -147,7 +146,8 @@ class AttributeClassifier(Stage[AttributeOptions]):
         )
         spellings = np.stack([findings.words, stems, prefixes])
         if permitted is not None:
-            spellings[:, ~permitted] = 0
+            # Each gets a hash of its own, as a word never seen before has when tagging.
+            spellings[:, ~permitted] = np.flatnonzero(~permitted)
         return entity_features(
             findings.spans,
             hashes_of(findings.labels)[findings.spans[:, 2] - 1],
@@ -207,6 +207,13 @@ class AttributeClassifier(Stage[AttributeOptions]):
         finds_as_much = _f1(learned, targets) > _f1(by_rules, targets)
         kept: Flags = unrivalled | ((leads > _CLEAR_LEAD) & finds_as_much)
         return kept
+
+
+def _recurring(hashes: Hashes, sentences: Ints) -> Hashes:
+    """The hashes that occur in more than one sentence, sorted."""
+    seen = HashTable(hashes)
+    elsewhere = sentences != sentences[seen.firsts][seen.ids]
+    return np.sort(seen.hashes[np.unique(seen.ids[elsewhere])])
 
 
 def _leads(choices: Ints, rival: Ints, targets: Ints) -> Floats:

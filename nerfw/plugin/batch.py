@@ -1,9 +1,11 @@
 """The tokens of several documents, as columns."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
+from itertools import count
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from nerfw.native.hashing import HashTable, hashes_of, pack, pair_hashes, slice_
 from nerfw.plugin.spelling import LOWER, UPPER, caseless_sentences, cases_of, pack_folded
 from nerfw.plugin.spelling import fold as fold
 
+_ASCII = 128
 JOINER = "\x1f"
 """Stands between the parts of a value in a joint layer such as `word+lemma`."""
 
@@ -41,8 +44,8 @@ class Layer:
 
     @classmethod
     def of(cls, strings: Iterable[str]) -> "Layer":
-        numbers: dict[str, int] = {}
-        ids = np.fromiter((numbers.setdefault(text, len(numbers)) for text in strings), np.int32)
+        numbers: dict[str, int] = defaultdict(count().__next__)
+        ids = np.fromiter(map(numbers.__getitem__, strings), np.int32)
         return cls(ids, list(numbers))
 
     @cached_property
@@ -54,7 +57,13 @@ class Layer:
     @cached_property
     def lower_hashes(self) -> Hashes:
         """A hash per value, whatever its case."""
-        return hashes_of(list(map(str.lower, self.values)))
+        codes, bounds = self._packed
+        if codes.max(initial=0) < _ASCII:
+            return self.folded_hashes
+        others = np.unique(np.searchsorted(bounds, np.flatnonzero(codes >= _ASCII), "right") - 1)
+        hashes = self.folded_hashes.copy()
+        hashes[others] = hashes_of([self.values[number].lower() for number in others.tolist()])
+        return hashes
 
     @cached_property
     def folded_hashes(self) -> Hashes:

@@ -68,7 +68,7 @@ def compile_cues(cues: Cues, tokenizer: Tokenizer[Any]) -> tuple[Matcher, Lexico
             entries.append(("effects", rows_of(phrases), column, effect))
     pseudo = rows_of(cues.phrases(cues.pseudo))
     shape = len(rows), max(len(cues.attributes), 1)
-    tables = {name: np.zeros(shape, np.int8) for name in Lexicon._fields}
+    tables = {name: np.zeros(shape, np.int8) for name in ("roles", "before", "after", "effects")}
     for name, chosen, column, value in entries:
         tables[name][chosen, column] = value
     for table in tables.values():
@@ -80,8 +80,8 @@ def compile_cues(cues: Cues, tokenizer: Tokenizer[Any]) -> tuple[Matcher, Lexico
         if variant not in spellings:
             spellings[variant] = None
             sources.append(row)
-    tables["roles"] = tables["roles"][:, 0]
-    lexicon = Lexicon(**{name: table[sources] for name, table in tables.items()})
+    roles, before, after, effects = (table[np.array(sources)] for table in tables.values())
+    lexicon = Lexicon(roles[:, 0].copy(), (before | after).any(axis=1), before, after, effects)
     return _matcher(list(spellings), tokenizer), lexicon
 
 

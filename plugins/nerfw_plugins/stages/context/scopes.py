@@ -47,35 +47,29 @@ def find_cues(
     `section_attributes` is (kinds of section, attributes). For the rest, see `read_tokens`.
     """
     tokens = read_tokens(matches, spans, lexicon.roles, starts, ends)
-    attributes = lexicon.before.shape[1]
+    candidates = _candidates(matches, sentences.bounds, lexicon)
+    cues = np.full((len(spans), lexicon.before.shape[1]), NO_CUE, np.int32)
     # Cues before an entity are read at its first token, and cues after it at its last.
-    at_first = np.full((attributes, len(starts)), NO_CUE, np.int32)
-    at_last = np.full((attributes, len(starts)), NO_CUE, np.int32)
-    for attribute in range(attributes):
+    at_first, at_last = np.empty(len(starts), np.int32), np.empty(len(starts), np.int32)
+    for attribute in range(cues.shape[1]):
+        at_first.fill(NO_CUE)
+        at_last.fill(NO_CUE)
         effects, before = lexicon.effects[:, attribute], lexicon.before[:, attribute]
-        kinds = section_attributes[:, attribute]
-        mark_sections(tokens, sentences, kinds, effects, before, at_first[attribute])
-    sentence = 0
-    for cue in range(len(matches)):
-        start, end, phrase = matches[cue, 0], matches[cue, 1], matches[cue, 2]
-        while sentences.bounds[sentence + 1] <= start:
-            sentence += 1
-        for attribute in range(attributes):
-            if lexicon.before[phrase, attribute] or lexicon.after[phrase, attribute]:
-                marks = at_first[attribute], at_last[attribute]
-                _mark_cue(
-                    tokens, sentences, lexicon, attribute, sentence, start, end, phrase, cue, marks
-                )
-    cues = np.full((len(spans), attributes), NO_CUE, np.int32)
-    for entity in range(len(spans)):
-        start, end = spans[entity, 0], spans[entity, 1]
-        for attribute in range(attributes if start < end else 0):
-            cue = at_first[attribute, start]
-            if cue >= 0 and matches[cue, 0] >= start:
-                # Its own cue must reach its end: "non-tender", but not "non-small cell cancer".
-                whole = matches[cue, 1] < end and at_first[attribute, end - 1] == cue
-                cue = cue if whole else NO_CUE
-            later = at_last[attribute, end - 1]
+        after, kinds = lexicon.after[:, attribute], section_attributes[:, attribute]
+        mark_sections(tokens, sentences, kinds, effects, before, at_first)
+        for cue, sentence in candidates:
+            if before[matches[cue, 2]] or after[matches[cue, 2]]:
+                columns, marks = (before, after, effects), (at_first, at_last)
+                _mark_cue(tokens, sentences, columns, sentence, matches[cue], cue, marks)
+        for entity in range(len(spans)):
+            start, end = spans[entity, 0], spans[entity, 1]
+            if start == end:
+                continue
+            cue, later = at_first[start], at_last[end - 1]
+            # Its own cue must reach its end: "non-tender", but not "non-small cell cancer".
+            is_own = cue >= 0 and matches[cue, 0] >= start
+            if is_own and not (matches[cue, 1] < end and at_first[end - 1] == cue):
+                cue = NO_CUE
             if cue < 0 <= later and matches[later, 0] > start:
                 cue = later
             cues[entity, attribute] = cue
@@ -83,22 +77,32 @@ def find_cues(
 
 
 @kernel_helper
+def _candidates(matches: Ints, bounds: Ints, lexicon: Lexicon) -> list[tuple[int, int]]:
+    """The matches that are cues of any attribute, each with its sentence."""
+    candidates, sentence = [], 0
+    for match in range(len(matches)):
+        if lexicon.is_cue[matches[match, 2]]:
+            while bounds[sentence + 1] <= matches[match, 0]:
+                sentence += 1
+            candidates.append((match, sentence))
+    return candidates
+
+
+@kernel_helper
 def _mark_cue(
     tokens: Tokens,
     sentences: Sentences,
-    lexicon: Lexicon,
-    attribute: int,
+    columns: tuple[Ints, Ints, Ints],
     sentence: int,
-    start: int,
-    end: int,
-    phrase: int,
+    match: Ints,
     cue: int,
     marks: tuple[Ints, Ints],
 ) -> None:
-    """Decide which way the cue from `start` up to `end` looks, and mark its scope."""
+    """Decide which way a cue looks, and mark its scope. `columns` are its attribute's."""
     at_first, at_last = marks
-    effects, before = lexicon.effects[:, attribute], lexicon.before[:, attribute]
-    forward, backward = int(before[phrase]), int(lexicon.after[phrase, attribute])
+    before, after, effects = columns
+    start, end, phrase = match[0], match[1], match[2]
+    forward, backward = int(before[phrase]), int(after[phrase])
     floor, stop = sentences.bounds[sentence], sentences.bounds[sentence + 1]
     entity_start, entity_end = tokens.entity_starts[start], tokens.entity_ends[start]
     if entity_start < start and end < entity_end:

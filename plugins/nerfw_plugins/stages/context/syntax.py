@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nerfw.native.arrays import Ints
+from nerfw.native.arrays import Flags, Ints
 from nerfw.native.compiling import kernel, kernel_helper
 
 # A token's role. The verbal roles, and those that separate a list's items, are each a range.
@@ -26,6 +26,8 @@ class Lexicon(NamedTuple):
 
     roles: Ints
     """(phrases,)"""
+    is_cue: Flags
+    """(phrases,): whether it has any reach."""
     before: Ints
     """(phrases, attributes): its reach as a cue before the entity."""
     after: Ints
@@ -53,7 +55,7 @@ class Tokens(NamedTuple):
 @kernel
 def leftmost_longest(starts: Ints, ends: Ints, phrases: Ints) -> Ints:
     """From matches by start and then by end, those that a reader would see: (kept, 3)."""
-    kept = np.empty((len(starts), 3), np.int64)
+    kept = np.empty((len(starts), 3), np.int32)
     count = taken = 0
     for match in range(len(starts)):
         longest = match + 1 == len(starts) or starts[match + 1] > starts[match]
@@ -73,7 +75,7 @@ def read_tokens(
     `starts` and `ends` are the tokens' offsets.
     """
     size = len(starts)
-    roles, phrases = np.zeros(size, np.int32), np.zeros(size, np.int32)
+    roles, phrases = np.zeros(size, np.int8), np.zeros(size, np.int32)
     labels = np.zeros(size, np.int32)
     entity_starts, entity_ends = np.zeros(size, np.int32), np.zeros(size, np.int32)
     for match in range(len(matches)):

@@ -5,19 +5,25 @@ python benchmarks/formats.py --corpus BRAT_FOLDER --bioc FILE.xml
 
 import csv
 import json
+import logging
 import tempfile
 from collections import deque
 from pathlib import Path
+from time import process_time
 
 import bioc.biocxml
 import click
 import pyarrow as pa
 import pyarrow.parquet as pq
-from measuring import best_seconds
+from measuring import timed
 from msgspec.structs import replace
 
 import nerfw
 from nerfw.data import in_groups
+
+
+def best_seconds(work, *arguments):
+    return min(timed(work, *arguments, clock=process_time)[1] for _ in range(3))
 
 
 def read(path, annotations=False):
@@ -81,6 +87,7 @@ def scored(document):
 @click.option("--bioc", "xml", type=Path, help="A BioC file.")
 @click.option("--copies", default=10, help="How many times to repeat the corpus.")
 def main(corpus, xml, copies):
+    logging.disable()
     documents = list(map(scored, nerfw.read(corpus))) * copies
     words = sum(len(each.text.split()) for each in documents)
     print(f"{words:,} words, {sum(len(each.entities) for each in documents):,} entities")

@@ -42,8 +42,12 @@ class Run:
 
     @property
     def stream_options(self) -> dict[str, Any]:
-        annotations = self.tagging.keep_entities
-        return {"annotations": annotations, "registry": self.registry, **self.reading}
+        return {
+            "annotations": self.tagging.keep_entities,
+            "numbered_ids": not self.writer.format.needs_ids,
+            "registry": self.registry,
+            **self.reading,
+        }
 
     @property
     def identity(self) -> dict[str, str]:

@@ -10,7 +10,7 @@ Command = Callable[..., Any]
 
 # Arguments of the Python API that no text on a command line can stand for.
 _RESERVED = {"path", "documents", "registry", "on_error", "inputs", "annotations", "pieces", "root"}
-_SWITCHES = {"tolerate_slips", "skip_unwritable", "reviewed", "join_rows", "text"}
+_SWITCHES = {"tolerate_slips", "skip_unwritable", "reviewed", "join_rows", "numbered_ids", "text"}
 
 
 def _pairs(context: click.Context, parameter: click.Parameter, given: list[str]) -> dict[str, Any]:

@@ -21,6 +21,11 @@ def command(
 ) -> None:
     """Convert documents to another format."""
     from nerfw.files import stream, write
+    from nerfw.registry import default_registry
 
+    if name := writing.get("format"):
+        reading.setdefault(
+            "numbered_ids", not default_registry().find("format", name).load().needs_ids
+        )
     inputs = [source, reading.get("meta_table", source)]
     write(stream(source, **reading), output, **{"language": language, **writing}, inputs=inputs)

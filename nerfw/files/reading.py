@@ -42,6 +42,7 @@ def stream(
     annotator: str | int | Sequence[str] = (),
     reviewed: bool = False,
     join_rows: bool = False,
+    numbered_ids: bool = True,
     pieces: bool = False,
     tolerate_slips: bool = False,
     on_error: Callable[[InputError], None] | None = None,
@@ -56,7 +57,8 @@ def stream(
     `labels` keeps and renames labels, as in `"Disease=Problem,Drug"`, where `*` keeps the rest.
     `attributes` renames attributes, as in `"Assertion:Negated=negated"`. `annotator` says whose
     copy of a text wins, in order, and `"all"` gives every copy. `reviewed` makes predictions gold.
-    `join_rows` makes one note of the records that share an id.
+    `join_rows` makes one note of the records that share an id. Unless `numbered_ids`, a record
+    with no id is an error.
 
     `annotations=False` ignores the file's entities. `pieces` lets plain text of any size come in
     pieces. `tolerate_slips` accepts any share of annotations that miss their text. `on_error` gets
@@ -67,7 +69,7 @@ def stream(
     path, registry = Path(path), registry or default_registry()
     table = Path(meta_table) if meta_table else None
     _check_encoding(encoding)
-    whole = Source(path, encoding, None, annotations, root)
+    whole = Source(path, encoding, None, annotations, root, numbered_ids=numbered_ids)
     for needed in filter(None, [None if whole.is_pipe else path, table]):
         if not needed.exists():
             raise InputError("There is no such file or folder.", needed)

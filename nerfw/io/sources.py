@@ -9,12 +9,12 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from stat import S_ISREG
 from typing import IO, TYPE_CHECKING, Any, cast
 
-from nerfw.errors import InputError
+from nerfw.errors import ConfigError, InputError
 
 if TYPE_CHECKING:
     from nerfw.io.archives import Archive
@@ -44,6 +44,7 @@ _BINARY_STARTS = (
 )
 
 
+@lru_cache(maxsize=64)
 def split_name(name: str) -> tuple[str, str]:
     """A file's name as its stem and its lower-cased suffix. `.gz` is part of neither."""
     name = name[:-3] if name.lower().endswith(".gz") else name
@@ -75,6 +76,8 @@ class Source:
     remarks: Remarks = field(default_factory=Remarks, compare=False)
     archive: "Archive | None" = None
     """The zip file that holds this one."""
+    numbered_ids: bool = True
+    """Whether a record's number may stand for an id that it lacks."""
 
     def __str__(self) -> str:
         return "standard input" if self.path == STANDARD_STREAM else str(self.path)
@@ -94,6 +97,11 @@ class Source:
 
     def numbered(self, number: int) -> str:
         """The id of a document that has none of its own."""
+        if not self.numbered_ids:
+            raise ConfigError(
+                f"{self}: Record {number} has no id, and in this output its number would point to "
+                "another note. Name the column with the ids: --id-column."
+            )
         return f"{self.name}:{number}" if self.root or self.folder else str(number)
 
     def error(self, problem: str, line: int | None = None) -> InputError:

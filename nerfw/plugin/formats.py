@@ -79,6 +79,8 @@ class Format(Generic[OptionsT]):
     """True for a tool that exports a text once for each annotator, named in `meta["annotator"]`."""
     needs_text: ClassVar[bool] = True
     """False if `render` obeys `self.output.text`."""
+    needs_ids: ClassVar[bool] = False
+    """True where ids are a database's keys, so that a record's number cannot stand in."""
     holds = Holds.NOTHING
 
     def __init__(self, options: OptionsT, skip_unwritable: bool = False) -> None:

@@ -96,3 +96,8 @@ def test_parquet(tmp_path, count):
     assert all(type(day) is datetime.date for day in table["nlp_date"].to_pylist())
     required = [field.name for field in table.schema if not field.nullable]
     assert required == ["note_nlp_id", "note_id", "lexical_variant", "nlp_date"]
+
+
+def test_a_rows_number_is_no_note_id(save, cli):
+    notes = save("a.jsonl", '{"text": "x", "entities": []}')
+    assert "--id-column" in cli(["convert", notes, "--to", "omop"], 1).stderr

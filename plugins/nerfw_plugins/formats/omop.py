@@ -57,6 +57,7 @@ class Omop(Format[OmopOptions]):
 
     reads_own_output = False
     needs_text = False
+    needs_ids = True
     holds = Holds.SCORES | Holds.ATTRIBUTES | Holds.PREDICTED
 
     def __init__(self, options: OmopOptions, skip_unwritable: bool = False) -> None:

@@ -121,8 +121,7 @@ class Annotators:
             names = [copy.annotator for copy in copies]
             raise self._whole.error(
                 f"The annotators {' and '.join(names)} disagree on {copies[0].document.id!r}. "
-                f"Say whose copy wins, in order: --annotator '{','.join(names)},*'. "
-                "`nerfw check` shows where they differ."
+                f"Say whose copy wins, in order: --annotator '{','.join(names)},*'."
             )
         return copies[0].document
 

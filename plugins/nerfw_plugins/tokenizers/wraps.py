@@ -24,7 +24,7 @@ LINE_IF_ENDED = -1
 
 # In columns. Below _NARROW nothing is full, and terms in a list seldom reach _WIDE.
 _NARROW, _USUAL, _WIDE, _WIDEST = 20, 30, 60, 140
-_ENOUGH_WRAPS = 3
+_ENOUGH_WRAPS, _LONGEST_TERM = 3, 5  # In lines, and in words.
 
 
 class Page(NamedTuple):
@@ -148,6 +148,10 @@ def _must_break(lines: Lines, number: int, opening: int, page: Page) -> bool:
         in_list = lines[opening].marked or (number + 2 < len(lines) and lines[number + 2].marked)
         closed = line.ended or line.colon
         return bool(in_list or closed or not (page.full[number] and page.width >= _USUAL))
+    # Among sentences with capitals, a few words that open in lower case are an item.
+    is_item = cased and line.starts_lower and opening == number > 0 and not line.marked
+    if is_item and line.words <= _LONGEST_TERM and not (line.has_stop or line.continued):
+        return True
     if after.labelled and not (line.continued or line.ended):
         shouted = line.has_lower and not after.has_lower
         return bool(after.capitalised or shouted or (line.labelled and opening == number))
@@ -183,7 +187,7 @@ def _short_line_wraps(
     nearly_full = line.width + 1 + after.first_width > 0.9 * page.width
     if page.sure and nearly_full and not page.short[number + 1]:
         return True
-    only_cut = lines_to_stop == 1 or len(lines) == 2
+    only_cut = lines_to_stop == 1 or (len(lines) == 2 and not line.labelled)
     # A list's items start alike. A sentence starts with a capital and goes on without.
     if lines[opening].capitalised and (after.has_lower or not after.words):
         if page.sure and page.width >= _WIDE and line.width > 0.7 * page.width:

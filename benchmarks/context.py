@@ -36,11 +36,13 @@ LETTERS = {
 }
 
 
-def read(data, corpus, split):
+def read(data, corpus, split, with_cues=False):
     path = data / CORPORA[corpus][1].format(split)
     if corpus != "CT-EBM-SP":
         return list(nerfw.read(path))
-    # Its annotated cues are left out of training and tagging too: they would give the answer away.
+    if with_cues:
+        return list(nerfw.read(path, attributes=CT_NAMES))
+    # Its annotators marked the cues as entities, which are a hint that real notes lack.
     return [
         note.with_entities([e for e in note.entities if not e.label.endswith("_cue")])
         for note in nerfw.read(path, attributes=CT_NAMES)
@@ -80,13 +82,13 @@ def rules(options):
 
 
 def learned(options):
-    for corpus in ("NUBes", "CT-EBM-SP"):
+    for corpus, with_cues in [("NUBes", False), ("CT-EBM-SP", False), ("CT-EBM-SP", True)]:
         language, _, names = CORPORA[corpus]
-        gold = read(options.data, corpus, "train")
+        gold = read(options.data, corpus, "train", with_cues)
         model, seconds = timed(stages_only, gold, language, clock=process_time)
         size = sum(map(len, model.files().values())) / 1e6
-        scores = f1s(model, read(options.data, corpus, options.split), names)
-        print(corpus, scores, f"{seconds:.1f} s, {size:.1f} MB")
+        scores = f1s(model, read(options.data, corpus, options.split, with_cues), names)
+        print(corpus + " with its cues" * with_cues, scores, f"{seconds:.1f} s, {size:.1f} MB")
 
 
 def few(options):

@@ -61,6 +61,14 @@ class Matcher:
         found = _find(hashes, bounds, table.hashes, table.slots, self._indptr, self._phrases)
         return Matches(*found)
 
+    def find_leftmost(self, hashes: Hashes, bounds: Ints) -> Ints:
+        """From left to right, the longest match at each place: (matches, 3) of start, end, phrase.
+
+        Where most tokens match, this is far faster than choosing among all matches.
+        """
+        table = self._prefixes
+        return _leftmost(hashes, bounds, table.hashes, table.slots, self._indptr, self._phrases)
+
     def find_in(self, batch: Batch, layer: str) -> Matches:
         """Every match inside a sentence."""
         return self.find(token_hashes(batch, layer), batch.sentence_bounds)
@@ -118,3 +126,25 @@ def _find(
     for number, match in enumerate(found):
         columns[0, number], columns[1, number], columns[2, number] = match
     return columns
+
+
+@kernel
+def _leftmost(
+    hashes: Hashes, bounds: Ints, prefixes: Hashes, slots: Ints, indptr: Ints, phrases: Ints
+) -> Ints:
+    found, count = np.empty((len(hashes), 3), np.int32), 0
+    for run in range(len(bounds) - 1):
+        start, stop = bounds[run], bounds[run + 1]
+        while start < stop:
+            prefix, end, phrase = hashes[start], start + 1, -1
+            for token in range(start, stop):
+                if token > start:
+                    prefix = mix(prefix, hashes[token])
+                node = slots[slot_of(prefix, prefixes, slots)]
+                if node < 0:
+                    break
+                if indptr[node + 1] > indptr[node]:
+                    end, phrase = token + 1, phrases[indptr[node + 1] - 1]
+            found[count, 0], found[count, 1], found[count, 2] = start, end, phrase
+            count, start = count + (phrase >= 0), end
+    return found[:count]

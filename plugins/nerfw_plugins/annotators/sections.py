@@ -91,7 +91,12 @@ def _candidates(
             False,
             0,
         )
+        is_prose = stop - first > _MOST_TOKENS  # And with no colon. Only its case matters.
         for token in range(first, min(stop, first + _MOST_TOKENS)):
+            is_prose &= codes[bounds[words.ids[token] + 1] - 1] not in _COLONS
+        for token in range(first, min(stop, first + _MOST_TOKENS)):
+            if is_prose and has_lower and has_upper:
+                break
             word, before = words.ids[token], letters
             for position in range(bounds[word], bounds[word + 1]):
                 if _is_letter_or_digit(codes[position]):

@@ -26,7 +26,7 @@ from nerfw_plugins.stages.context.stage import CUE_SUFFIX, regrouped
 from nerfw_plugins.stages.context.syntax import NO_CUE
 
 _RULE_OFFSET = 2.0
-_BONUS = 1.25
+_BONUS = 1.5
 """Added to each value's score: a rare attribute is otherwise missed too often."""
 _FOLDS = 4
 _CLEAR_LEAD, _CERTAIN_LEAD = 2.0, 4.0

@@ -1,14 +1,14 @@
 """Runs a pack's cues over a batch."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain
 from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from nerfw.native.arrays import Hashes, Ints
+from nerfw.native.arrays import Flags, Hashes, Ints
 from nerfw.native.compiling import kernel
 from nerfw.plugin import Batch, Context, Entity, Layer
 from nerfw.plugin.cues import Cues
@@ -16,7 +16,7 @@ from nerfw.terms.matcher import Matcher
 from nerfw_plugins.stages.context.layout import Sentences
 from nerfw_plugins.stages.context.lexicon import compile_cues
 from nerfw_plugins.stages.context.scopes import find_cues
-from nerfw_plugins.stages.context.syntax import NO_CUE, Lexicon, leftmost_longest
+from nerfw_plugins.stages.context.syntax import NO_CUE, Lexicon
 
 
 class Findings(NamedTuple):
@@ -41,7 +41,7 @@ class Rules:
     def __init__(self, context: Context) -> None:
         self._cues, self._tokenizer = context.language.cues or Cues(), context.tokenizer
         self.attributes = list(self._cues.attributes)
-        self._sections = [cues.sections for cues in self._cues.attributes.values()]
+        self._sections = tuple(tuple(cues.sections) for cues in self._cues.attributes.values())
         self._overrides = [
             (winner, self.attributes.index(loser))
             for winner, cues in enumerate(self._cues.attributes.values())
@@ -59,20 +59,23 @@ class Rules:
         spans = _spans(batch, flat, labels.ids + 1, list(map(len, entities)))
         words, sections = batch.layer("word"), batch.layer("section")
         hashes = words.lower_hashes[words.ids]
-        matches = leftmost_longest(*matcher.find(hashes, batch.sentence_bounds))
+        matches = matcher.find_leftmost(hashes, batch.sentence_bounds)
         bounds = batch.sentence_bounds
         sentences = Sentences(bounds, batch.breaks, sections.ids[bounds[:-1]])
-        section_attributes = np.array(
-            [[kind in kinds for kinds in self._sections] or [False] for kind in sections.values],
-            np.bool_,
-            ndmin=2,
-        )
+        section_attributes = _section_attributes(tuple(sections.values), self._sections)
         cues = find_cues(
             matches, spans, batch.starts, batch.ends, sentences, lexicon, section_attributes
         )
         for winner, loser in self._overrides:
             cues[cues[:, winner] != NO_CUE, loser] = NO_CUE
         return Findings(flat, labels.values, spans, hashes, sentences, matches, cues)
+
+
+@lru_cache(maxsize=16)
+def _section_attributes(kinds: tuple[str, ...], wanted: tuple[tuple[str, ...], ...]) -> Flags:
+    """(kinds, attributes): whether each kind of section gives each attribute."""
+    rows = [[kind in listed for listed in wanted] or [False] for kind in kinds]
+    return np.array(rows, np.bool_, ndmin=2)
 
 
 def _spans(batch: Batch, entities: list[Entity], labels: Ints, counts: list[int]) -> Ints:

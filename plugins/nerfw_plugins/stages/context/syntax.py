@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nerfw.native.arrays import Flags, Ints
-from nerfw.native.compiling import kernel, kernel_helper
+from nerfw.native.compiling import kernel_helper
 
 # A token's role. The verbal roles, and those that separate a list's items, are each a range.
 CONTENT, FILLER, VERB, COPULA, RELATIVE, COMMA, AND, OR = range(8)
@@ -50,20 +50,6 @@ class Tokens(NamedTuple):
     starts: Ints
     """Its offsets in its document."""
     ends: Ints
-
-
-@kernel
-def leftmost_longest(starts: Ints, ends: Ints, phrases: Ints) -> Ints:
-    """From matches by start and then by end, those that a reader would see: (kept, 3)."""
-    kept = np.empty((len(starts), 3), np.int32)
-    count = taken = 0
-    for match in range(len(starts)):
-        longest = match + 1 == len(starts) or starts[match + 1] > starts[match]
-        if longest and starts[match] >= taken:
-            taken = ends[match]
-            kept[count, 0], kept[count, 1], kept[count, 2] = starts[match], taken, phrases[match]
-            count += 1
-    return kept[:count]
 
 
 @kernel_helper

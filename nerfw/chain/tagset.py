@@ -13,7 +13,6 @@ from nerfw.chain.lattice import Lattice
 from nerfw.chain.marginals import FIRST, LAST, MIDDLE, SINGLE, Mentions, position_in, probabilities
 from nerfw.chain.scores import Transitions
 from nerfw.chain.spans import Spans
-from nerfw.chain.viterbi import best_paths
 from nerfw.native.arrays import Flags, Floats, Ints
 from nerfw.native.compiling import kernel
 
@@ -77,6 +76,7 @@ class Chain:
         self.allowed |= np.outer(self.may_end, self.may_start)
         self.in_gaps = np.ones(size, bool)
         """(tags,): which may lie between an entity's fragments."""
+        self._latest: tuple[object, tuple[Arcs, Arcs]] | None = None
 
     def tag_name(self, prefix: str, label: str) -> str:
         """Labels whose tags have the same name share that tag."""
@@ -137,30 +137,40 @@ class Chain:
         )
         return self.graph_of(transitions).arcs(transitions.matrix, start, end)
 
-    def best_tags(
-        self, blocks: Blocks, emissions: Floats, column: int, arcs: Arcs, bonus: float
-    ) -> Ints:
-        """(tokens,): the best legal path, when each fragment on it earns `bonus`.
+    def decoding(self, transitions: Transitions, bonus: float) -> tuple[Arcs, Arcs]:
+        """The scores for `best_paths`, where each fragment earns `bonus`; and the plain factors.
+
+        A model gives the same transitions for every batch, so the latest result is kept.
+        """
+        key = (
+            bonus,
+            [None if part is None else (part.dtype, part.tobytes()) for part in transitions],
+        )
+        if (latest := self._latest) is None or latest[0] != key:
+            arcs = self.arcs(transitions)
+            earned = bonus * ((self._meanings[:, 0] >= 0) & ~self.continues)
+            indptr, _, scores = arcs.incoming
+            scores = (scores + np.repeat(earned, np.diff(indptr))).astype(np.float32)
+            with_bonus = arcs._replace(
+                incoming=arcs.incoming._replace(data=scores),
+                opening=arcs.opening + earned,
+                start=arcs.start + earned,
+            )
+            latest = self._latest = key, (with_bonus, arcs.exp(np.float64))
+        return latest[1]
+
+    def probabilities(
+        self, spans: Spans, batch: Sentences, emissions: Floats, column: int, factors: Arcs
+    ) -> Floats:
+        """(spans,): each one's marginal. They are in order, and this chain can spell them.
 
         `emissions` is (tokens + LANES, tags of all chains), and this chain's begin at `column`.
         """
-        earned = bonus * ((self._meanings[:, 0] >= 0) & ~self.continues)
-        indptr, _, scores = arcs.incoming
-        incoming = arcs.incoming._replace(data=scores + np.repeat(earned, np.diff(indptr)))
-        opening, start = arcs.opening + earned, arcs.start + earned
-        arcs = arcs._replace(incoming=incoming, opening=opening, start=start)
-        return best_paths(emissions, column, blocks, arcs)
-
-    def probabilities(
-        self, spans: Spans, batch: Sentences, emissions: Floats, column: int, arcs: Arcs
-    ) -> Floats:
-        """(spans,): each one's marginal. They are in order, and this chain can spell them."""
         sentences = batch.sentence_ids[spans.starts]
         sentences = sentences[np.diff(sentences, prepend=-1) > 0]
         starts = batch.sentence_bounds[sentences]
         blocks = Blocks.of(starts, batch.sentence_bounds[sentences + 1] - starts)
         mentions = Mentions(spans.starts, spans.indptr, spans.fragments, self._spellings_of(spans))
-        factors = arcs.exp(np.float64)
         lattice = Lattice.of(blocks.longest, len(self.tags), np.float64)
         return probabilities(emissions, column, blocks, factors, lattice, mentions, self.in_gaps)
 

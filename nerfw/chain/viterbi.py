@@ -23,8 +23,7 @@ def best_paths(emissions: Floats, column: int, blocks: Blocks, arcs: Arcs) -> In
     """
     best, backpointers = (lane_array(blocks.longest, len(arcs.start), np.float32) for _ in range(2))
     path = np.empty(blocks.lengths.sum(), np.int32)
-    single = arcs._replace(incoming=arcs.incoming._replace(data=arcs.incoming.data.astype("f4")))
-    _viterbi(emissions, column, blocks, single, best, backpointers, path)
+    _viterbi(emissions, column, blocks, arcs, best, backpointers, path)
     return path
 
 

@@ -120,6 +120,9 @@ class Part(Generic[OptionsT]):
         """The layers that this part reads. Only layers that some part needs are computed."""
         return ()
 
+    def check_training(self) -> None:
+        """Raise if `fit` would fail for lack of something that a saved model does without."""
+
     def fit_to(self, data: TrainingData) -> None:
         """Training calls this on each part in turn. A kind's base class passes it on to `fit`."""
 

@@ -11,6 +11,7 @@ from nerfw.chain.lanes import Blocks
 from nerfw.chain.scores import Transitions
 from nerfw.chain.spans import Spans
 from nerfw.chain.tagset import Chain
+from nerfw.chain.viterbi import best_paths
 from nerfw.component import SchemeOptions
 from nerfw.data import Entity
 from nerfw.errors import InputError, ModelError, PluginError
@@ -105,22 +106,19 @@ class Scheme(Part[SchemeOptionsT], ABC):
         if not len(batch):
             return [[] for _ in batch.documents]
         scores = _padded(scores, len(batch), self.tag_bounds[-1])
-        scored = [
-            (chain, (scores, column, chain.arcs(_checked(chain_transitions, chain))))
-            for chain, column, chain_transitions in zip(
-                self.chains, self.tag_bounds[:-1].tolist(), transitions, strict=True
-            )
-        ]
-        blocks, bonus = Blocks.within(batch.sentence_bounds), self.options.bonus
-        found = self._read(
-            [chain.best_tags(blocks, *inputs, bonus) for chain, inputs in scored], batch
-        )
-        spans = Spans.concatenate(found).distinct()
+        blocks, columns = Blocks.within(batch.sentence_bounds), self.tag_bounds[:-1].tolist()
+        paths, factors = [], []
+        for chain, column, its_transitions in zip(self.chains, columns, transitions, strict=True):
+            arcs, its_factors = chain.decoding(_checked(its_transitions, chain), self.options.bonus)
+            paths.append(best_paths(scores, column, blocks, arcs))
+            factors.append(its_factors)
+        spans = Spans.concatenate(self._read(paths, batch)).distinct()
         # Chains are independent, and an entity is found if any of them spells it.
         missed = np.ones(len(spans))
-        for chain, inputs in scored:
+        for chain, column, its_factors in zip(self.chains, columns, factors, strict=True):
             spelled = chain.can_spell(spans)
-            missed[spelled] *= 1 - chain.probabilities(spans[spelled], batch, *inputs)
+            found = chain.probabilities(spans[spelled], batch, scores, column, its_factors)
+            missed[spelled] *= 1 - found
         likely = 1 - missed >= self.options.min_probability**spans.sizes
         marginals = np.round(1 - missed[likely], _SCORE_DIGITS)
         return entities_of(batch, spans[likely], self.labels, marginals)

@@ -39,14 +39,14 @@ def test_threads_change_nothing(model, corpus, tmp_path):
     )
 
 
-def test_a_loaded_model_finds_the_same_without_importing_torch(model, corpus, tmp_path):
+def test_a_loaded_model_finds_the_same_without_torch(model, corpus, tmp_path):
     model.save(tmp_path / "model")
     assert list(nerfw.load(tmp_path / "model").tag_many(corpus[1])) == list(
         model.tag_many(corpus[1])
     )
     script = (
-        "import nerfw, sys; assert nerfw.load(sys.argv[1]).tag('He has chest pain.').entities;"
-        "assert 'torch' not in sys.modules"
+        "import sys; sys.modules['torch'] = sys.modules['torchcrf'] = None; import nerfw;"
+        "assert nerfw.load(sys.argv[1]).tag('He has chest pain.').entities"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path / "model"], check=True)
 

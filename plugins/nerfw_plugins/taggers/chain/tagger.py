@@ -1,5 +1,6 @@
 """The chain tagger. It owns holding out, mixing, calibration and decoding."""
 
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import partial
 from math import sqrt
@@ -54,12 +55,17 @@ class Mixture(Tagger[MixtureOptionsT]):
                 self.members[name] = entry.load()(entry.options(values), context)
                 self._versions[name] = entry.component.state_version
 
+    @abstractmethod
     def groups(self) -> Sequence[Group]:
-        raise NotImplementedError
+        """The members that the options ask for."""
 
     @property
     def needs(self) -> Sequence[str]:
         return [layer for member in self.members.values() for layer in member.needs]
+
+    def check_training(self) -> None:
+        for member in self.members.values():
+            member.check_training()
 
     def fit(self, train: Batch, dev: Batch | None) -> None:
         stops_early = any(member.stops_early for member in self.members.values())
@@ -68,7 +74,8 @@ class Mixture(Tagger[MixtureOptionsT]):
         # How well a model fits another's labels says nothing of how sure it should be.
         is_taught = len(gold_documents) < len(train.documents)
         can_spare = entities * self.options.held_back >= _ENOUGH_DEV_ENTITIES
-        must_fit = stops_early or (dev is None and is_taught and can_spare)
+        calibrates_on_gold = is_taught and can_spare and not self.options.temperature
+        must_fit = stops_early or (dev is None and calibrates_on_gold)
         if dev is None and must_fit:
             train, dev = hold_back(train, self.options.held_back, self.context.seed)
         gold = self._scheme.gold(train)

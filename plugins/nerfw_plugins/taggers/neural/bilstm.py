@@ -27,12 +27,14 @@ class BiLSTMMember(Member[BiLSTMOptions]):
     def needs(self) -> Sequence[str]:
         return self._reader.needs
 
-    def fit(self, train: Batch, gold: Gold, dev: DevSet | None) -> None:
+    def check_training(self) -> None:
         if missing := [name for name in ("torch", "torchcrf") if not find_spec(name)]:
             raise PluginError(
                 f"Training a BiLSTM needs {', '.join(missing)}. "
                 "In a checkout of clinical-nerfw, run: pip install '.[neural]'"
             )
+
+    def fit(self, train: Batch, gold: Gold, dev: DevSet | None) -> None:
         from nerfw_plugins.taggers.neural import training
         from nerfw_plugins.taggers.neural.network import BiLSTMNetwork
 

@@ -72,6 +72,30 @@ def cores(corpus, jobs):
     print("The same model." if len(fingerprints) == 1 else "DIFFERENT models.")
 
 
+@main.command()
+@click.argument("data", type=Path)
+@click.option("--unlabelled", type=Path, multiple=True)
+@click.option("--cache", type=Path)
+@click.option("--split", default="dev")
+@click.option("--seed", "seeds", type=int, multiple=True, default=[0, 1, 2])
+def pooled(data, unlabelled, cache, split, seeds):
+    """20 documents of BC5CDR, alone and with NCBI-disease, which marks no chemicals."""
+    ncbi = [
+        document.with_fields(
+            entities=[nerfw.Entity("Disease", entity.fragments) for entity in document.entities],
+            labels=["Disease"],
+        )
+        for document in nerfw.read(data / "en/ncbi-disease/pubtator/train.txt")
+    ]
+    train, test = (nerfw.read(data / f"en/bc5cdr/pubtator/{part}.txt") for part in ("train", split))
+    for seed in seeds:
+        few = random.Random(seed).sample(train, 20)
+        for name, documents in {"alone": few, "pooled": few + ncbi}.items():
+            model = nerfw.train(documents, "en", unlabelled=unlabelled, cache=cache, jobs=1)
+            types = nerfw.evaluate(model, test).types
+            print(seed, name, *(f"{label} {100 * types[label].f1:.1f}" for label in sorted(types)))
+
+
 def relabelled(document, labels):
     """Each entity's label follows from its last word."""
     names = (random.Random(e.text.lower().split()[-1]).randrange(labels) for e in document.entities)

@@ -74,6 +74,14 @@ class Scheme(Part[SchemeOptionsT], ABC):
         rows, masks = self._masks(batch, tags)
         return Gold(tags, self.tag_bounds, batch.sentence_bounds, weights, rows, masks)
 
+    def coverage(self, batch: Batch) -> Floats:
+        """(labels,): the share of the tokens in which each label was looked for."""
+        missed = np.zeros(len(self.labels))
+        for document, tokens in zip(batch.documents, np.diff(batch.document_bounds), strict=True):
+            if document.labels is not None:
+                missed += [tokens * (label not in document.labels) for label in self.labels]
+        return 1 - missed / max(len(batch), 1)
+
     def round_trip(self, batch: Batch) -> list[list[Entity]]:
         """What a tagger that made no mistake would find in each document."""
         spans = Spans.concatenate(self._read(self.encode(batch), batch)).distinct()

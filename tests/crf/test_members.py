@@ -130,16 +130,28 @@ def test_a_weight_counts_as_copies(corpus):
     few, rest = corpus[0][:10], corpus[0][10:40]
     settings = {"tagger.temperature": 1, "tagger.tolerance": 1e-9, "tagger.iterations": 300}
     settings |= {"scheme": "bio", "features": ["shape"], "tokenizer.lower_case_share": 0}
-    settings["privacy.min_notes"] = 1
-    copied, weighted = (
-        [
-            entity.score
-            for document in nerfw.train(heavy + rest, "en", settings=settings).tag_many(rest)
-            for entity in document.entities
-        ]
-        for heavy in (few * 3, [document.with_fields(weight=3) for document in few])
+    settings |= {"privacy.min_notes": 1, "tagger.c1": 0, "tagger.c2": 2}
+    copied, weighted, plain = (
+        nerfw.train(heavy + rest, "en", settings=settings).pipeline
+        for heavy in (few * 3, [document.with_fields(weight=3) for document in few], few)
     )
-    assert len(copied) > 5 and weighted == pytest.approx(copied, abs=0.03)
+    batch = plain.batch(few)
+    wanted, found, other = (p.tagger.score(batch).emissions for p in (copied, weighted, plain))
+    assert np.abs(found - wanted).mean() < np.abs(other - wanted).mean() / 10
+
+
+def test_a_label_that_few_notes_have_is_neither_lost_nor_found_everywhere(corpus):
+    few, test = corpus[0][::8], corpus[1]
+    others = list({e.label for note in corpus[0] for e in note.entities} - {"Drug"})
+    rest = [
+        note.with_fields(entities=[e for e in note.entities if e.label != "Drug"], labels=others)
+        for note in corpus[0]
+        if note not in few
+    ]
+    alone, pooled = (nerfw.train(notes, "en", jobs=1) for notes in (few, few + rest))
+    before, after = (nerfw.evaluate(nerfw.load(m.files()), test).types for m in (alone, pooled))
+    assert after["Drug"].f1 >= before["Drug"].f1 > 0
+    assert after["Problem"].f1 > before["Problem"].f1 + 0.1
 
 
 @pytest.mark.parametrize("fields", [{"labels": ["Problem"]}, {"weight": 2}])

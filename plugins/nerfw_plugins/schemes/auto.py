@@ -3,6 +3,10 @@
 Labels that seldom overlap form a group, and compete for tokens in its first chain. What still
 overlaps within a group goes into further chains. Discontinuous entities have a chain of their own.
 A flat corpus gets a single chain.
+
+A label that was looked for in far less of the text than another is kept from that one's chain.
+There, the rest of the text could be explained by it as well as by `O`, and it would be found
+everywhere.
 """
 
 from collections.abc import Sequence
@@ -11,7 +15,7 @@ import numpy as np
 
 from nerfw.chain.spans import Spans
 from nerfw.chain.tagset import BIO, BIOES, Chain
-from nerfw.native.arrays import Flags, Ints, ranges
+from nerfw.native.arrays import Flags, Floats, Ints, ranges
 from nerfw.plugin import Batch, Scheme, State
 from nerfw_plugins.schemes import AutoOptions
 from nerfw_plugins.schemes.levels import levels_of
@@ -24,7 +28,7 @@ class AutoScheme(Scheme[AutoOptions]):
     def plan(self, spans: Spans, batch: Batch) -> None:
         contiguous = spans[spans.sizes == 1]
         enough = max(1.0, self.options.min_share * len(spans))
-        levels = self._groups(contiguous)
+        levels = self._groups(contiguous, self.coverage(batch))
         free = np.ones((len(levels), len(batch)), bool)
         rest = contiguous[levels_of(contiguous, free, self._holds(levels)) < 0]
         depths = levels_of(rest, np.ones((_DEEPEST, len(batch)), bool))
@@ -61,12 +65,16 @@ class AutoScheme(Scheme[AutoOptions]):
         common = np.flatnonzero(np.bincount(labels) >= enough / 4)
         return list(common.tolist()) if len(labels) >= enough else []
 
-    def _groups(self, spans: Spans) -> list[list[int]]:
+    def _groups(self, spans: Spans, coverage: Floats) -> list[list[int]]:
         counts = np.bincount(spans.labels, minlength=len(self.labels))
         overlaps = _overlaps(spans, len(self.labels))
         groups: list[list[int]] = []
         for label in np.argsort(-counts, kind="stable").tolist():
-            clashes = [overlaps[label, group].sum() for group in groups]
+            shares = [coverage[[label, group[0]]] for group in groups]
+            clashes = [
+                overlaps[label, group].sum() if 2 * pair.min() >= pair.max() else np.inf
+                for group, pair in zip(groups, shares, strict=True)
+            ]
             allowed = max(
                 self.options.tolerance * counts[label], self.options.min_share * len(spans)
             )

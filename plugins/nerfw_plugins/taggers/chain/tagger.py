@@ -27,6 +27,7 @@ from nerfw.plugin import (
 from nerfw.plugin.part import prefixed, under
 from nerfw_plugins.taggers.chain import ChainOptions, MixtureOptions
 from nerfw_plugins.taggers.chain.dev import hold_back, strict_f1
+from nerfw_plugins.taggers.chain.scarcity import tag_boosts
 from nerfw_plugins.taggers.crf import corpus_size
 
 _ENOUGH_DEV_ENTITIES = 100  # With fewer, the temperature is better guessed than fitted.
@@ -68,6 +69,7 @@ class Mixture(Tagger[MixtureOptionsT]):
             member.check_training()
 
     def fit(self, train: Batch, dev: Batch | None) -> None:
+        self.check_training()
         stops_early = any(member.stops_early for member in self.members.values())
         gold_documents = [document for document in train.documents if not document.predicted]
         entities = sum(len(document.entities) for document in gold_documents)
@@ -95,6 +97,8 @@ class Mixture(Tagger[MixtureOptionsT]):
             for group, weight in zip(self._groups, weights, strict=True)
             for name in group
         }
+        boosts = tag_boosts(self._scheme, train, len(self.members))
+        self._boosts = boosts if boosts.any() else None
         if len(self._groups) > 1:
             named = (f"{name} {weight:.2g}" for name, weight in self.weights.items())
             log.info("Weights of the scores: %s.", ", ".join(named))
@@ -115,16 +119,19 @@ class Mixture(Tagger[MixtureOptionsT]):
             rows *= weight
             if emissions is not total:
                 total[: len(batch)] += rows
+        if self._boosts is not None:
+            total += self._boosts
         return Scores(total, transitions)
 
     def state(self) -> State:
         state: dict[str, Any] = {"weights": self.weights, "versions": self._versions}
+        state["boosts"] = self._boosts
         for name, member in self.members.items():
             state |= prefixed(f"{name}.", member.state())
         return state
 
     def restore(self, state: State) -> None:
-        self.weights = state["weights"]
+        self.weights, self._boosts = state["weights"], state.get("boosts")
         for name, member in self.members.items():
             saved, version = under(f"{name}.", state), state["versions"][name]
             if version > self._versions[name]:

@@ -45,6 +45,8 @@ class _Line(Struct):
 
 
 class Journal:
+    """The open files of an unfinished run. `open_journal` gives one."""
+
     def __init__(self, folder: Path, lines: BinaryIO, data: BinaryIO) -> None:
         self._folder, self._lines, self._data = folder, lines, data
         self.has_groups = False

@@ -15,7 +15,8 @@ from nerfw.bulk.seen import ID_BYTES, Seen, id_key, note_key
 from nerfw.data import Document
 from nerfw.errors import InputError
 from nerfw.files import input_files
-from nerfw.io.sources import Source
+from nerfw.files.reading import is_data
+from nerfw.io.sources import STANDARD_STREAM, Source
 
 _NUMBERED = re.compile(r"(.+):(\d+)", re.ASCII)
 _SETTLED_NS = 2 * 10**9
@@ -47,6 +48,10 @@ class Survey:
         options = self._run.stream_options | {"root": root, "skip": self._skip}
         numbering = _Numbering(self._seen)
         for document in read_inputs(inputs, options, self._fail, wanted=_has_content):
+            if document.id == "stdin" and STANDARD_STREAM in inputs:  # Plain text, or nothing.
+                if document.text:
+                    raise InputError("--only-new needs ids, which piped text lacks. Name a file.")
+                continue
             self.keys.append(key := note_key(document))
             numbered = _NUMBERED.fullmatch(document.id)
             if numbered:
@@ -121,6 +126,9 @@ def _signature(file: Path) -> bytes | None:
 
 def _has_content(path: Path) -> bool:
     """An empty inbox has no format to recognise."""
-    if (source := Source(path)).is_pipe:
+    if Source(path).is_pipe:
         return True
-    return any(not file.exists() or file.stat().st_size for file in input_files(source.path))
+    if not path.is_dir():
+        return bool(path.stat().st_size)
+    files = (file for file in input_files(path) if is_data(Source(file)))
+    return any(not file.exists() or file.stat().st_size for file in files)

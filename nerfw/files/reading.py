@@ -91,7 +91,7 @@ def stream(
     if format is None:
         classes = format_classes(registry)
         format = (
-            format_of_folder(path, filter(_is_data, files()), classes)
+            format_of_folder(path, filter(is_data, files()), classes)
             if in_folder
             else format_of_file(whole, classes)
         )
@@ -166,7 +166,7 @@ def _check_encoding(encoding: str) -> None:
         raise ConfigError(f"Unknown encoding {encoding!r}. Try utf-8, cp1252 or utf-16.") from None
 
 
-def _is_data(source: Source) -> bool:
+def is_data(source: Source) -> bool:
     return split_name(source.path.name)[0].lower() not in ("readme", "license")
 
 
@@ -175,7 +175,7 @@ def _selected(reader: Format[Any], sources: Iterable[Source], folder: Path) -> I
 
     def counted() -> Iterator[Source]:
         for source in sources:
-            if not _is_data(source):
+            if not is_data(source):
                 others[source.path.name] += 1
                 continue
             if source.suffix not in reader.suffixes:

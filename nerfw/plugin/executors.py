@@ -29,6 +29,8 @@ class WorkerLostError(Exception):
 
 
 class Outcome(NamedTuple):
+    """A task, with its value or else its error."""
+
     task: Any
     value: Any
     error: NerfwError | None

@@ -167,10 +167,19 @@ def test_an_inbox_that_is_emptied_loses_nothing(model, inbox, tmp_path):
             tmp_path / "out.jsonl"
         )
 
+    (inbox / "README.txt").write_text("Exports arrive here.")
     assert night() == (0, 0)
     assert night(a="Gout.", b="Cough.") == (2, [("a", "Gout."), ("b", "Cough.")])
     assert night() == (0, [("a", "Gout."), ("b", "Cough.")])
     assert night(a="No gout.", c="Rash.")[1] == [("b", "Cough."), ("a", "No gout."), ("c", "Rash.")]
+
+
+def test_piped_records_are_added_and_piped_text_is_refused(model, tmp_path, cli):
+    command = ["tag", model, "-o", output := tmp_path / "out.jsonl", "--only-new"]
+    for piped in '{"id": "a", "text": "Gout."}', "", '{"id": "b", "text": "Cough."}':
+        cli(command, input=piped)
+    assert "needs ids" in cli(command, 1, input="A rash.").stderr
+    assert texts(output) == [("a", "Gout."), ("b", "Cough.")]
 
 
 def test_a_bad_record_is_reported_each_night_until_it_is_mended(model, inbox, tmp_path):

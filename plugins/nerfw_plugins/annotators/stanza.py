@@ -38,6 +38,8 @@ _ALTERNATIVES = {
 
 
 class Stanza(Annotator[StanzaOptions]):
+    """A model keeps the hashes of Stanza's files and its version, not the files."""
+
     def __init__(self, options: StanzaOptions, context: Context) -> None:
         super().__init__(options, context)
         self._models: dict[str, str] = {}

@@ -24,6 +24,8 @@ _FASTTEXT_MAGIC = struct.pack("<i", 793712314)
 
 
 class Pretrained(SubwordSource[PretrainedOptions]):
+    """It tells the file's format from its suffix and its first bytes."""
+
     needs_text = False
 
     def fit(self, corpus: Corpus | None) -> None:

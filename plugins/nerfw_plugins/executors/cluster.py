@@ -28,6 +28,8 @@ _SECONDS_BETWEEN_COUNTS = 2
 
 
 class Cluster(RemoteExecutor):
+    """The work reaches each worker once, as a Dask worker plugin."""
+
     def __enter__(self) -> Self:
         if not self.address:
             raise ConfigError("The executor 'dask' needs --scheduler ADDRESS.")

@@ -8,6 +8,8 @@ from nerfw.plugin.executors import Outcome, reportable
 
 
 class Inline(Executor):
+    """It runs each task when that task's outcome is asked for."""
+
     def map(self, tasks: Iterable[Any], *, ordered: bool = True) -> Iterator[Outcome]:
         return map(self._run, tasks)
 

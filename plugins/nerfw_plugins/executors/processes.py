@@ -1,7 +1,8 @@
 """Worker processes on this machine.
 
 The standard library's pools either hang or fail every task when one worker is killed, outlive a
-killed parent, and run the user's script again in each worker.
+killed parent, and run the user's script again in each worker. loky's workers outlive a killed
+parent too, and each loads the model for itself.
 """
 
 import os
@@ -31,6 +32,8 @@ class _Worker(NamedTuple):
 
 
 class Processes(RemoteExecutor):
+    """Workers are forked where that is safe, and otherwise started when first needed."""
+
     def __enter__(self) -> Self:
         self._lock, self._open = Lock(), True
         self._workers: set[_Worker] = set()

@@ -20,11 +20,25 @@ _NATIVE = Path(__file__).parent
 
 def kernel(function: Function) -> Function:
     """Compile with numba, cached on disk. A kernel frees the GIL, so threads can run it."""
+    return _compiled(function)
+
+
+def borrowing_kernel(function: Function) -> Function:
+    """A kernel that makes no array, and so need not count references to those that it is given.
+
+    Where kernels pass many arrays to each other, that counting costs more than their work.
+    """
+    return _compiled(function, _nrt=False)
+
+
+def _compiled(function: Function, **options: bool) -> Function:
     # numba checks only a kernel's own file, so after an upgrade it would go on calling the old
     # version of a kernel from another file. The cache's file is named after `__qualname__`.
     folders = Path(function.__code__.co_filename).parent, _NATIVE, _NATIVE.with_name("chain")
     function.__qualname__ += "_" + "".join(map(_kernels_stamp, folders))
-    dispatcher = numba.njit(function, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+    dispatcher = numba.njit(
+        function, nogil=True, fastmath=_FAST_MATH, error_model="numpy", **options
+    )
     dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
 
@@ -37,4 +51,4 @@ def kernel_helper(function: Function) -> Function:
 @cache
 def _kernels_stamp(folder: Path) -> str:
     sources = (path.read_bytes() for path in sorted(folder.glob("*.py")) if path.is_file())
-    return f"{crc32(b''.join(source for source in sources if b'@kernel' in source)):08x}"
+    return f"{crc32(b''.join(source for source in sources if b'kernel' in source)):08x}"

@@ -3,8 +3,9 @@
 from nerfw.plugin import Component, hookimpl
 from nerfw_plugins.stages.attributes import ATTRIBUTES
 from nerfw_plugins.stages.context import CONTEXT
+from nerfw_plugins.stages.linker import LINKER
 
 
 @hookimpl
 def nerfw_stages() -> list[Component]:
-    return [CONTEXT, ATTRIBUTES]
+    return [CONTEXT, ATTRIBUTES, LINKER]

@@ -1,6 +1,5 @@
 """What the words of names and of notes are compared by."""
 
-import re
 from collections.abc import Mapping
 from functools import lru_cache
 from hashlib import blake2b
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 from nerfw.native.arrays import Hashes, Ints
 from nerfw.plugin import Batch, fold
 from nerfw.plugin.language import TermRules
+from nerfw.terms.stems import Stemmer
 
 JOINER, APOSTROPHE, POSSESSIVE, MARK, COMMA, LINK, FUNCTION, GENERAL, SMALL, CAPITAL = (
     1 << bit for bit in range(10)
@@ -53,7 +53,7 @@ class WordReader:
     """Applies a language's rules. `lemmas` serves a language that has no rewrites."""
 
     def __init__(self, rules: TermRules, lemmas: Mapping[str, str]) -> None:
-        self._rewrites = [(re.compile(pattern), new) for pattern, new in rules.rewrites]
+        self._stemmer = Stemmer(rules)
         self._lemmas = lemmas
         self._traits = dict(_TRAITS)
         for words, traits in (rules.function_words, FUNCTION), (rules.links, FUNCTION | LINK):
@@ -62,9 +62,7 @@ class WordReader:
         self._row = lru_cache(_WORDS_REMEMBERED)(self._row_of)
 
     def stem(self, word: str) -> str:
-        stem = fold(word)
-        for pattern, new in self._rewrites:
-            stem = pattern.sub(new, stem)
+        stem = self._stemmer(fold(word))
         return self._lemmas.get(stem, stem)
 
     def read(self, batch: Batch, bounds: Ints) -> Words:

@@ -1,0 +1,148 @@
+"""Finds each mention's candidate concepts, and describes each by a row of numbers."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nerfw.native.arrays import Floats, Ints
+from nerfw.native.compiling import borrowing_kernel, kernel_helper
+from nerfw_plugins.stages.linker import comparing as columns
+from nerfw_plugins.stages.linker.comparing import COLUMNS, Mention, clear, compare_concept, spread
+from nerfw_plugins.stages.linker.index import LISTED, PREFERRED, Index, Lexicon, Names, Queries
+from nerfw_plugins.stages.linker.search import (
+    CANDIDATES,
+    NOTE,
+    NOTHING,
+    Hidden,
+    Neighbours,
+    Search,
+    exact_names,
+    is_hidden,
+    similar_names,
+)
+
+_NAMES_COMPARED = 16  # Of each concept: the one that was found, and its shortest.
+_FULL_FOR_EXACT = (
+    *(columns.MATCH, columns.COSINE, columns.BEST_COSINE, columns.MEAN_MATCH, columns.IS_EXACT),
+    *(columns.MENTION_COVERAGE, columns.NAME_COVERAGE, columns.SPELLED_COVERAGE),
+    *(columns.JOINT_TRIGRAMS, columns.JOINT_COVERAGE),
+)
+
+
+class Candidates(NamedTuple):
+    """Mention `q` has the K candidates from `indptr[q]` up to `indptr[q + 1]`."""
+
+    indptr: Ints
+    concepts: Ints
+    """(K,)"""
+    evidence: Floats
+    """(K, COLUMNS)"""
+
+
+def find_candidates(index: Index, queries: Queries, hidden: Hidden | None = None) -> Candidates:
+    count, lexicon, names = len(queries.exact), index.lexicon, index.names
+    if hidden is None:
+        hidden = Hidden(*np.full((4, count), NOTHING, np.int32))
+    most = count * CANDIDATES
+    found = Candidates(
+        np.zeros(count + 1, np.int64),
+        np.empty(most, np.int32),
+        np.zeros((most, COLUMNS), np.float32),
+    )
+    neighbours, search = Neighbours.blank(len(queries.known)), Search.blank(lexicon, names)
+    mention, compared = Mention.blank(lexicon), np.empty(_NAMES_COMPARED, np.int32)
+    _describe(queries, lexicon, names, hidden, neighbours, search, mention, compared, found)
+    size = found.indptr[-1]
+    return Candidates(found.indptr, found.concepts[:size], found.evidence[:size])
+
+
+@borrowing_kernel
+def _describe(
+    queries: Queries,
+    lexicon: Lexicon,
+    names: Names,
+    hidden: Hidden,
+    neighbours: Neighbours,
+    search: Search,
+    mention: Mention,
+    compared: Ints,
+    found: Candidates,
+) -> None:
+    """Fill in `found`. A mention that has the very words of some name gets no other candidates."""
+    for query in range(len(queries.exact)):
+        words = queries.words.indices[queries.words.indptr[query] : queries.words.indptr[query + 1]]
+        first, size = found.indptr[query], exact_names(query, queries, names, hidden, search)
+        rows = found.evidence[first:]
+        for number in range(size):
+            for column in _FULL_FOR_EXACT:
+                rows[number, column] = 1
+            rows[number, columns.IN_ORDER] = (
+                names.spellings[search.best[number]] == queries.spellings[query]
+            )
+        if len(words) and not size:
+            size = similar_names(query, words, queries, lexicon, names, neighbours, hidden, search)
+            aligned, norm = spread(words, queries, lexicon, neighbours, mention)
+            for number in range(size):
+                name = search.best[number]
+                count = _names_to_compare(query, name, queries, names, hidden, compared)
+                is_own = (
+                    hidden.kinds[query] != NOTHING
+                    and hidden.concepts[query] == names.concepts[name]
+                )
+                search.best[number] = compare_concept(
+                    compared[:count],
+                    query + 1,
+                    aligned,
+                    norm,
+                    int(is_own),
+                    lexicon,
+                    names,
+                    mention,
+                    rows[number],
+                )
+            clear(words, queries, neighbours, mention)
+        for number in range(size):
+            found.concepts[first + number] = names.concepts[search.best[number]]
+            _add_counts(query, search.best[number], names, hidden, rows[number])
+        _add_mention(words, queries, rows[:size])
+        found.indptr[query + 1] = first + size
+
+
+@kernel_helper
+def _names_to_compare(
+    query: int, found: int, queries: Queries, names: Names, hidden: Hidden, compared: Ints
+) -> int:
+    concept, by_concept = names.concepts[found], names.by_concept
+    compared[0], count = found, 1
+    for name in by_concept.indices[by_concept.indptr[concept] : by_concept.indptr[concept + 1]]:
+        if count == len(compared):
+            break
+        if name != found and not is_hidden(name, query, names, queries, hidden):
+            compared[count] = name
+            count += 1
+    return count
+
+
+@kernel_helper
+def _add_counts(query: int, name: int, names: Names, hidden: Hidden, row: Floats) -> None:
+    """What the lists and the gold say of the name, without the mention's own document."""
+    concept, origin = names.concepts[name], names.origins[name]
+    from_here = hidden.kinds[query] == NOTE and hidden.concepts[query] == concept
+    notes = names.notes[name] - (from_here and row[columns.IS_EXACT] > 0)
+    row[columns.IS_LISTED], row[columns.IS_PREFERRED] = origin >= LISTED, origin == PREFERRED
+    row[columns.NAME_NOTES] = np.log(1 + max(notes, 0)) / 2
+    row[columns.CONCEPT_NOTES] = np.log(1 + max(names.concept_notes[concept] - from_here, 0)) / 2
+
+
+@kernel_helper
+def _add_mention(words: Ints, queries: Queries, rows: Floats) -> None:
+    letters, best = 1, np.float32(0)
+    for word in words:
+        letters += queries.trigrams.indptr[word + 1] - queries.trigrams.indptr[word]
+    for number in range(len(rows)):
+        best = max(best, rows[number, columns.MATCH])
+    length = np.log(letters) / 3
+    for number in range(len(rows)):
+        rows[number, columns.BEHIND_BEST] = 4 * (best - rows[number, columns.MATCH])
+        rows[number, columns.MENTION_LENGTH] = length
+        rows[number, columns.MENTION_WORDS] = 1 / len(words)

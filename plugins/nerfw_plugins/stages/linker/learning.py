@@ -1,0 +1,147 @@
+"""Builds the index, and trains the ranker on mentions whose concept is known.
+
+Those are the coded gold mentions, each with its own document hidden, and a sample of the lists'
+synonyms. Some synonyms have their own name hidden, as an unseen mention would, and some their whole
+concept, so that the ranker learns when no code fits.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nerfw.native.arrays import Flags, Floats, Ints
+from nerfw.plugin import Batch, Finder, State, log
+from nerfw.plugin.part import prefixed
+from nerfw_plugins.stages.linker import ranker
+from nerfw_plugins.stages.linker.comparing import IS_SYNONYM
+from nerfw_plugins.stages.linker.concepts import Concepts
+from nerfw_plugins.stages.linker.evidence import Candidates, find_candidates
+from nerfw_plugins.stages.linker.index import LISTED, MENTIONED, PREFERRED, Index, build_index
+from nerfw_plugins.stages.linker.mentions import expanded_forms, written_forms
+from nerfw_plugins.stages.linker.phrases import PhraseReader
+from nerfw_plugins.stages.linker.search import CONCEPT, NAME, NOTE, NOTHING, Hidden
+
+_MOST_SYNONYMS, _MOST_MENTIONS = 5000, 20_000
+_SYNONYM_IMPORTANCE = 0.2  # They are less like a note's mentions than the gold's are.
+_HIDDEN_SHARES = {NOTHING: 0.15, NAME: 0.6, CONCEPT: 0.25}
+_FULLY_CODED = 0.8  # Where this share of a label has codes, a mention without one has none.
+
+
+class Example(NamedTuple):
+    """A mention to learn from."""
+
+    text: str
+    label: str
+    concept: int
+    """-1 if no code fits."""
+    document: int
+    hidden: int
+
+
+def learn(finder: Finder[Any] | None, gold: Batch, read: PhraseReader, seed: int) -> State:
+    """The linker's whole state."""
+    entities = [document.entities for document in gold.documents]
+    flat = [entity for found in entities for entity in found]
+    concepts, numbers = Concepts.learn(finder, flat)
+    if not len(concepts.labels):
+        log.warning("Neither a term list nor the annotations have a code, so no entity gets one.")
+    written = written_forms(gold, entities)
+    documents = np.repeat(np.arange(len(entities)), list(map(len, entities))).tolist()
+    short, expanded = (
+        [
+            Example(text, entity.label, number, document, NOTE)
+            for text, entity, number, document in zip(
+                (text for texts in forms for text in texts),
+                flat,
+                numbers.tolist(),
+                documents,
+                strict=True,
+            )
+        ]
+        for forms in (written, expanded_forms(gold, entities, written))
+    )
+    # Another note may use an abbreviation without defining it, so both forms are names.
+    named = [example for example in dict.fromkeys([*expanded, *short]) if example.concept >= 0]
+    state, only_documents = _index_of(finder, named, read, len(concepts.labels))
+
+    random = np.random.default_rng(seed)
+    mentions = _sample([*dict.fromkeys(_informative(expanded))], _MOST_MENTIONS, random)
+    examples = [*mentions, *(_synonyms(finder, random) if finder else ())]
+    weights = _train(Index(state, concepts.labels), concepts, examples, read, only_documents, seed)
+    return {**state, **prefixed("concepts.", concepts.state), "weights": weights}
+
+
+def _index_of(
+    finder: Finder[Any] | None, named: list[Example], read: PhraseReader, concept_count: int
+) -> tuple[dict[str, Any], Ints]:
+    listed = finder.list.name_concepts if finder else np.zeros(0, np.int32)
+    concepts = np.append(listed, [example.concept for example in named]).astype(np.int32)
+    documents = np.append(np.full(len(listed), -1), [example.document for example in named])
+    origins = np.repeat(np.array([LISTED, MENTIONED], np.int8), [len(listed), len(named)])
+    chunks = [[example.text for example in named]]
+    if finder:
+        origins[finder.list.preferred] = PREFERRED
+    phrases = read(chain(finder.list.names.chunks() if finder else (), chunks))
+    coded = np.flatnonzero(concepts >= 0)
+    phrases = phrases._replace(rows=phrases.rows.take(coded), spellings=phrases.spellings[coded])
+    return build_index(
+        phrases, concepts[coded], origins[coded], documents[coded].astype(np.int32), concept_count
+    )
+
+
+def _informative(examples: list[Example]) -> Iterator[Example]:
+    totals = Counter(example.label for example in examples)
+    coded = Counter(example.label for example in examples if example.concept >= 0)
+    for example in examples:
+        if example.concept >= 0 or coded[example.label] >= _FULLY_CODED * totals[example.label]:
+            yield example
+
+
+def _sample(examples: list[Example], most: int, random: np.random.Generator) -> list[Example]:
+    return [examples[number] for number in np.sort(random.permutation(len(examples))[:most])]
+
+
+def _synonyms(finder: Finder[Any], random: np.random.Generator) -> Iterator[Example]:
+    terms = finder.list
+    sizes = np.append(np.bincount(terms.name_concepts[terms.name_concepts >= 0]), 0)
+    chosen = random.permutation(np.flatnonzero(sizes[terms.name_concepts] > 1))[:_MOST_SYNONYMS]
+    kinds = random.choice([*_HIDDEN_SHARES], len(chosen), p=[*_HIDDEN_SHARES.values()])
+    for name, kind in zip(chosen.tolist(), kinds.tolist(), strict=True):
+        label = finder.labels[terms.name_labels[name]]
+        yield Example(terms.names[name], label, int(terms.name_concepts[name]), -1, kind)
+
+
+def _train(
+    index: Index,
+    concepts: Concepts,
+    examples: list[Example],
+    read: PhraseReader,
+    only_documents: Ints,
+    seed: int,
+) -> Floats:
+    kinds, answers, documents = (
+        np.array([getattr(example, field) for example in examples], np.int32)
+        for field in ("hidden", "concept", "document")
+    )
+    allowed = concepts.allowed_for([example.label for example in examples])
+    queries = index.queries(read([[example.text for example in examples]]), allowed)
+    found = find_candidates(index, queries, Hidden(kinds, answers, documents, only_documents))
+    is_synonym = documents < 0
+    if not is_synonym.all():  # This lets the ranker tell the two apart. A note's mentions have 0.
+        found.evidence[:, IS_SYNONYM] = np.repeat(is_synonym, np.diff(found.indptr))
+    # A code that only the mention's own document has is as good as absent.
+    lonely = (answers >= concepts.listed) & (np.append(index.names.concept_notes, 0)[answers] < 2)
+    absent = (answers < 0) | (kinds == CONCEPT) | lonely
+    importance = np.where(is_synonym, _SYNONYM_IMPORTANCE, 1).astype(np.float32)
+    return ranker.train(found, _targets(found, answers, absent), importance, seed)
+
+
+def _targets(found: Candidates, answers: Ints, absent: Flags) -> Ints:
+    owners = np.repeat(np.arange(len(answers)), np.diff(found.indptr))
+    targets = np.where(absent, ranker.NO_CODE, ranker.MISSED)
+    right = np.flatnonzero(found.concepts == answers[owners])
+    targets[owners[right]] = right
+    return targets

@@ -25,4 +25,14 @@ cache = click.option(
 settings = click.option(
     "--set", "settings", multiple=True, metavar="KEY=VALUE", help="Set an option. Repeatable."
 )
+min_score = click.option(
+    "--min-score",
+    type=click.FloatRange(0, 1),
+    default=0.0,
+    metavar="P",
+    help="Leave out the entities that score less.",
+)
+corrections = click.option(
+    "--corrections", metavar="FILE", type=path, help="Terms to tag always or never, or recode."
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

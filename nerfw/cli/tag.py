@@ -11,22 +11,11 @@ from nerfw.cli import _input, _options
 @click.argument("inputs", metavar="[INPUT]...", nargs=-1, type=_options.path)
 @click.option("-o", "--output", type=_options.path, help="Write here, not to standard output.")
 @click.option("--text", "texts", multiple=True, help="Tag this text. Repeatable.")
-@click.option(
-    "--min-score",
-    type=click.FloatRange(0, 1),
-    default=0.0,
-    metavar="P",
-    help="Leave out the entities that score less.",
-)
+@_options.min_score
 @click.option(
     "--keep-entities", is_flag=True, help="Keep the input's entities, and run only the stages."
 )
-@click.option(
-    "--corrections",
-    metavar="FILE",
-    type=_options.path,
-    help="Terms to tag always or never, or recode.",
-)
+@_options.corrections
 @_options.settings
 @click.option("--resume", is_flag=True, help="Go on with a run that was stopped.")
 @click.option(

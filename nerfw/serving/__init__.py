@@ -1,0 +1,1 @@
+"""A model behind HTTP. `app` is the ASGI application, and `server` runs it."""

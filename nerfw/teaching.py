@@ -1,9 +1,10 @@
-"""Teaching: one model labels a sample of unlabelled text, for another to train on."""
+"""Teaching: a model or term lists label a sample of unlabelled text, for a tagger to train on."""
 
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from random import Random
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from nerfw.data import Document, in_groups
 from nerfw.errors import ConfigError, InputError
 from nerfw.model import Model
 from nerfw.pipeline import Pipeline
+from nerfw.plugin import Batch, Finder
 from nerfw.progress import log, progress
 
 _PASSAGE_TOKENS = 250
@@ -45,6 +47,25 @@ def taught_documents(
             advance(size)
     log.info("The teacher found %s entities.", f"{sum(len(doc.entities) for doc in taught):,}")
     return taught
+
+
+def listed_documents(
+    pipeline: Pipeline, gold: Batch, texts: Iterable[Document], tokens: int
+) -> Sequence[Document]:
+    """What the term lists make of at most about `tokens` of the texts."""
+    sample, _ = _sample(_passages(pipeline, texts), max(tokens, 1), Random(pipeline.seed))
+    notes = pipeline.batch(pipeline.privacy.scrambled(passage for passage, _ in sample))
+    finder: Finder[Any] = pipeline.part("terms")
+    documents = finder.partly_labelled(notes, gold, pipeline.used_vectors)
+    mentions = sum(len(document.entities) for document in documents)
+    if not (mentions or gold.entity_count):
+        raise InputError(
+            "The unlabelled text has none of the listed terms, so there is nothing to learn from "
+            "it. Check its language, or leave out --unlabelled."
+        )
+    message = "The tagger learns from %s mentions of listed terms, in a sample of %s tokens."
+    log.info(message, f"{mentions:,}", f"{len(notes):,}")
+    return documents
 
 
 def blend(gold: list[Document], taught: list[Document]) -> list[Document]:

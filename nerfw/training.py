@@ -23,7 +23,7 @@ from nerfw.progress import log
 from nerfw.recipes import configure
 from nerfw.registry import Registry
 from nerfw.representations.fitting import Unlabelled, fit_representations, texts_of
-from nerfw.teaching import blend, taught_documents
+from nerfw.teaching import blend, listed_documents, taught_documents
 
 
 def train(
@@ -45,6 +45,7 @@ def train(
 
     `reading` has the options of `nerfw.stream` for the paths among `unlabelled`. A `teacher`
     labels up to `teach_tokens` of that text, and the model learns from those labels too.
+    `terms` are term lists, each `[LABEL=]FILE`. With them, `documents` may be left out.
     """
     unlabelled = [unlabelled] if isinstance(unlabelled, str | PathLike) else list(unlabelled)
     listed = None if documents is None else _listed(documents, "training")
@@ -79,6 +80,16 @@ def train(
         teacher = None  # Its memory is free again.
         data = data._replace(train=pipeline.batch(blend(gold, scrambled(taught))))
     fit_representations(pipeline, unlabelled, **(reading or {}))
+    if (
+        finder
+        and unlabelled
+        and config.tagger
+        and data.train is batch
+        and finder.wants_notes(batch)
+    ):
+        texts = texts_of(pipeline, unlabelled, **(reading or {}))
+        partly_labelled = listed_documents(pipeline, batch, texts, teach_tokens)
+        data = data._replace(train=pipeline.batch([*gold, *partly_labelled]))
     if (vectors := pipeline.used_vectors) and len(data.train):
         layer = data.train.layer(vectors.layer)
         share = vectors.known(layer.values)[layer.ids].mean()
@@ -118,11 +129,17 @@ def conditions_of(documents: Sequence[Document]) -> set[str]:
 def _check_inputs(pipeline: Pipeline, gold: bool, unlabelled: bool, teacher: bool) -> None:
     if not (pipeline.config.tagger or pipeline.stages):
         raise ConfigError("This recipe has neither a tagger nor a stage. Name one.")
-    if pipeline.config.tagger and not gold:
-        raise ConfigError("The tagger learns from annotated documents. Give some.")
+    if pipeline.config.tagger and not (
+        gold or (pipeline.used_terms and unlabelled and not teacher)
+    ):
+        raise ConfigError(
+            "The tagger learns from annotated documents. Give some, or --terms and --unlabelled."
+        )
     if teacher and not unlabelled:
         raise ConfigError("A teacher needs text to label. Give some with --unlabelled.")
-    if unlabelled and not (teacher or pipeline.needs_text):
+    if unlabelled and not (
+        teacher or pipeline.needs_text or (pipeline.used_terms and pipeline.config.tagger)
+    ):
         raise ConfigError(
             "No part of this recipe learns from unlabelled text. Leave out --unlabelled, "
             "or choose features that use embeddings or clusters."

@@ -133,6 +133,11 @@ class WordFeatures(ValueFeatures[OptionsT]):
 class TokenFeatures(FeatureDeriver[OptionsT], ABC):
     """Features that depend on a token's context."""
 
+    @property
+    def emphasis(self) -> float:
+        """After training, the linear member multiplies these features' weights by this."""
+        return 1.0
+
     @abstractmethod
     def of_tokens(self, batch: Batch) -> Features:
         """One row per token."""

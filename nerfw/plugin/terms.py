@@ -10,10 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nerfw.data import Document
 from nerfw.native.arrays import Flags, Ints
 from nerfw.plugin.batch import Batch
+from nerfw.plugin.embeddings import Vectors
 from nerfw.plugin.part import OptionsT, Part, State
 
+LABELLED_BY_TERMS = "labelled_by_terms"
+"""A key in the metadata of a training document whose entities are a list's mentions."""
 _CHUNK = 50_000
 
 
@@ -111,3 +115,11 @@ class Finder(Part[OptionsT], ABC):
     @abstractmethod
     def find(self, batch: Batch) -> Mentions:
         """The mentions of listed names, in order and without overlaps. A batch is searched once."""
+
+    def wants_notes(self, gold: Batch) -> bool:
+        """Whether a tagger that has this gold would gain from `partly_labelled`."""
+        return False
+
+    def partly_labelled(self, notes: Batch, gold: Batch, vectors: Vectors | None) -> Sequence[Document]:
+        """Documents for the tagger to train on, made of plain notes. Mark them `predicted`."""
+        return []

@@ -114,3 +114,21 @@ def test_a_list_loses_its_forbidden_words_and_says_which_it_holds(listed, tagged
     assert tagged(model, "Allen: Crohn's disease, Sjögren syndrome") == ["Sjögren syndrome"]
     held = model.pipeline.parts["terms"].holds(["Crohn", "sjogren", "Allen"])
     assert held.tolist() == [False, True, False]
+
+
+def test_plain_notes_teach_what_the_list_lacks(listed):
+    names = [first + second + "mycin" for first in "bdfgklmnprstv" for second in ("a", "e", "io")]
+    frames = ["She was given {} daily.", "We started {} today.", "The {} dose was raised."]
+    notes = [
+        Document(
+            f"{name}{number}", f"{frame.format(name)} Her walking was normal.", annotated=False
+        )
+        for name in names
+        for number, frame in enumerate(frames)
+    ]
+    terms, settings = listed(*names[::2], label="Drug"), ONLY_TERMS | {"embeddings.dim": 8}
+    model = nerfw.train(language="en", terms=terms, unlabelled=notes, settings=settings)
+    text = "She was given zomycin daily. Her walking was normal. Then bamycin"
+    assert labelled(model, text) == [("zomycin", "Drug"), ("bamycin", "Drug")]
+    with pytest.raises(nerfw.NerfwError, match="none of the listed terms"):
+        nerfw.train(language="en", terms=listed("gout"), unlabelled=notes, settings=settings)

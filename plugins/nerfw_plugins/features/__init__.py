@@ -76,8 +76,10 @@ class GazetteerOptions(Options):
 
 
 class ListedOptions(Options):
-    scale: PositiveFloat = 3.0
+    scale: PositiveFloat = 8.0
     """Each feature's amount. The larger it is, the fewer annotations make the model rely on it."""
+    emphasis: PositiveFloat = 1.0
+    """Multiplies the learned weights, to make up for members that don't read this feature."""
 
 
 _FEATURES: list[tuple[str, str, str, type[Options]]] = [

@@ -18,6 +18,7 @@ from nerfw.plugin import (
     TokenFeatures,
     progress,
 )
+from nerfw.plugin.terms import LABELLED_BY_TERMS
 from nerfw.terms.files import TermFile
 from nerfw.terms.matcher import Matcher, Matches, token_hashes
 from nerfw.terms.reading import permitted_chunks, terms_of
@@ -77,7 +78,8 @@ class Gazetteer(TokenFeatures[GazetteerOptions]):
 
 
 class ListedTerms(TokenFeatures[ListedOptions]):
-    """The same for the mentions of the pipeline's term lists, by label and by likeness."""
+    """The same for the mentions of the pipeline's term lists. A mention has several classes: its
+    label, alone and with its likeness, its concept's head word, and that word's ending."""
 
     def __init__(self, options: ListedOptions, context: Context) -> None:
         super().__init__(options, context)
@@ -85,14 +87,35 @@ class ListedTerms(TokenFeatures[ListedOptions]):
             raise ConfigError("The feature 'terms' needs a term list. Give one with --terms.")
         self._finder = context.terms
 
+    @property
+    def emphasis(self) -> float:
+        return self.options.emphasis
+
     def of_tokens(self, batch: Batch) -> Features:
-        starts, ends, names, likenesses = self._finder.find(batch)
+        # Where the mentions are the labels, this feature would leave the others nothing to learn.
+        shown = np.array([LABELLED_BY_TERMS not in note.meta for note in batch.documents], bool)
+        found = self._finder.find(batch)
+        starts, ends, names, likenesses = found.only(shown[batch.document_ids[found.starts]])
         labels = hashes_of(self._finder.labels)[self._finder.list.name_labels[names]]
-        doubtful = pair_hashes(labels, (likenesses == Likeness.DOUBTFUL).astype(np.uint64))
-        classes = np.append(doubtful, pair_hashes(doubtful, likenesses.astype(np.uint64)))
-        twice = Matches(np.tile(starts, 2), np.tile(ends, 2), np.tile(names, 2))
-        features = _match_features(twice, classes, len(batch))
+        labels = pair_hashes(labels, (likenesses == Likeness.DOUBTFUL).astype(np.uint64))
+        distinct, numbers = np.unique(names, return_inverse=True)
+        heads = list(map(self._head, distinct.tolist()))
+        details = (
+            likenesses.astype(np.uint64),
+            hashes_of(heads)[numbers],
+            hashes_of([f"…{head[-3:]}" for head in heads])[numbers],
+        )
+        classes = np.concatenate([labels, *(pair_hashes(labels, detail) for detail in details)])
+        matches = Matches(*(np.tile(column, len(details) + 1) for column in (starts, ends, names)))
+        features = _match_features(matches, classes, len(batch))
         return Features(features.indptr, features.hashes, features.data * self.options.scale)
+
+    def _head(self, name: int) -> str:
+        """The last word of the concept's preferred name, before any comma."""
+        terms = self._finder.list
+        concept = terms.name_concepts[name]
+        preferred = terms.names[terms.preferred[concept] if concept >= 0 else name]
+        return preferred.partition(", ")[0].rpartition(" ")[2].lower()
 
 
 def _match_features(matches: Matches, classes: Hashes, token_count: int) -> Features:

@@ -6,12 +6,6 @@ from nerfw.plugin import Component, Options, hookimpl
 from nerfw.terms.files import Correction, FinderOptions
 
 
-class TermStageOptions(Options):
-    min_precision: float | None = Field(None, ge=0, le=1)
-    """How often a list must agree with the gold for its terms to be tagged where the tagger finds
-    nothing. By default it rises from 0.5 to 0.93 as the gold grows."""
-
-
 class CorrectionOptions(Options):
     rows: list[Correction] = Field(default_factory=list)
     """`tag --corrections FILE` fills these in."""
@@ -30,7 +24,6 @@ def nerfw_stages() -> list[Component]:
             "terms",
             "Tags the listed terms that the tagger, if there is one, has not",
             f"{__name__}.stage:TermStage",
-            TermStageOptions,
         ),
         Component(
             "corrections",

@@ -1,34 +1,35 @@
 """Holds the lists, and settles what their labels are called in the gold."""
 
-import re
 from collections import Counter
-from collections.abc import Sequence
 from functools import cached_property
 from itertools import compress
 from weakref import WeakKeyDictionary
 
-import numpy as np
-
 from nerfw.plugin import (
     Batch,
     Context,
+    Document,
     Finder,
-    Flags,
-    Likeness,
     Mentions,
     State,
     TermList,
-    fold,
+    Vectors,
     log,
 )
 from nerfw.plugin.part import prefixed, under
 from nerfw.terms.files import FinderOptions
 from nerfw.terms.reading import default_label, read_terms
-from nerfw_plugins.terms.gold import Spans, judged, overlap
+from nerfw_plugins.terms.gold import Spans, judged, overlap, recall, sure
 from nerfw_plugins.terms.index import build_index
+from nerfw_plugins.terms.partial import partly_labelled
 from nerfw_plugins.terms.search import Search
 
 _FEWEST_SHARED = 3
+_ENOUGH_GOLD = 150
+"""Entities."""
+_WEIGHT_BESIDE_GOLD = 0.1
+_MOST_LABELS = 10
+"""A tagger learns the commonest labels from plain notes. The stage tags all."""
 
 
 class ListFinder(Finder[FinderOptions]):
@@ -37,6 +38,8 @@ class ListFinder(Finder[FinderOptions]):
     def __init__(self, options: FinderOptions, context: Context) -> None:
         super().__init__(options, context)
         self._found: WeakKeyDictionary[Batch, Mentions] = WeakKeyDictionary()
+        self._mixed: set[str] = set()
+        """Labels under which a list has what the gold divides among several."""
 
     def fit(self, gold: Batch) -> None:
         language = self.context.language
@@ -51,6 +54,22 @@ class ListFinder(Finder[FinderOptions]):
             found = self._found[batch] = self._search.find(batch)
         return found
 
+    def wants_notes(self, gold: Batch) -> bool:
+        """Lists mislead a tagger if they lack most of its entities, or if it has gold enough."""
+        unmixed = {*self.labels} & {*(gold.labels or self.labels)} - self._mixed
+        helps = gold.entity_count < _ENOUGH_GOLD and recall(sure(self.find(gold)), gold) >= 0.5
+        return helps and bool(unmixed)
+
+    def partly_labelled(self, notes: Batch, gold: Batch, vectors: Vectors | None) -> list[Document]:
+        found, wanted = self.find(notes), {*(gold.labels or self.labels)} - self._mixed
+        labels = [self.labels[number] for number in self.list.name_labels[found.names].tolist()]
+        taught = dict(Counter(filter(wanted.__contains__, labels)).most_common(_MOST_LABELS))
+        labels = [label if label in taught else "" for label in labels]
+        documents = partly_labelled(notes, found, labels, vectors, self.context.seed)
+        if not gold.entity_count:
+            return documents
+        return [document.with_fields(weight=_WEIGHT_BESIDE_GOLD) for document in documents]
+
     def state(self) -> State:
         lists, index = prefixed("list.", self.list.state()), prefixed("index.", self._index)
         return {"labels": self.labels, **lists, **index}
@@ -58,14 +77,6 @@ class ListFinder(Finder[FinderOptions]):
     def restore(self, state: State) -> None:
         self.list, self.labels = TermList.from_state(under("list.", state)), state["labels"]
         self._index = under("index.", state)
-
-    def holds(self, words: Sequence[str]) -> Flags:
-        wanted, listed = set(map(fold, words)), set[str]()
-        for names in self.list.names.chunks():
-            listed |= wanted.intersection(
-                [*map(fold, names), *re.findall(r"\w+", fold(" ".join(names)))]
-            )
-        return np.array([fold(word) in listed for word in words], bool)
 
     @cached_property
     def _search(self) -> Search:
@@ -80,11 +91,8 @@ class ListFinder(Finder[FinderOptions]):
         label = self.list.labels[number]
         if not gold.entity_count or label in gold.labels:
             return label
-        found = judged(self.find(gold), None, gold)
-        found = found.only(
-            (self.list.name_labels[found.names] == number) & (found.likenesses != Likeness.DOUBTFUL)
-        )
-        entities = Spans.of(gold, [document.entities for document in gold.documents])
+        found, entities = judged(sure(self.find(gold)), None, gold), Spans.of_gold(gold)
+        found = found.only(self.list.name_labels[found.names] == number)
         shared = Counter(compress(entities.labels, overlap(entities, found, gold)))
         if shared.total() < _FEWEST_SHARED or overlap(found, entities, gold).mean() < 0.5:
             return label
@@ -94,6 +102,8 @@ class ListFinder(Finder[FinderOptions]):
         )
         if not unnamed and count < 0.5 * entities.labels.count(commonest):
             return label
+        if count < 0.8 * shared.total():
+            self._mixed.add(commonest)
         log.warning(
             "The terms listed as %s are %s in the gold, and are tagged so.", label, commonest
         )

@@ -6,8 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from nerfw.native.arrays import Flags, Ints, ranges
-from nerfw.plugin import Batch, Entity, Mentions
+from nerfw.plugin import Batch, Entity, Likeness, Mentions
 from nerfw_plugins.terms.words import sums
+
+PRIOR_MENTIONS = 10
+"""How many mentions a guess about a list weighs."""
+_PRIOR_RECALL = 0.7
 
 
 class Spans(NamedTuple):
@@ -32,13 +36,32 @@ class Spans(NamedTuple):
             [label for _, _, label in fragments],
         )
 
+    @classmethod
+    def of_gold(cls, batch: Batch) -> "Spans":
+        return cls.of(batch, [document.entities for document in batch.documents])
+
+
+def sure(found: Mentions) -> Mentions:
+    return found.only(found.likenesses != Likeness.DOUBTFUL)
+
+
+def covered(spans: Spans | Mentions, batch: Batch) -> Flags:
+    """Whether each token is in one of the spans."""
+    inside = np.zeros(len(batch), bool)
+    inside[ranges(spans.starts, np.maximum(spans.ends - spans.starts, 0))] = True
+    return inside
+
 
 def overlap(spans: Spans | Mentions, others: Spans | Mentions, batch: Batch) -> Flags:
     """Whether each span shares a token with one of the others."""
-    covered = np.zeros(len(batch), bool)
-    covered[ranges(others.starts, np.maximum(others.ends - others.starts, 0))] = True
-    shared: Flags = sums(covered, spans.starts, spans.ends) > 0
+    shared: Flags = sums(covered(others, batch), spans.starts, spans.ends) > 0
     return shared
+
+
+def recall(found: Mentions, gold: Batch) -> float:
+    """The share of the gold entities that a mention overlaps. With little gold, it is a guess."""
+    reached = overlap(Spans.of_gold(gold), found, gold)
+    return float(reached.sum() + _PRIOR_RECALL * PRIOR_MENTIONS) / (len(reached) + PRIOR_MENTIONS)
 
 
 def judged(mentions: Mentions, label: str | None, batch: Batch) -> Mentions:

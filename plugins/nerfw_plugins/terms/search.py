@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from nerfw.native.arrays import Flags, Ints, bounds_of, ranges
+from nerfw.native.arrays import Flags, Ints
 from nerfw.native.hashing import HashTable, namespaced, pair_hashes
 from nerfw.plugin import Batch, Language, Likeness, Mentions, State, TermList
 from nerfw.plugin.part import under
-from nerfw.terms.abbreviations import definitions
-from nerfw.terms.matcher import Matcher, Matches, token_hashes, without_overlaps
+from nerfw.terms.matcher import Matcher, Matches, without_overlaps
 from nerfw_plugins.terms.index import ACRONYM, AMBIGUOUS, LARGE_LIST, LOOK_ALIKE, SHORTENED
+from nerfw_plugins.terms.short_forms import short_forms
 from nerfw_plugins.terms.words import (
     CAPITAL,
     FUNCTION,
@@ -22,9 +22,6 @@ from nerfw_plugins.terms.words import (
     Words,
     sums,
 )
-
-_LONGEST_SHORT_FORM = 5
-"""In tokens, as in "25-OH-D"."""
 
 
 class Search:
@@ -97,20 +94,13 @@ class Search:
 
     def _with_abbreviations(self, batch: Batch, found: Mentions) -> Mentions:
         """What a note defines an abbreviation as overrules what the list says of it."""
-        if not (defined := definitions(batch)):
+        if (uses := short_forms(batch)) is None:
             return found
-        short_forms = np.array(
-            [_short_form(batch, bracket, short) for short, _, bracket in defined]
-        )
-        lengths = short_forms[:, 1] - short_forms[:, 0]
-        in_note = pair_hashes(token_hashes(batch, "word"), _unsigned(batch.document_ids))
-        matcher = Matcher.of_hashes(in_note[ranges(short_forms[:, 0], lengths)], bounds_of(lengths))
-        uses = matcher.find(in_note, batch.sentence_bounds)
         # A long form is the mention that ends at the bracket.
         sure = found.only(found.likenesses != Likeness.DOUBTFUL)
         name_ending_at = np.full(len(batch) + 1, -1)
         name_ending_at[sure.ends] = sure.names
-        names = name_ending_at[[bracket for _, _, bracket in defined]][uses.phrases]
+        names = name_ending_at[uses.phrases]
         use_ending_at = np.full(len(batch) + 1, -1)
         use_ending_at[uses.ends] = uses.starts
         characters = batch.ends[found.ends - 1] - batch.starts[found.starts]
@@ -134,20 +124,6 @@ def _splits_a_code(batch: Batch, words: Words, starts: Ints, ends: Ints) -> Flag
     short = (words.letters <= 3) & (words.traits & (SMALL | CAPITAL) > 0) | (words.letters == 0)
     split: Flags = (glued[starts] & short[starts]) | (glued[ends] & short[ends - 1])
     return split
-
-
-def _short_form(batch: Batch, bracket: int, short: int) -> tuple[int, int]:
-    """The tokens of a whole abbreviation, such as "5-FU" or "CCl4"."""
-    layer, end = batch.layer("word"), short + 1
-    stop = min(
-        batch.sentence_bounds[batch.sentence_ids[short] + 1], bracket + 1 + _LONGEST_SHORT_FORM
-    )
-    for token in range(short + 1, stop):
-        word = layer.values[layer.ids[token]]
-        if batch.starts[token] > batch.ends[token - 1] or not (word.isalnum() or word == "-"):
-            break
-        end = end if word == "-" else token + 1
-    return bracket + 1, end
 
 
 def _best(found: Mentions) -> Mentions:

@@ -1,30 +1,48 @@
-"""The term tagger. Alone it tags every sure mention; after a tagger, those that it left out."""
+"""The term tagger. Alone it tags every sure mention. After a tagger, it settles where they differ.
+
+A tagger that has had little gold knows less than the lists do. With n gold entities:
+
+    a list is trusted if its precision on the gold is at least     0.9 · n² / (n² + 120²)
+    an entity that differs from a trusted mention must score       1.2 · d,  d = 500 / (n + 500)
+    an entity that is no mention must score                        min(the lists' recall, 0.7) · d
+"""
 
 from collections.abc import Sequence
+from itertools import islice
 from operator import attrgetter
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from nerfw.native.arrays import Flags
-from nerfw.plugin import Batch, ConfigError, Context, Entity, Likeness, Mentions, Stage, State
+from nerfw.plugin import (
+    Batch,
+    ConfigError,
+    Context,
+    Entity,
+    Flags,
+    Ints,
+    Mentions,
+    Options,
+    Stage,
+    State,
+)
 from nerfw.plugin.part import TrainingData
-from nerfw_plugins.terms import TermStageOptions
-from nerfw_plugins.terms.gold import Spans, judged, overlap
+from nerfw_plugins.terms.gold import PRIOR_MENTIONS, Spans, judged, overlap, recall, sure
 
-_PRIOR_MENTIONS = 10
-"""A list starts with this many agreements."""
-_LEAST_PRECISION, _MOST_PRECISION, _HALFWAY_ENTITIES = 0.5, 0.93, 500
+Entities = Sequence[Sequence[Entity]]
+
+_MOST_PRECISION, _MOST_TO_DIFFER, _MOST_TO_ADD = 0.9, 1.2, 0.7
+_LONGEST_ACRONYM = 5
+_HALF_PRECISION_AT, _HALF_DOUBT_AT = 120, 500
+"""In gold entities."""
 
 
-class TermStage(Stage[TermStageOptions]):
-    """The gold can refute a name, or a whole list, whose terms are then left to the tagger."""
+class TermStage(Stage[Options]):
+    """The gold can refute a name, or a whole list, whose mentions are then left to the tagger."""
 
     adds_entities = True
     helps_tagger = True
 
-    def __init__(self, options: TermStageOptions, context: Context) -> None:
+    def __init__(self, options: Options, context: Context) -> None:
         super().__init__(options, context)
         if context.terms is None:
             raise ConfigError("The stage 'terms' needs a term list. Give one with --terms.")
@@ -34,77 +52,94 @@ class TermStage(Stage[TermStageOptions]):
         self.fit(data.gold, data.dev)  # Masked words would hide where a list is wrong.
 
     def fit(self, train: Batch, dev: Batch | None) -> None:
-        terms, sure = self._finder.list, self._sure(train)
-        entities = Spans.of(train, [document.entities for document in train.documents])
-        hits, misses = (np.zeros(len(terms.names), np.int32) for _ in range(2))
-        for label in train.labels:
-            found = judged(
-                sure.only(self._labels[terms.name_labels[sure.names]] == label), label, train
-            )
-            agreed = overlap(found, entities, train)
-            for counts, part in (hits, found.only(agreed)), (misses, found.only(~agreed)):
-                # A name counts once in a note.
-                in_notes = np.unique([part.names, train.document_ids[part.starts]], axis=1)
-                np.add.at(counts, in_notes[0], 1)
-        agreeing, refuting = (
-            np.add.reduceat(counts, terms.list_bounds[:-1]) for counts in (hits, misses)
-        )
-        precision = (agreeing + _PRIOR_MENTIONS) / (agreeing + refuting + _PRIOR_MENTIONS)
+        terms, found, size = self._finder.list, sure(self._finder.find(train)), train.entity_count
+        entities, gold_labels = Spans.of_gold(train), train.labels
+        hits, misses = np.zeros((2, len(terms.names)), np.int32)
+        for number, label in enumerate(self._finder.labels):
+            if label in gold_labels:
+                mentions = judged(
+                    found.only(terms.name_labels[found.names] == number), label, train
+                )
+                agreed = overlap(mentions, entities, train)
+                np.add.at(hits, _once_a_note(mentions.only(agreed), train), 1)
+                np.add.at(misses, _once_a_note(mentions.only(~agreed), train), 1)
+        agreeing, refuting = np.add.reduceat([hits, misses], terms.list_bounds[:-1], axis=1)
+        precisions = 1 - refuting / (agreeing + refuting + PRIOR_MENTIONS)
+        several_notes = misses >= self.context.privacy.min_notes
+        needed = _MOST_PRECISION * size**2 / (size**2 + _HALF_PRECISION_AT**2)
+        doubt = _HALF_DOUBT_AT / (size + _HALF_DOUBT_AT)
         self.restore(
             {
-                "gold_labels": train.labels,
-                "trusted": precision >= self._min_precision(train.entity_count),
-                "refuted": np.flatnonzero(
-                    (misses > hits) & (misses >= self.context.privacy.min_notes)
-                ),
+                "gold_labels": gold_labels,
+                "trusted": precisions >= needed,
+                "refuted": np.flatnonzero((misses > hits) & several_notes),
+                "to_differ": _MOST_TO_DIFFER * doubt,
+                "to_add": doubt * min(recall(found, train), _MOST_TO_ADD),
             }
         )
 
-    def apply(
-        self, batch: Batch, entities: Sequence[Sequence[Entity]]
-    ) -> Sequence[Sequence[Entity]]:
-        terms, found = self._finder.list, self._sure(batch)
-        if self._state["gold_labels"]:
-            found = found.only(
-                ~self._learned[terms.name_labels[found.names]]
-                | self._missed(batch, found, entities)
-            )
-        notes = batch.document_ids[found.starts].tolist()
-        labels = self._labels[terms.name_labels[found.names]].tolist()
-        starts, ends = batch.starts[found.starts].tolist(), batch.ends[found.ends - 1].tolist()
-        added: list[list[Entity]] = [[] for _ in entities]
-        for note, label, start, end in zip(notes, labels, starts, ends, strict=True):
-            text = batch.documents[note].text[start:end]
-            added[note].append(Entity(label, ((start, end),), None, {}, text))
+    def apply(self, batch: Batch, entities: Entities) -> Entities:
+        found = sure(self._finder.find(batch))
+        if not (self._state["gold_labels"] or any(entities)):
+            return self._entities(batch, found)
+        learned = self._learned[self._finder.list.name_labels[found.names]]
+        believed = found.only(learned & self._believed(found.names))
+        kept = self._convincing(batch, entities, found, believed)
+        missed = believed.only(~overlap(believed, Spans.of(batch, kept), batch))
+        # A label that the gold lacks is tagged wherever its terms stand.
+        added = self._entities(batch, missed), self._entities(batch, found.only(~learned))
         return [
-            sorted({*given, *new}, key=attrgetter("key")) if given and new else given or new
-            for given, new in zip(entities, added, strict=True)
+            sorted([*given, *new, *other], key=attrgetter("key"))
+            for given, new, other in zip(kept, *added, strict=True)
         ]
 
     def state(self) -> State:
         return self._state
 
     def restore(self, state: State) -> None:
-        self._state = state
-        self._learned = np.isin(self._labels, state["gold_labels"])
+        labels = self._finder.labels
+        self._state, self._learned = state, np.isin(labels, state["gold_labels"] or labels)
 
-    @property
-    def _labels(self) -> NDArray[Any]:
-        return np.array(self._finder.labels, object)
+    def _believed(self, names: Ints) -> Flags:
+        lists = np.searchsorted(self._finder.list.list_bounds, names, "right") - 1
+        believed: Flags = self._state["trusted"][lists] & ~np.isin(names, self._state["refuted"])
+        return believed
 
-    def _sure(self, batch: Batch) -> Mentions:
-        found = self._finder.find(batch)
-        return found.only(found.likenesses != Likeness.DOUBTFUL)
+    def _convincing(
+        self, batch: Batch, entities: Entities, found: Mentions, believed: Mentions
+    ) -> Entities:
+        """The tagger's entities that are mentions, or that score enough to go against the lists."""
+        disputed = iter(overlap(Spans.of(batch, entities), believed, batch).tolist())
+        kept = []
+        for given, mentions in zip(entities, self._entities(batch, found), strict=True):
+            keys, convincing = {mention.key for mention in mentions}, []
+            for entity in given:
+                differs = sum(islice(disputed, len(entity.fragments)))
+                needed = self._state["to_differ"] if differs else self._to_add(entity)
+                if entity.score is None or entity.score >= needed or entity.key in keys:
+                    convincing.append(entity)
+            kept.append(convincing)
+        return kept
 
-    def _missed(self, batch: Batch, found: Mentions, entities: Sequence[Sequence[Entity]]) -> Flags:
-        lists = np.searchsorted(self._finder.list.list_bounds, found.names, "right") - 1
-        believed = self._state["trusted"][lists] & ~np.isin(found.names, self._state["refuted"])
-        missed: Flags = believed & ~overlap(found, Spans.of(batch, entities), batch)
-        return missed
+    def _to_add(self, entity: Entity) -> float:
+        """An acronym's letters say nothing of what it names, so it needs as much as differing."""
+        score: float = self._state["to_add"] if entity.label in self._finder.labels else 0
+        acronym = len(entity.text) <= _LONGEST_ACRONYM and not entity.text[1:].islower()
+        return score * _MOST_TO_DIFFER / _MOST_TO_ADD if acronym else score
 
-    def _min_precision(self, entity_count: int) -> float:
-        """The more gold a tagger has had, the likelier it is right to leave a mention out."""
-        if self.options.min_precision is not None:
-            return self.options.min_precision
-        experience = entity_count / (entity_count + _HALFWAY_ENTITIES)
-        return _LEAST_PRECISION + (_MOST_PRECISION - _LEAST_PRECISION) * experience
+    def _entities(self, batch: Batch, found: Mentions) -> Entities:
+        notes = batch.document_ids[found.starts].tolist()
+        numbers = self._finder.list.name_labels[found.names].tolist()
+        starts, ends = batch.starts[found.starts].tolist(), batch.ends[found.ends - 1].tolist()
+        labels, texts = self._finder.labels, [document.text for document in batch.documents]
+        entities: list[list[Entity]] = [[] for _ in texts]
+        for note, number, start, end in zip(notes, numbers, starts, ends, strict=True):
+            text = texts[note][start:end]
+            entities[note].append(Entity(labels[number], ((start, end),), None, {}, text))
+        return entities
+
+
+def _once_a_note(found: Mentions, batch: Batch) -> Ints:
+    """The mentions' names, each once for a note that has it."""
+    names: Ints = np.unique([found.names, batch.document_ids[found.starts]], axis=1)[0]
+    return names

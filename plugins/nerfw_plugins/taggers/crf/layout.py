@@ -64,10 +64,13 @@ class Layout:
                 self._of_tokens[number] = deriver
         self.layers = [LayerRows(name, group, _window(group)) for name, group in by_layer.items()]
 
-    def of_tokens(self, batch: Batch) -> Iterator[Derived]:
+    def of_tokens(self, batch: Batch, *, emphasized: bool = False) -> Iterator[Derived]:
         """Features with a row for each token, and one slice."""
         for number, deriver in self._of_tokens.items():
-            yield Derived(_checked(deriver.of_tokens(batch), len(batch), number, deriver), 0, [0])
+            features = _checked(deriver.of_tokens(batch), len(batch), number, deriver)
+            if emphasized and deriver.emphasis != 1:
+                features = replace(features, data=features.data * np.float32(deriver.emphasis))
+            yield Derived(features, 0, [0])
 
     def permitted(self, hashes: Hashes, batch: Batch) -> Flags:
         """Which of these features a model that is trained on the batch may keep."""

@@ -81,7 +81,7 @@ class LinearMember(Member[LinearOptions]):
         with self._caches.borrowed() as cache:
             indices = cache.indices(batch, self._slices)
             tokens_forward(indices, self._tags, cache.table, self._bias, emissions.ravel())
-        for derived in self._layout.of_tokens(batch):
+        for derived in self._layout.of_tokens(batch, emphasized=True):
             self._add(derived, emissions.ravel(), self._tags)
         return Scores(emissions, self._transitions)
 

@@ -57,6 +57,8 @@ def train(
         raise ConfigError("Give either a config or the choices that make one, not both.")
     pipeline = Pipeline(config, registry=registry, jobs=jobs, cache=cache)
     pipeline.check()
+    for part in pipeline.parts.values():
+        part.check_training()
     gold = [] if listed is None else annotated_documents(listed, "training")
     _check_inputs(pipeline, bool(gold), bool(unlabelled), bool(teacher))
     _warn_of_unused(pipeline, choices, bool(unlabelled))

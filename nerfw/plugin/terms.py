@@ -120,6 +120,8 @@ class Finder(Part[OptionsT], ABC):
         """Whether a tagger that has this gold would gain from `partly_labelled`."""
         return False
 
-    def partly_labelled(self, notes: Batch, gold: Batch, vectors: Vectors | None) -> Sequence[Document]:
+    def partly_labelled(
+        self, notes: Batch, gold: Batch, vectors: Vectors | None
+    ) -> Sequence[Document]:
         """Documents for the tagger to train on, made of plain notes. Mark them `predicted`."""
         return []

@@ -164,6 +164,6 @@ if __name__ == "__main__":
     parser.add_argument("part", choices=["rules", "learned", "few", "speed"])
     parser.add_argument("--split", choices=["dev", "test"], default="dev")
     parser.add_argument("--peer", help="the Python of an environment with medspacy")
-    parser.add_argument("--share", type=float, default=0.75, help="of the clinical text, for speed")
+    parser.add_argument("--share", type=float, default=1.0, help="of the clinical text, for speed")
     arguments = parser.parse_args()
     globals()[arguments.part](arguments)

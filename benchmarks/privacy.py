@@ -42,21 +42,28 @@ def train(*arguments, **keywords):
 @corpora
 @cache
 @click.option("--unlabelled", is_flag=True, help="Add the language's clinical text.")
-@click.option("--seed", "seeds", multiple=True, default=[0])
+@click.option("--folds", default=0, help="Cross-validate over train and dev, for a small corpus.")
 @click.pass_obj
-def cost(data, names, cache, unlabelled, seeds):
+def cost(data, names, cache, unlabelled, folds):
     """Strict dev F1 with the rule off and on."""
     changes = []
     for name in names or CORPORA:
         language, gold, dev = CORPORA[name][:2], read(data, name, "train"), read(data, name, "dev")
         texts = [data / language / "unlabelled/clinical"] if unlabelled else []
-        scores = dict.fromkeys(RULES, 0)
+        both = gold + dev
+        splits = [
+            ([note for n, note in enumerate(both) if n % folds != fold], both[fold::folds])
+            for fold in range(folds)
+        ] or [(gold, dev)]
+        scores = {}
         for rule, settings in RULES.items():
-            shared_table = {"embeddings.seed": 0} if unlabelled else {}
-            for seed in seeds:
-                options = {"unlabelled": texts, "cache": cache, "seed": seed}
-                model, _ = train(gold, language, settings=settings | shared_table, **options)
-                scores[rule] += 100 * nerfw.evaluate(model, dev).f1 / len(seeds)
+            options = {"unlabelled": texts, "cache": cache}
+            options["settings"] = settings | ({"embeddings.seed": 0} if unlabelled else {})
+            scored, found = [], []
+            for seed, (fitted, held_out) in enumerate(splits):
+                scored += held_out
+                found += train(fitted, language, seed=seed, **options)[0].tag_many(held_out)
+            scores[rule] = 100 * nerfw.score(scored, found).f1
         changes.append(scores["on"] - scores["off"])
         print(
             f"| {name} | {scores['off']:.2f} | {scores['on']:.2f} | {changes[-1]:+.2f} |",

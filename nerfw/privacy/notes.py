@@ -19,7 +19,7 @@ _LONGEST_NOTE = 80_000
 """In characters. A longer document is taken for many notes in a row."""
 _WHOLE_LINE = 200
 """A line of this many characters may be a note, so its copies count once."""
-_SHORTEST_SPAN, _LONGEST_SPAN = 1000, 4000
+_SHORTEST_SPAN, _LONGEST_SPAN = 800, 4000
 """How many tokens in a row may be one note. Between these, it is a tenth of the text."""
 _UNKNOWN = 0
 _BOUNDED, _UNBOUNDED, _COPY = range(3)

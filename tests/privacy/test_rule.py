@@ -55,7 +55,7 @@ def test_only_gold_entities_permit_a_word(pipeline):
 
 @pytest.mark.parametrize("before", range(0, 1000, 150))
 def test_a_stretch_of_plain_text_is_one_note_wherever_it_starts(pipeline, before):
-    stretch = f"Vexlund {filler(48)}" * 20
+    stretch = f"Vexlund {filler(39)}" * 20
     text = filler(before) + stretch + f"{filler(1200)} gout " * 3
     assert permitted(pipeline, [Document("all", text)]) == {"no", "change", ".", "gout"}
 

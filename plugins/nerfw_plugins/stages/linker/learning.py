@@ -64,7 +64,8 @@ def learn(finder: Finder[Any] | None, gold: Batch, read: PhraseReader, seed: int
         for forms in (written, expanded_forms(gold, entities, written))
     )
     # Another note may use an abbreviation without defining it, so both forms are names.
-    named = [example for example in dict.fromkeys([*expanded, *short]) if example.concept >= 0]
+    # Sorted, or the saved order would show which diagnoses one patient has.
+    named = sorted({example for example in (*expanded, *short) if example.concept >= 0})
     state, only_documents = _index_of(finder, named, read, len(concepts.labels))
 
     random = np.random.default_rng(seed)

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from os import PathLike
 from typing import Any
 
+from nerfw.combining import Inputs, combine
 from nerfw.config import Config
 from nerfw.data import Document, PathName
 from nerfw.errors import ConfigError, InputError
@@ -27,9 +28,10 @@ from nerfw.teaching import blend, listed_documents, taught_documents
 
 
 def train(
-    documents: Iterable[Document] | None = None,
+    documents: Inputs | None = None,
     language: PathName | None = None,
     *,
+    weights: Sequence[float] | None = None,
     dev: Iterable[Document] | None = None,
     unlabelled: PathName | Unlabelled = (),
     teacher: Model | PathName | None = None,
@@ -43,12 +45,15 @@ def train(
 ) -> Model:
     """Train a model from a `config`, or from the language and other arguments of `configure`.
 
+    `documents` may be several inputs, in a list or by name. Each then annotates only the labels
+    that it has, and counts by its entry in `weights`: by default, more if it is small.
+
     `reading` has the options of `nerfw.stream` for the paths among `unlabelled`. A `teacher`
     labels up to `teach_tokens` of that text, and the model learns from those labels too.
     `terms` are term lists, each `[LABEL=]FILE`. With them, `documents` may be left out.
     """
     unlabelled = [unlabelled] if isinstance(unlabelled, str | PathLike) else list(unlabelled)
-    listed = None if documents is None else _listed(documents, "training")
+    listed = None if documents is None else combine(documents, weights)
     if config is None:
         config = configure_for(
             listed or [], language, bool(unlabelled), registry=registry, **choices

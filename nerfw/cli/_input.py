@@ -1,7 +1,8 @@
 """Options of the commands that read or write documents."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 import click
@@ -11,6 +12,15 @@ Command = Callable[..., Any]
 # Arguments of the Python API that no text on a command line can stand for.
 _RESERVED = {"path", "documents", "registry", "on_error", "inputs", "annotations", "pieces", "root"}
 _SWITCHES = {"tolerate_slips", "skip_unwritable", "reviewed", "join_rows", "numbered_ids", "text"}
+
+
+def by_name(paths: Sequence[Path], reading: dict[str, Any]) -> dict[str, Any]:
+    """A stream of documents for each path."""
+    from nerfw import stream
+
+    if len(set(paths)) < len(paths):
+        raise click.UsageError("An input is named twice. Name each once.")
+    return {str(path): stream(path, **reading) for path in paths}
 
 
 def _pairs(context: click.Context, parameter: click.Parameter, given: list[str]) -> dict[str, Any]:

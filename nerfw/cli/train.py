@@ -6,10 +6,20 @@ import click
 from nerfw.cli import _input, _options
 
 
+def _numbers(context: click.Context, option: click.Parameter, given: str | None) -> Any:
+    return given and [click.FLOAT(number) for number in given.split(",")] or None
+
+
 @click.command()
-@click.argument("data", metavar="[TRAIN]", required=False, type=_options.path)
+@click.argument("data", metavar="[TRAIN]...", nargs=-1, type=_options.path)
 @click.option("--lang", "language", metavar="L", help="A language's code, or a pack's file.")
 @click.option("-o", "--output", metavar="MODEL", type=_options.path, help="The model's folder.")
+@click.option(
+    "--weights",
+    metavar="N,N",
+    callback=_numbers,
+    help="How much each TRAIN counts.  [default: a small one more]",
+)
 @click.option("--dev", metavar="DEV", type=_options.path, help="Data to stop early and report on.")
 @click.option("--recipe", metavar="NAME|FILE", help="A shipped recipe, or a TOML file.")
 @click.option(
@@ -43,7 +53,7 @@ from nerfw.cli import _input, _options
 @_options.seed
 @_input.options
 def command(
-    data: Path | None,
+    data: tuple[Path, ...],
     output: Path | None,
     dry_run: bool,
     dev: Path | None,
@@ -52,7 +62,10 @@ def command(
     reading: dict[str, Any],
     **choices: Any,
 ) -> None:
-    """Train a model on annotated documents, term lists or both."""
+    """Train a model on annotated documents, term lists or both.
+
+    Each TRAIN may have its own format, and annotates only the labels that it has.
+    """
     import nerfw
     from nerfw.folder import check_target
     from nerfw.progress import log
@@ -68,7 +81,7 @@ def command(
     if output is None:
         raise click.UsageError("Name the model's folder with -o.")
     check_target(output)
-    documents = None if data is None else nerfw.stream(data, **reading)
+    documents = _input.by_name(data, reading) or None
     held_out = None if dev is None else nerfw.read(dev, **reading)
     model = nerfw.train(
         documents,
@@ -83,15 +96,16 @@ def command(
     return None
 
 
-def _print_recipe(data: Path | None, reading: dict[str, Any], choices: dict[str, Any]) -> None:
-    import nerfw
+def _print_recipe(data: tuple[Path, ...], reading: dict[str, Any], choices: dict[str, Any]) -> None:
+    from nerfw.combining import combine
     from nerfw.pipeline import Pipeline
     from nerfw.recipes import recipe_text
     from nerfw.training import annotated_documents, configure_for
 
     for name in ("teacher", "teach_tokens", "cache", "jobs"):  # They are no part of a recipe.
         del choices[name]
-    gold = annotated_documents(nerfw.stream(data, **reading), "training") if data else []
+    documents = combine(_input.by_name(data, reading), choices.pop("weights"))
+    gold = annotated_documents(documents, "training") if data else []
     config = configure_for(
         gold, choices.pop("language"), bool(choices.pop("unlabelled")), **choices
     )

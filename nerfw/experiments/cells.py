@@ -69,7 +69,7 @@ class Worker:
     def _train(self, cell: Cell) -> Run:
         split = cell.split
         model = train(
-            [self.documents[place] for place in split.train],
+            {name: [self.documents[n] for n in places] for name, places in split.inputs.items()},
             dev=[self.documents[place] for place in split.dev] or None,
             unlabelled=cell.setup.unlabelled,
             config=cell.setup.config,

@@ -27,6 +27,8 @@ class Split(NamedTuple):
     dev: Places
     test: Places
     hashes: dict[str, str]
+    inputs: Mapping[str, Places]
+    """`train` again, by the corpus that each document is from."""
 
 
 class Corpus:
@@ -130,7 +132,14 @@ class Corpus:
     def _split(self, name: str, train: Places, dev: Places, test: Places) -> Split:
         parts = {"train": train, "dev": dev, "test": test}
         hashes = {role: digest_of([self._hashes[n] for n in part]) for role, part in parts.items()}
-        return Split(name, train, dev, test, hashes)
+        inputs = {
+            f"{number}. {source.name}": part
+            for number, (source, places) in enumerate(self.places.items(), 1)
+            if (part := [place for place in train if place in places])
+        }
+        if len(inputs) > 1:  # Where one ends decides its labels and its weight.
+            hashes["train"] = digest_of([hashes["train"], list(map(len, inputs.values()))])
+        return Split(name, train, dev, test, hashes, inputs)
 
     def _check_scored(self, scored: Places, seen: Places) -> None:
         [(name, count)] = Counter(document.id for document in self.select(scored)).most_common(1)

@@ -1,3 +1,5 @@
+from .annotation.selection import select as select
+from .annotation.suspects import find_suspects as find_suspects
 from .bulk.tagging import tag_files as tag_files
 from .config import Config as Config
 from .data import Document as Document

@@ -44,12 +44,12 @@ def combine(inputs: Inputs, weights: Sequence[float] | None = None) -> list[Docu
 
     `weights` has a number for each input. By default, small inputs beside a large one weigh more.
     """
-    corpora = _by_name(inputs)
+    corpora = by_name(inputs)
     if weights is not None and not (
         len(weights) == len(corpora) and all(isfinite(weight) and weight > 0 for weight in weights)
     ):
         raise ConfigError(f"Give one weight above 0 for each input: {len(corpora)} in all.")
-    if len(corpora) < 2 and weights is None:
+    if len(corpora) < 2 and set(weights or ()) <= {1}:
         return [document for documents in corpora.values() for document in documents]
     summaries = _summaries(corpora)
     distinct = list(dict.fromkeys(summaries))
@@ -69,7 +69,8 @@ def combine(inputs: Inputs, weights: Sequence[float] | None = None) -> list[Docu
     ]
 
 
-def _by_name(inputs: Any) -> dict[str, list[Document]]:
+def by_name(inputs: Any) -> dict[str, list[Document]]:
+    """The documents of each of the `Inputs`."""
     if not isinstance(inputs, Mapping):
         items = _listed(inputs)
         if all(isinstance(item, Document) for item in items):

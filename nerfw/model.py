@@ -64,11 +64,7 @@ class Model:
 
         `keep_entities` skips the tagger, and runs the stages on the documents' own entities.
         """
-        if isinstance(texts, str):
-            raise TypeError("tag_many takes several texts. For one, use tag.")
-        if hasattr(texts, "columns"):  # Iterating over a data frame gives its columns.
-            raise TypeError('tag_many takes texts, not a table. Pass a column: frame["text"].')
-        return self._tagged(map(_as_document, count(1), texts), keep_entities)
+        return self._tagged(as_documents(texts), keep_entities)
 
     def adjusted(
         self, settings: Mapping[str, Any] | None = None, *, corrections: PathName | None = None
@@ -140,6 +136,15 @@ class Model:
             training=self.training,
         )
         return manifest, folder.pack(manifest, {slot: part.state() for slot, part in parts.items()})
+
+
+def as_documents(texts: Iterable[str | Document]) -> Iterator[Document]:
+    """A string's id is its number, from 1."""
+    if isinstance(texts, str):
+        raise TypeError("This takes several texts. For one, use tag; for a path, nerfw.stream.")
+    if hasattr(texts, "columns"):  # Iterating over a data frame gives its columns.
+        raise TypeError('This takes texts, not a table. Pass a column: frame["text"].')
+    return map(_as_document, count(1), texts)
 
 
 def _as_document(number: int, text: object) -> Document:

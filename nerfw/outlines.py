@@ -36,6 +36,12 @@ def count_known(documents: Iterable[Document], hashes: Iterable[str]) -> int:
     return tally[True, True] + tally[True, False] * mostly_known
 
 
+def known_flags(documents: Iterable[Document], hashes: Iterable[str]) -> list[bool]:
+    """Whether each was among those of `outline_hashes`, as far as its outline can tell."""
+    known = set(hashes)
+    return [telling and digest in known for digest, telling in _hashes(documents)]
+
+
 def _hashes(documents: Iterable[Document]) -> Iterator[tuple[str, bool]]:
     """Each document's hash, and whether its outline is enough to tell it from others."""
     bucket = cache(lambda word: crc32(word.encode()) % _BUCKETS)

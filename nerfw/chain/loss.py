@@ -17,7 +17,7 @@ from nerfw.chain.lanes import Blocks
 from nerfw.chain.lattice import Lattice, expected_counts, forward_backward, zero_sums
 from nerfw.chain.scores import Scores, Transitions
 from nerfw.chain.tagset import Chain
-from nerfw.native.arrays import Floats
+from nerfw.native.arrays import Floats, Ints
 from nerfw.native.simd import LANES
 
 
@@ -80,3 +80,17 @@ def log_partition(
         log_z += forward_backward(d_emissions, column, blocks, factors, lattice, sums)
         d_matrices.append(chain.graph_of(scores).scatter(expected_counts(factors, sums)))
     return log_z, (d_emissions[: len(emissions)], d_matrices)
+
+
+def tag_marginals(chains: Sequence[Chain], sentence_bounds: Ints, scores: Scores) -> Floats:
+    """(tokens, tags of all chains): P(y[t] = tag), which is the gradient of log Z."""
+    tokens, blocks = sentence_bounds[-1], Blocks.within(sentence_bounds)
+    spare_rows = np.zeros((LANES, scores.emissions.shape[1]))
+    marginals = np.concatenate([scores.emissions[:tokens], spare_rows], dtype=np.float32)
+    column, no_sums = 0, np.zeros((0, LANES))
+    for chain, transitions in zip(chains, scores.transitions, strict=True):
+        factors = chain.arcs(transitions).exp(np.float64)
+        lattice = Lattice.of(blocks.longest, len(chain.tags), np.float64)
+        forward_backward(marginals, column, blocks, factors, lattice, no_sums)
+        column += len(chain.tags)
+    return marginals[:tokens]

@@ -7,7 +7,7 @@ from nerfw.cli import _input, _options
 
 
 def _numbers(context: click.Context, option: click.Parameter, given: str | None) -> Any:
-    return given and [click.FLOAT(number) for number in given.split(",")] or None
+    return (given and [click.FLOAT(number) for number in given.split(",")]) or None
 
 
 @click.command()

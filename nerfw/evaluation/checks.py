@@ -11,6 +11,7 @@ import numpy as np
 from nerfw.config import Choice
 from nerfw.data import Document, PathName
 from nerfw.errors import InputError
+from nerfw.evaluation.agreement import Agreement, agreement, copies_of
 from nerfw.evaluation.scoring import score_pairs
 from nerfw.evaluation.shapes import SHAPES, shapes_of
 from nerfw.pipeline import Pipeline
@@ -35,6 +36,7 @@ class Checks(Tabular):
     schemes: Table
     problems: Mapping[str, Table]
     """Every case of each kind of problem."""
+    agreement: Agreement
 
     def tables(self) -> list[Table]:
         """The counts, then the first cases of each problem."""
@@ -46,15 +48,16 @@ class Checks(Tabular):
             else table
             for table in self.problems.values()
         ]
-        return [
-            table for table in (self.files, self.types, self.schemes, summary, *cases) if table.rows
-        ]
+        counted = self.files, self.types, self.schemes, *self.agreement[:2], summary
+        return [table for table in (*counted, *cases) if table.rows]
 
     def to_dict(self) -> dict[str, Any]:
         tables = {
             "files": self.files,
             "types": self.types,
             "schemes": self.schemes,
+            "agreement": self.agreement.by_type,
+            "agreement_by_pair": self.agreement.by_pair,
             **self.problems,
         }
         return {name: table.records() for name, table in tables.items()}
@@ -69,11 +72,15 @@ def check(
     jobs: int | None = None,
     registry: Registry | None = None,
 ) -> Checks:
-    """Check one corpus, or several by name, with the tokenizer that training would use."""
+    """Check one corpus, or several by name, with the tokenizer that training would use.
+
+    Documents that were read with `annotator="all"` also give the annotators' agreement.
+    """
     config = configure(language, recipe=recipe, settings=settings, registry=registry)
     pipeline = Pipeline(config, only=[], registry=registry, jobs=jobs)
     named = documents if isinstance(documents, Mapping) else {"data": documents}
-    corpora = {name: list(corpus) for name, corpus in named.items()}
+    copies = {name: copies_of(corpus) for name, corpus in named.items()}
+    corpora = {name: [group[0] for group in groups] for name, groups in copies.items()}
     everything = [document for corpus in corpora.values() for document in corpus]
     if not everything:
         raise InputError("There are no documents to check.")
@@ -81,14 +88,17 @@ def check(
     types = _types(everything)
     rare = [row[:2] for row in types.rows[:-1] if row[1] < RARE_BELOW]
     problems = {
-        "slips": _slips(everything),
+        "slips": _slips([copy for groups in copies.values() for group in groups for copy in group]),
         **_misplaced(corpora, batch),
         "rare_types": Table(
             f"Types with under {RARE_BELOW} entities", {"type": TEXT, "entities": COUNT}, rare
         ),
         **_repeats(corpora),
     }
-    return Checks(_files(corpora, batch), types, _schemes(pipeline, batch), problems)
+    agreed = agreement(copies)
+    if agreed.by_pair.rows:
+        problems["differences"] = agreed.differences
+    return Checks(_files(corpora, batch), types, _schemes(pipeline, batch), problems, agreed)
 
 
 def _files(corpora: Corpora, batch: Batch) -> Table:

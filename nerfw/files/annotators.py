@@ -40,11 +40,15 @@ class Annotators:
         """The documents, in the order of their first copies."""
         waiting: deque[tuple[list[int], list[_Copy]]] = deque()
         groups: dict[int, list[_Copy] | None] = {}
+        first_ids: dict[int, str] = {}
         held = 0
         for document, source in records:
             annotator, keys = self._identify(document, source)
             if self._wanted == [EVERY_COPY]:
                 meta = {"annotator": annotator, **document.meta}
+                if earlier := [first_ids[key] for key in keys if key in first_ids]:
+                    meta["copy_of"] = earlier[0]
+                first_ids |= dict.fromkeys(keys, meta.get("copy_of", document.id))
                 yield document.with_fields(meta=meta) if annotator else document
             elif not (keys or waiting):
                 yield document
@@ -121,7 +125,8 @@ class Annotators:
             names = [copy.annotator for copy in copies]
             raise self._whole.error(
                 f"The annotators {' and '.join(names)} disagree on {copies[0].document.id!r}. "
-                f"Say whose copy wins, in order: --annotator '{','.join(names)},*'."
+                f"Say whose copy wins, in order: --annotator '{','.join(names)},*'. "
+                "`nerfw check` shows where they differ."
             )
         return copies[0].document
 

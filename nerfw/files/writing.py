@@ -13,8 +13,9 @@ from nerfw.files.finding import format_classes, format_of_output
 from nerfw.files.predictions import write_list
 from nerfw.files.renaming import items_of
 from nerfw.io.atomic import atomic_folder, is_vacant, write_file
-from nerfw.io.sources import STANDARD_STREAM, split_name
+from nerfw.io.sources import STANDARD_STREAM, Source, split_name
 from nerfw.plugin.formats import FolderFormat, Format, Output, Rendered
+from nerfw.plugin.language import Language
 from nerfw.progress import log, progress
 from nerfw.registry import Registry, default_registry
 
@@ -23,13 +24,15 @@ def write(
     documents: Iterable[Document],
     path: PathName | None,
     *,
-    language: str | None = None,
+    language: str | Language | None = None,
+    configure: Sequence[str] = (),
     registry: Registry | None = None,
     **options: Any,
 ) -> None:
     """Write documents. The options are those of `Writer`.
 
-    With a `language`, its tokenizer gives the tokens for formats that need them.
+    With a `language`, its tokenizer gives the tokens for formats that need them. `configure`
+    has the labels to offer in an annotation tool, whose configuration is then written too.
     """
     writer = Writer(path, registry=registry, **options)
     groups = in_groups(documents)
@@ -41,7 +44,9 @@ def write(
             advance(len(group))
             return writer.format.render_group(group)
 
-        writer.save(map(render, groups))
+        writer.save(
+            map(render, groups), writer.format.configuration(configure) if configure else {}
+        )
 
 
 class Writer:
@@ -88,8 +93,8 @@ class Writer:
         plain = type(self.format).assemble is Format.assemble
         return plain and not self._is_folder and self.path.suffix.lower() != ".gz"
 
-    def save(self, groups: Iterable[Rendered]) -> None:
-        """Write the output. It looks finished only once it is."""
+    def save(self, groups: Iterable[Rendered], configuration: Mapping[str, str] = {}) -> None:
+        """Write the output, with any `Format.configuration`. It looks finished only once it is."""
         losses: Counter[str] = Counter()
 
         def rendered() -> Iterator[bytes]:
@@ -98,9 +103,10 @@ class Writer:
                 yield group.data
 
         if self._is_folder:
-            self._save_folder(rendered())
+            self._save_folder(rendered(), configuration)
         else:
             self._save_file(self.format.assemble(rendered()))
+            self._save_beside(configuration)
         self.report(losses)
 
     def report(self, losses: Mapping[str, int]) -> None:
@@ -128,9 +134,20 @@ class Writer:
         else:
             write_file(self.path, chunks)
 
-    def _save_folder(self, rendered: Iterable[bytes]) -> None:
+    def _save_beside(self, configuration: Mapping[str, str]) -> None:
+        for suffix, content in configuration.items():
+            if Source(self.path).is_pipe:
+                log.warning("The tool's configuration is written only beside a file. Use -o.")
+                return
+            path = self.path.with_name(split_name(self.path.name)[0] + suffix)
+            write_file(path, [content.encode()])
+            log.info("Wrote the tool's configuration to %s.", path)
+
+    def _save_folder(self, rendered: Iterable[bytes], configuration: Mapping[str, str]) -> None:
         with atomic_folder(self.path, check=lambda: self._check_target([])) as draft:
             _write_files(draft, rendered)
+            for name, content in configuration.items():
+                (draft / name).write_bytes(content.encode())
 
 
 def protect(inputs: Iterable[Path], output: Path, *, is_folder: bool = False) -> None:
@@ -167,7 +184,7 @@ def _write_files(folder: Path, rendered: Iterable[bytes]) -> None:
 
 
 def _tokenized(
-    groups: Iterable[list[Document]], language: str, registry: Registry | None
+    groups: Iterable[list[Document]], language: str | Language, registry: Registry | None
 ) -> Iterator[list[Document]]:
     from nerfw.pipeline import Pipeline
     from nerfw.recipes import configure

@@ -121,6 +121,13 @@ class Format(Generic[OptionsT]):
         """
         raise NotImplementedError
 
+    def configuration(self, labels: Sequence[str]) -> dict[str, str]:
+        """The files that an annotation tool needs in order to offer these labels.
+
+        A folder's are given by name. Those that go beside a file are given by suffix.
+        """
+        return {}
+
     def holds_attribute(self, entity: Entity, name: str) -> bool:
         """Override this if the format has a place for some attributes only."""
         return Holds.ATTRIBUTES in self.holds or (name == "concept" and Holds.CODES in self.holds)

@@ -115,21 +115,34 @@ class Scheme(Part[SchemeOptionsT], ABC):
             return [[] for _ in batch.documents]
         scores = _padded(scores, len(batch), self.tag_bounds[-1])
         blocks, columns = Blocks.within(batch.sentence_bounds), self.tag_bounds[:-1].tolist()
-        paths, factors = [], []
+        paths = []
         for chain, column, its_transitions in zip(self.chains, columns, transitions, strict=True):
-            arcs, its_factors = chain.decoding(_checked(its_transitions, chain), self.options.bonus)
+            arcs, _ = chain.decoding(_checked(its_transitions, chain), self.options.bonus)
             paths.append(best_paths(scores, column, blocks, arcs))
-            factors.append(its_factors)
         spans = Spans.concatenate(self._read(paths, batch)).distinct()
-        # Chains are independent, and an entity is found if any of them spells it.
-        missed = np.ones(len(spans))
-        for chain, column, its_factors in zip(self.chains, columns, factors, strict=True):
+        marginals = self._marginals(spans, batch, scores, transitions)
+        likely = marginals >= self.options.min_probability**spans.sizes
+        rounded = np.round(marginals[likely], _SCORE_DIGITS)
+        return entities_of(batch, spans[likely], self.labels, rounded)
+
+    def probabilities(
+        self, spans: Spans, batch: Batch, scores: Floats, transitions: Sequence[Transitions]
+    ) -> Floats:
+        """(spans,): the marginals of any spans, in order of position and each in one sentence."""
+        padded = _padded(scores, len(batch), self.tag_bounds[-1])
+        return self._marginals(spans, batch, padded, transitions)
+
+    def _marginals(
+        self, spans: Spans, batch: Batch, scores: Floats, transitions: Sequence[Transitions]
+    ) -> Floats:
+        """Chains are independent, and an entity is found if any of them spells it."""
+        missed, columns = np.ones(len(spans)), self.tag_bounds[:-1].tolist()
+        for chain, column, its_transitions in zip(self.chains, columns, transitions, strict=True):
+            _, factors = chain.decoding(its_transitions, self.options.bonus)
             spelled = chain.can_spell(spans)
-            found = chain.probabilities(spans[spelled], batch, scores, column, its_factors)
+            found = chain.probabilities(spans[spelled], batch, scores, column, factors)
             missed[spelled] *= 1 - found
-        likely = 1 - missed >= self.options.min_probability**spans.sizes
-        marginals = np.round(1 - missed[likely], _SCORE_DIGITS)
-        return entities_of(batch, spans[likely], self.labels, marginals)
+        return 1 - missed
 
     def _spans(self, batch: Batch) -> Spans:
         alignment = align(batch, self.labels)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
+from nerfw.chain.scores import Scores
 from nerfw.data import Entity
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.part import OptionsT, Part, TrainingData
@@ -23,3 +24,10 @@ class Tagger(Part[OptionsT], ABC):
     @abstractmethod
     def tag(self, batch: Batch) -> Sequence[Sequence[Entity]]:
         """Give the entities of each document, in order of position."""
+
+    def chain_scores(self, batch: Batch) -> Scores | None:
+        """The scores that `tag` has `context.scheme` decode, if it works that way.
+
+        `select` and `check --suspects` then also learn what the tagger nearly found.
+        """
+        return None

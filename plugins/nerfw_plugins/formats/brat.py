@@ -2,12 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import Any
 
 from nerfw.io.sources import Source
-from nerfw.plugin import Annotation, Document, Entity, Fragment, Holds, annotate
+from nerfw.plugin import FLAGS, Annotation, Document, Entity, Fragment, Holds, annotate
 from nerfw_plugins.formats.attributes import typed
 from nerfw_plugins.formats.standoff import Standoff
 
@@ -67,6 +67,16 @@ class Brat(Standoff):
 
     def files(self, document: Document) -> dict[str, str]:
         return self.pair(document, document.text, [f"{line}\n" for line in self._lines(document)])
+
+    def configuration(self, labels: Sequence[str]) -> dict[str, str]:
+        sections = {
+            "entities": [label for label in labels if label.split() == [label]],
+            "relations": ["<OVERLAP>\tArg1:<ENTITY>, Arg2:<ENTITY>, <OVL-TYPE>:<ANY>"],
+            "events": [],
+            "attributes": [f"{flag}\tArg:<ENTITY>" for flag in FLAGS],
+        }
+        lines = [line for name, items in sections.items() for line in (f"[{name}]", *items, "")]
+        return {"annotation.conf": "\n".join(lines)}
 
     def _lines(self, document: Document) -> Iterator[str]:
         numbers, attribute_numbers, code_numbers = count(1), count(1), count(1)

@@ -1,7 +1,7 @@
 """Label Studio's JSON and JSON-MIN exports, and its tasks with predictions."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -86,6 +86,10 @@ class LabelStudio(JsonFormat[LabelStudioOptions]):
         for number, tasks in enumerate(filter(None, rendered)):
             yield (b",\n" if number else b"\n") + tasks
         yield b"\n]\n"
+
+    def configuration(self, labels: Sequence[str]) -> dict[str, str]:
+        names = self.options.labels_name, self.options.text_name
+        return {".labeling.xml": regions.interface_of(labels, *names)}
 
     def _task(self, document: Document) -> Record:
         names = self.options.labels_name, self.options.text_name

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from html import escape
 from typing import Any
 
 from msgspec import Struct
@@ -169,3 +170,25 @@ def results_of(entity: Entity, region: str, labels_name: str, text_name: str) ->
         yield result(_FLAGS_CONTROL, "choices", {"choices": flags})
     if concept is not None:
         yield result("concept", "textarea", {"text": [str(concept)]})
+
+
+def interface_of(labels: Sequence[str], labels_name: str, text_name: str) -> str:
+    """The labeling interface that has the controls of `results_of`."""
+    target = f'toName="{escape(text_name)}"'
+    lines = [
+        "<View>",
+        f'  <Labels name="{escape(labels_name)}" {target}>',
+        *(f'    <Label value="{escape(label)}"/>' for label in labels),
+        "  </Labels>",
+        '  <View visibleWhen="region-selected">',
+        f'    <Choices name="{_FLAGS_CONTROL}" {target} perRegion="true" choice="multiple" '
+        'showInline="true">',
+        *(f'      <Choice value="{flag}"/>' for flag in FLAGS),
+        "    </Choices>",
+        f'    <TextArea name="concept" {target} perRegion="true" placeholder="Code" rows="1" '
+        'maxSubmissions="1" editable="true"/>',
+        "  </View>",
+        f'  <Text name="{escape(text_name)}" value="$text"/>',
+        "</View>",
+    ]
+    return "".join(f"{line}\n" for line in lines)

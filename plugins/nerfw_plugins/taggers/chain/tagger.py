@@ -108,6 +108,9 @@ class Mixture(Tagger[MixtureOptionsT]):
             return [[] for _ in batch.documents]
         return self._scheme.decode(batch, *self.score(batch))
 
+    def chain_scores(self, batch: Batch) -> Scores:
+        return self.score(batch)
+
     def score(self, batch: Batch) -> Scores:
         """The mixture. The emissions are large, so they are summed in place."""
         models = [member.score(batch) for member in self.members.values()]

@@ -1,0 +1,153 @@
+"""Weighs the evidence for each candidate, and ranks those whose annotation goes against it.
+
+    support = w_model · logit(p) + Σ_scope w_scope · log((marked + k) / (unmarked + k))
+
+is roughly the log-odds that a candidate is an entity. p is its out-of-fold probability. The counts
+are of the other occurrences of its words: in its note, and in the other notes. Occurrences inside a
+longer entity are counted apart, since `heart` in `heart failure` says nothing of `heart` alone.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from nerfw.annotation.candidates import (
+    Candidates,
+    Strings,
+    Votes,
+    hash_rows,
+    votes_of,
+    were_looked_for,
+)
+from nerfw.native.arrays import Flags, Floats, Ints
+from nerfw.plugin.batch import Batch
+
+KINDS = MISSED, SPURIOUS, LABEL, BOUNDS = "missed", "spurious", "label", "bounds"
+
+_CERTAINTY = 0.995
+_MODEL_WEIGHT, _NOTE_WEIGHT, _CORPUS_WEIGHT = 0.6, 0.7, 0.8
+_SMOOTHING = 0.3
+_SPURIOUS_HANDICAP = 3.0
+"""Support is also low for a right annotation of words that the model has never met."""
+_RIVAL_SHARE = 0.3
+_LEAST_SCORE = -1.0
+_NESTING_SHARE, _LEAST_NESTED = 0.02, 5
+
+
+class Finding(NamedTuple):
+    kind: str
+    score: float
+    """Roughly the log-odds of a mistake."""
+    annotated: int
+    """The candidate that is annotated, or -1."""
+    suggested: int
+    """The candidate that should be, or -1."""
+
+
+class Evidence:
+    """All arrays are (candidates,)."""
+
+    def __init__(
+        self, batch: Batch, gold: Candidates, spans: Candidates, probabilities: Floats
+    ) -> None:
+        self.spans, self.probabilities = spans, probabilities
+        self.is_marked = gold.find(spans) >= 0
+        self._is_open = were_looked_for(spans, batch, batch.labels) & ~self.is_marked
+        marked = np.flatnonzero(self.is_marked)
+        some, others = spans.overlaps(spans[marked], len(batch))
+        distinct = some != marked[others]
+        self._pairs = some, others = some[distinct], marked[others[distinct]]
+        """Each candidate, with each other annotated one that it overlaps."""
+        lengths = spans.ends - spans.starts
+        within = (spans.starts[others] <= spans.starts[some]) & (lengths[some] < lengths[others])
+        within &= spans.ends[some] <= spans.ends[others]
+        self._is_inside = np.isin(np.arange(len(spans)), some[within])
+        self._nests = self._nesting(len(batch.labels))
+
+        kinds = hash_rows(Strings(batch).of(spans), spans.labels)
+        in_notes = hash_rows(kinds, batch.document_ids[spans.starts])
+        may_vote = self.is_marked | self._is_open
+        self.votes, in_note = (
+            votes_of(groups, self.is_marked, self.is_marked | (may_vote & ~self._is_inside))
+            for groups in (kinds, in_notes)
+        )
+        self._support = self._weighed(self.votes, in_note)
+        nested_votes = (
+            votes_of(groups, self.is_marked, may_vote & self._is_inside)
+            for groups in (kinds, in_notes)
+        )
+        self._support_here = np.where(self._is_inside, self._weighed(*nested_votes), self._support)
+
+    def findings(self) -> list[Finding]:
+        """The likeliest first. No two are about the same words, unless their labels may nest."""
+        against = self._against_annotations()
+        some, others = self._pairs
+        clashes = ~self._nests[self.spans.labels[some], self.spans.labels[others]]
+        is_free = self._is_open & ~np.isin(np.arange(len(self.spans)), some[clashes])
+        missed = np.flatnonzero(is_free & (self._support_here > _LEAST_SCORE)).tolist()
+        found = [*against, *(Finding(MISSED, self._support_here[n], -1, n) for n in missed)]
+        return self._without_rivals(sorted(found, key=lambda finding: -finding.score))
+
+    def _weighed(self, overall: Votes, in_note: Votes) -> Floats:
+        def log_odds(marked: Ints, unmarked: Ints) -> Floats:
+            return np.log((marked + _SMOOTHING) / (unmarked + _SMOOTHING))
+
+        p = np.clip(self.probabilities, 1 - _CERTAINTY, _CERTAINTY)
+        elsewhere = overall.marked - in_note.marked, overall.unmarked - in_note.unmarked
+        return np.asarray(
+            _MODEL_WEIGHT * np.log(p / (1 - p))
+            + _NOTE_WEIGHT * log_odds(*in_note)
+            + _CORPUS_WEIGHT * log_odds(*elsewhere)
+        )
+
+    def _nesting(self, labels: int) -> Flags:
+        """(labels, labels): whether it is usual here for entities of the two to overlap."""
+        some, others = (side[self.is_marked[self._pairs[0]]] for side in self._pairs)
+        overlaps = np.zeros((labels, labels))
+        np.add.at(overlaps, (self.spans.labels[some], self.spans.labels[others]), 1)
+        counts = np.bincount(self.spans.labels[self.is_marked], minlength=labels)
+        usual = np.maximum(_NESTING_SHARE * np.minimum.outer(counts, counts), _LEAST_NESTED)
+        return np.asarray(overlaps >= usual)
+
+    def _against_annotations(self) -> list[Finding]:
+        """For each annotation, the best reason to change it or to remove it."""
+        spans, support = self.spans, self._support
+        marked = np.flatnonzero(self.is_marked)
+        removal = -support - _SPURIOUS_HANDICAP
+        best = {
+            number: Finding(SPURIOUS, removal[number], number, -1)
+            for number in marked[removal[marked] > _LEAST_SCORE].tolist()
+        }
+        rivals, annotated = (side[self._is_open[self._pairs[0]]] for side in self._pairs)
+        # Both must hold: the rival is right, and the annotation is wrong.
+        claims = np.stack([support[rivals], -support[annotated]])
+        scores = claims.min(axis=0) * (1 - _RIVAL_SHARE) + claims.max(axis=0) * _RIVAL_SHARE
+        same_place = (spans.starts[rivals] == spans.starts[annotated]) & (
+            spans.ends[rivals] == spans.ends[annotated]
+        )
+        likely = (scores > _LEAST_SCORE) & (claims.sum(axis=0) > 0) & (claims[0] > _LEAST_SCORE)
+        for pair in np.flatnonzero(likely)[np.argsort(scores[likely])].tolist():
+            number = int(annotated[pair])
+            score = max(scores[pair], removal[number])
+            best[number] = Finding(
+                LABEL if same_place[pair] else BOUNDS, score, number, rivals[pair]
+            )
+        return list(best.values())
+
+    def _without_rivals(self, findings: list[Finding]) -> list[Finding]:
+        kept: list[Finding] = []
+        suggested_at: dict[int, list[int]] = {}
+        for finding in findings:
+            if (number := finding.suggested) >= 0:
+                label = self.spans.labels[number]
+                tokens = range(self.spans.starts[number], self.spans.ends[number])
+                earlier = (other for token in tokens for other in suggested_at.get(token, ()))
+                if finding.kind == MISSED and any(
+                    other == number or not self._nests[label, self.spans.labels[other]]
+                    for other in earlier
+                ):
+                    continue
+                for token in tokens:
+                    suggested_at.setdefault(token, []).append(number)
+            kept.append(finding)
+        return kept

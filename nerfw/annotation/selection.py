@@ -1,0 +1,84 @@
+"""Chooses the notes that are most worth annotating next."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+import numpy as np
+
+from nerfw.annotation.copies import BINS, Signatures, signatures_of
+from nerfw.annotation.doubts import Assessor
+from nerfw.annotation.shortlist import Shortlist
+from nerfw.bulk.execution import open_executor
+from nerfw.data import Document, in_groups
+from nerfw.errors import ConfigError, InputError
+from nerfw.model import Model, as_documents
+from nerfw.outlines import known_flags
+from nerfw.progress import log, progress
+
+_LEAST_SHORTLIST, _SHORTLIST_PER_NOTE = 2000, 10
+_GROUPS_WORTH_WORKERS = 3
+
+
+def select(
+    model: Model,
+    pool: Iterable[str | Document],
+    n: int,
+    *,
+    exclude: Iterable[str | Document] = (),
+    jobs: int | None = None,
+) -> list[Document]:
+    """The `n` notes of a pool that teach the model most for their length, with its predictions.
+
+    The best comes first. The pool is read once, and only a shortlist is held. No note is one that
+    the model was trained on, or a near-copy of another or of one in `exclude`.
+    """
+    if n < 1:
+        raise ConfigError(f"Ask for 1 note or more, not {n}.")
+    excluded = _signatures(model, as_documents(exclude))
+    trained_on = model.training.outlines if model.training else []
+    size = max(_LEAST_SHORTLIST, _SHORTLIST_PER_NOTE * n)
+    shortlist = Shortlist(size, excluded)
+    total = _assess(model, as_documents(pool), shortlist, jobs)
+    chosen = list(islice(_unseen(model, shortlist.best_first(), trained_on, n), n))
+    if not chosen:
+        raise InputError(
+            f"None of the pool's {total:,} notes is left: each is empty, was trained on or is "
+            "excluded. Give other notes."
+        )
+    if len(chosen) < n:
+        log.warning("The other notes are empty, near-copies, excluded or trained on.")
+    log.info("Chose %s of %s notes.", f"{len(chosen):,}", f"{total:,}")
+    return chosen
+
+
+def _signatures(model: Model, notes: Iterable[Document]) -> Signatures:
+    batches = (model.pipeline.batch(group, []) for group in in_groups(notes))
+    return np.concatenate([np.zeros((0, BINS), np.uint32), *map(signatures_of, batches)])
+
+
+def _assess(model: Model, pool: Iterable[Document], shortlist: Shortlist, jobs: int | None) -> int:
+    """Fill the shortlist, and count the pool."""
+    groups = in_groups(note.with_entities(()) if note.entities else note for note in pool)
+    first = list(islice(groups, _GROUPS_WORTH_WORKERS))
+    jobs = 1 if len(first) < _GROUPS_WORTH_WORKERS else jobs or model.pipeline.jobs
+    total = 0
+    with (
+        open_executor(Assessor(model), jobs=jobs, registry=model.pipeline.registry) as workers,
+        progress("Notes read") as advance,
+    ):
+        for notes, doubts, error in workers.map(chain(first, groups)):
+            if error:
+                raise error
+            shortlist.add(notes, doubts)
+            total += len(notes)
+            advance(len(notes))
+    return total
+
+
+def _unseen(
+    model: Model, notes: Iterator[Document], outlines: list[str], step: int
+) -> Iterator[Document]:
+    """Tagged first, as a short note's outline has its entities."""
+    while tagged := list(model.tag_many(islice(notes, step))):
+        known = known_flags(tagged, outlines)
+        yield from (note for note, is_known in zip(tagged, known, strict=True) if not is_known)

@@ -103,7 +103,7 @@ def test_a_note_is_tagged_alike_alone_after_loading_and_with_a_full_cache(
 ):
     notes = [*corpus[1], Document("empty", "")]
     expected = list(model.tag_many(notes))
-    assert nerfw.score(notes[:-1], expected[:-1]).f1 > 0.6
+    assert nerfw.score(notes[:-1], expected[:-1]).f1 > 0.7
     model.save(tmp_path / "model")
     monkeypatch.setattr(cache, "_MOST_SCORES", 100)
     monkeypatch.setattr(cache, "_AT_ONCE", 3)

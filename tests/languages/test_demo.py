@@ -37,7 +37,7 @@ def test_the_demo_leaves_data_and_models_that_work(tmp_path, cli):
     assert all(word in result.stdout for word in ["English", "Spanish", "Swedish", "model-written"])
     for language in "en", "es", "sv":
         model = nerfw.load(tmp_path / language / "model")
-        assert nerfw.evaluate(model, nerfw.read(tmp_path / language / "test.jsonl")).f1 > 0.6
+        assert nerfw.evaluate(model, nerfw.read(tmp_path / language / "test.jsonl")).f1 > 0.7
 
 
 def test_the_demo_replaces_nothing(tmp_path, cli):

@@ -19,8 +19,8 @@ def model(train_tiny, vectors):
 
 
 def test_it_learns_nested_entities(model, corpus):
-    assert nerfw.evaluate(model, corpus[0]).f1 > 0.8
-    assert nerfw.evaluate(model, corpus[1]).f1 > 0.5
+    assert nerfw.evaluate(model, corpus[0]).f1 > 0.93
+    assert nerfw.evaluate(model, corpus[1]).f1 > 0.63
     found = {(entity.text, entity.label) for entity in model.tag("He has chest pain.").entities}
     assert found == {("chest", "Anatomy"), ("chest pain", "Problem")}
 
@@ -98,7 +98,7 @@ def test_vectors_feed_the_network(train_tiny, tmp_path):
 
 def test_characters_alone_are_enough(train_tiny, corpus):
     model = train_tiny(options={"min_updates": 50, "character_units": 24}, features=[])
-    assert nerfw.evaluate(model, corpus[0]).f1 > 0.4
+    assert nerfw.evaluate(model, corpus[0]).f1 > 0.82
 
 
 def test_without_torch_it_is_listed_and_says_what_to_install(train_tiny, monkeypatch):

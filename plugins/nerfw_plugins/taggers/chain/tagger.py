@@ -31,6 +31,7 @@ from nerfw_plugins.taggers.chain.scarcity import tag_boosts
 from nerfw_plugins.taggers.crf import corpus_size
 
 _ENOUGH_DEV_ENTITIES = 100  # With fewer, the temperature is better guessed than fitted.
+_ENOUGH_WITH_TEACHER = 20
 
 MixtureOptionsT = TypeVar("MixtureOptionsT", bound=MixtureOptions)
 
@@ -69,13 +70,15 @@ class Mixture(Tagger[MixtureOptionsT]):
             member.check_training()
 
     def fit(self, train: Batch, dev: Batch | None) -> None:
-        self.check_training()
         stops_early = any(member.stops_early for member in self.members.values())
         gold_documents = [document for document in train.documents if not document.predicted]
         entities = sum(len(document.entities) for document in gold_documents)
         # How well a model fits another's labels says nothing of how sure it should be.
         is_taught = len(gold_documents) < len(train.documents)
-        can_spare = entities * self.options.held_back >= _ENOUGH_DEV_ENTITIES
+        # A teacher passes on what it learned from the gold, so even a little of that can be spared.
+        has_teacher = any(document.predicted_by for document in train.documents)
+        enough = _ENOUGH_WITH_TEACHER if has_teacher else _ENOUGH_DEV_ENTITIES
+        can_spare = entities * self.options.held_back >= enough
         calibrates_on_gold = is_taught and can_spare and not self.options.temperature
         must_fit = stops_early or (dev is None and calibrates_on_gold)
         if dev is None and must_fit:

@@ -2,6 +2,8 @@
 
 `[Label text]` is an entity, and entities nest. A sentence's `[Label+ text]` pieces make one
 discontinuous entity. A line that starts with `#` is a comment.
+
+`CODE.terms.csv` and `CODE.notes.csv` beside it show the way from a term list to a table of facts.
 """
 
 import re
@@ -11,18 +13,21 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from nerfw.data import Document, Entity, Fragment
+from nerfw.data import FLAGS, Document, Entity, Fragment
 from nerfw.errors import ConfigError, InputError, unknown_name
 from nerfw.evaluation import Scores, evaluate
-from nerfw.files import write
+from nerfw.files import read, write
+from nerfw.io.atomic import write_file
 from nerfw.model import Model
 from nerfw.registry import Registry, default_registry
+from nerfw.report.tables import TEXT, Table
 from nerfw.training import train
 
-NOTICE = "The sentences are model-written and model-labelled: the scores say nothing of real notes."
+NOTICE = "All this data is model-written and model-labelled: the scores say nothing of real notes."
 
 _MARKUP = re.compile(r"\[(?P<label>[^\s\[\]]+) |\]|(?P<text>[^\[\]]+|\[)")
 _TEST_EVERY = 5
+_TABLES = "terms", "notes"
 
 
 class Demo(NamedTuple):
@@ -30,6 +35,8 @@ class Demo(NamedTuple):
     scores: Scores
     example: Document
     """The test sentence with the most kinds of gold entities, as the model tags it."""
+    facts: Table | None = None
+    """Who has what in the notes, by the term list alone, if the language has both."""
 
 
 def run_demos(
@@ -46,13 +53,36 @@ def run_demos(
             raise ConfigError(f"{output / code} exists already. Remove it, or name another folder.")
     for code, (training, test) in corpora.items():
         model = train(training, code, jobs=jobs, seed=seed)
+        terms, notes = (demo_files()[code].with_suffix(f".{name}.csv") for name in _TABLES)
+        has_tables = terms.is_file() and notes.is_file()
         if output:
             for name, documents in ("train", training), ("test", test):
-                marked = [replace(each, meta={"source": "model-written"}) for each in documents]
+                marked = [replace(note, meta={"source": "model-written"}) for note in documents]
                 write(marked, output / code / f"{name}.jsonl")
             model.save(output / code / "model")
-        varied = max(test, key=lambda document: len({each.label for each in document.entities}))
-        yield Demo(model, evaluate(model, test), model.tag(varied))
+        if output and has_tables:
+            for name, path in zip(_TABLES, (terms, notes), strict=True):
+                write_file(output / code / f"{name}.csv", [path.read_bytes()])
+        varied = max(test, key=lambda note: len({entity.label for entity in note.entities}))
+        facts = _facts(code, terms, notes, jobs) if has_tables else None
+        yield Demo(model, evaluate(model, test), model.tag(varied), facts)
+
+
+def _facts(language: str, terms: Path, notes: Path, jobs: int | None) -> Table:
+    model = train(language=language, terms=[terms], jobs=jobs)
+    rows = [
+        (
+            note.meta.get("patient", note.id),
+            entity.text,
+            entity.attributes.get("concept"),
+            entity.attributes.get("concept_name"),
+            ", ".join(filter(entity.attributes.get, FLAGS)) or "present",
+        )
+        for note in model.tag_many(read(notes))
+        for entity in note.entities
+    ]
+    columns = dict.fromkeys(["patient", "text", "code", "concept", "status"], TEXT)
+    return Table("Who has what, from a term list and no annotations", columns, rows)
 
 
 def demo_files(registry: Registry | None = None) -> dict[str, Path]:
@@ -97,4 +127,4 @@ def _document(line: str, path: Path, number: int) -> Document:
     if opened:
         raise InputError("An entity is never closed. Add its ']'.", path, number)
     entities = [Entity(label, tuple(fragments)) for (label, _), fragments in mentions.items()]
-    return Document(f"{path.stem}-{number}", text, sorted(entities, key=lambda each: each.key))
+    return Document(f"{path.stem}-{number}", text, sorted(entities, key=lambda entity: entity.key))

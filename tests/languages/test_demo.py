@@ -1,8 +1,12 @@
+import csv
+import io
+
 import pytest
 
 import nerfw
 from nerfw.demo import demo_files, read_demo
 from nerfw.errors import InputError
+from nerfw.plugin import FLAGS
 from nerfw.plugin.language import language_pack
 
 
@@ -47,3 +51,36 @@ def test_the_demo_replaces_nothing(tmp_path, cli):
     result = cli(["demo", "-o", str(tmp_path)], 1)
     assert "exists already" in result.stderr
     assert (own.read_text(), list(tmp_path.iterdir())) == ("mine", [own.parent])
+
+
+@pytest.mark.parametrize("language", demo_files())
+def test_the_two_commands_that_the_demo_prints_give_who_has_what(
+    language, tmp_path, cli, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    shown = cli(["demo", "--lang", language, "-o", "my demo", "--jobs", "1"]).stdout
+    for command in shown.splitlines()[-2:]:
+        cli(f"{command.removeprefix('  nerfw')} --jobs 1")
+    cli(["tag", "model", f"my demo/{language}/notes.csv", "--to=omop", "-o", "nlp.csv", "--jobs=1"])
+    facts, omop = (
+        list(csv.DictReader(io.StringIO((tmp_path / name).read_text("utf-8-sig"))))
+        for name in ("facts.csv", "nlp.csv")
+    )
+    found = [
+        (row["patient"], row["concept"], *(flag for flag in FLAGS if row[flag].lower() == "true"))
+        for row in facts
+    ]
+    assert found == [
+        ("P1", "A10BA02"),
+        ("P1", "E11"),
+        ("P1", "R07.4", "negated"),
+        ("P1", "R50.9", "negated"),
+        ("P2", "I21", "historical"),
+        ("P2", "C50", "family"),
+        ("P2", "J01CA04", "allergy"),
+        ("P3", "R06.0"),
+        ("P3", "J18.9", "uncertain"),
+        ("P3", "R50.9", "hypothetical"),
+    ]
+    assert all(row["concept"] in shown for row in facts)
+    assert "".join(row["term_exists"] for row in omop) == "YYNNYNNYNN"

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from itertools import count, repeat
 from math import isnan
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from nerfw import folder
 from nerfw.config import SLOT_KINDS, Config, kind_of
@@ -15,6 +15,8 @@ from nerfw.errors import ConfigError, InputError, ModelError, PluginError
 from nerfw.native.forking import no_forks
 from nerfw.pipeline import Pipeline
 from nerfw.registry import Registry, default_registry
+
+Frame = TypeVar("Frame")
 
 
 class Model:
@@ -65,6 +67,23 @@ class Model:
         `keep_entities` skips the tagger, and runs the stages on the documents' own entities.
         """
         return self._tagged(as_documents(texts), keep_entities)
+
+    def tag_frame(
+        self,
+        frame: Frame,
+        text: str = "text",
+        *,
+        id: str | None = None,
+        columns: Sequence[str] = (),
+    ) -> Frame:
+        """From a pandas or polars frame of notes, one with a row per entity, as `tag` writes CSV.
+
+        `text` and `id` name columns. `columns` are copied to the entities' rows.
+        """
+        from nerfw.frames import tag_frame
+
+        tagged: Frame = tag_frame(self.tag_many, frame, text, id, columns)
+        return tagged
 
     def adjusted(
         self, settings: Mapping[str, Any] | None = None, *, corrections: PathName | None = None

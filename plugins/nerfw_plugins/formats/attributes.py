@@ -1,25 +1,10 @@
 """Values in the formats that have only strings."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from nerfw.plugin import FLAGS, InputError
-from nerfw.plugin.formats import encode_lines
-
-
-def encode(values: Iterable[Any]) -> bytes:
-    """Each value as a line of JSON."""
-    try:
-        return encode_lines(values)
-    except TypeError as error:
-        raise InputError(f"Some metadata cannot be written as JSON: {error}.") from None
-
-
-def text_of(value: Any) -> str:
-    if isinstance(value, str | None):
-        return value or ""
-    return encode([value]).decode().strip('"\n')  # Dates and decimals are strings in JSON.
+from nerfw.plugin import FLAGS
 
 
 def typed(attributes: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from nerfw.io.rows import text_of
 from nerfw.io.sources import (
     MAX_DEPTH,
     MAX_DOCUMENT,
@@ -27,7 +28,7 @@ from nerfw.plugin import (
     annotate,
 )
 from nerfw.plugin.offsets import Unit
-from nerfw_plugins.formats.attributes import text_of, typed
+from nerfw_plugins.formats.attributes import typed
 from nerfw_plugins.formats.tags import UNNAMED
 
 _OPENING = b"""<?xml version="1.0" encoding="UTF-8"?>

@@ -7,16 +7,15 @@ from itertools import pairwise
 from typing import Any, ClassVar
 
 from nerfw.io.delimited import DelimitedFile, as_text
+from nerfw.io.rows import (
+    attribute_values,
+    column_names,
+    fragments_cell,
+    text_of,
+)
 from nerfw.plugin import Document, InputError, Match, Records, Source
 from nerfw_plugins.formats import DelimitedOptions
-from nerfw_plugins.formats.attributes import text_of
-from nerfw_plugins.formats.entity_rows import (
-    ATTRIBUTE_COLUMNS,
-    COLUMNS,
-    EntityTable,
-    attribute_values,
-    fragments_cell,
-)
+from nerfw_plugins.formats.entity_rows import EntityTable
 from nerfw_plugins.formats.fields import Fields
 from nerfw_plugins.formats.records import RecordReader
 
@@ -94,7 +93,7 @@ class Csv(EntityTable[DelimitedOptions]):
         return "".join(rows).encode()
 
     def assemble(self, rendered: Iterable[bytes]) -> Iterator[bytes]:
-        header = [*COLUMNS, *self.meta_columns(), *ATTRIBUTE_COLUMNS, "predicted_by"]
+        header = column_names(self.meta_columns())
         yield f"{self._gap.join(csv_cell(name, self._gap) for name in header)}\r\n".encode()
         yield from rendered
 

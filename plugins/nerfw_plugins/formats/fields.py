@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
+from nerfw.io.rows import COLUMNS
 from nerfw.plugin import InputError
 from nerfw_plugins.formats import RecordOptions
-from nerfw_plugins.formats.entity_rows import COLUMNS
 
 _TEXT_NAMES = ("text", "notetext", "note", "notes", "body", "content", "report", "texto", "nota")
 _ID_NAMES = ("id", "documentid", "noteid", "docid", "reportid")

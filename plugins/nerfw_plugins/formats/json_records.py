@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, ClassVar, TypeVar
 
+from nerfw.io.rows import encode
 from nerfw.plugin import Document, Format, InputError, Match, Records, Source
 from nerfw_plugins.formats import RecordOptions
-from nerfw_plugins.formats.attributes import encode
 from nerfw_plugins.formats.json_input import decode, objects
 from nerfw_plugins.formats.records import Entities, Record, RecordReader
 

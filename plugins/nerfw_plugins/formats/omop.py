@@ -9,6 +9,7 @@ from itertools import accumulate
 from typing import Any
 
 from nerfw.io.delimited import as_text
+from nerfw.io.rows import fragments_cell, text_of
 from nerfw.plugin import (
     FLAGS,
     ConfigError,
@@ -21,9 +22,8 @@ from nerfw.plugin import (
     Source,
 )
 from nerfw_plugins.formats import OmopOptions
-from nerfw_plugins.formats.attributes import text_of
 from nerfw_plugins.formats.delimited import csv_cell
-from nerfw_plugins.formats.entity_rows import check_annotated, fragments_cell
+from nerfw_plugins.formats.entity_rows import check_annotated
 from nerfw_plugins.formats.omop_concepts import LARGEST_INTEGER, NO_MATCH, integer, read_concepts
 
 COLUMNS = {

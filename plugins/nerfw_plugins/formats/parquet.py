@@ -7,16 +7,14 @@ from urllib.parse import unquote
 
 import msgspec
 
-from nerfw.io.sources import MAX_LINE, TOO_LARGE
-from nerfw.plugin import FLAGS, Document, InputError, Match, Records, Source
-from nerfw_plugins.formats import RecordOptions
-from nerfw_plugins.formats.entity_rows import (
-    ATTRIBUTE_COLUMNS,
-    COLUMNS,
-    EntityTable,
-    attribute_values,
-    fragments_cell,
+from nerfw.io.rows import (
+    column_names,
+    entity_columns,
 )
+from nerfw.io.sources import MAX_LINE, TOO_LARGE
+from nerfw.plugin import Document, InputError, Match, Records, Source
+from nerfw_plugins.formats import RecordOptions
+from nerfw_plugins.formats.entity_rows import EntityTable
 from nerfw_plugins.formats.records import Record, RecordReader
 
 _MOST_ROWS_READ = 256
@@ -85,45 +83,22 @@ class Parquet(EntityTable[RecordOptions]):
         return parquet_rows(source, spans)
 
     def _table(self, documents: list[Document]) -> Any:
-        import numpy as np
         import pyarrow as pa
 
         from nerfw_plugins.formats.parquet_output import array_of
 
-        entities = [entity for document in documents for entity in document.entities]
-        counts = [len(document.entities) for document in documents]
-        owners = pa.array(np.repeat(np.arange(len(documents)), counts))
-        string, real = pa.string(), pa.float64()
-        gaps = [
-            fragments_cell(entity) if len(entity.fragments) > 1 else None for entity in entities
-        ]
-        arrays = [
-            pa.array([document.id for document in documents], string).take(owners),
-            pa.array([entity.label for entity in entities], string),
-            pa.array([entity.fragments[0][0] for entity in entities], pa.int64()),
-            pa.array([entity.fragments[-1][1] for entity in entities], pa.int64()),
-            pa.array([entity.text for entity in entities], string),
-            pa.array([entity.score for entity in entities], real),
-            pa.array(gaps, string),
-        ]
+        types = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
+        columns, arrays = entity_columns(documents), {}
+        for name, column in columns.items():
+            array = pa.array(column.values, types[column.type])
+            arrays[name] = array if column.indices is None else array.take(column.indices)
         metas = list(map(self.meta_values, documents))
-        for column in range(len(self.meta_columns())):
-            arrays.append(array_of([values[column] for values in metas]).take(owners))
-        # Few sets of attributes are distinct, so each is spelled out once. The first is empty.
-        numbers: dict[str, int] = {}
-        distinct, kinds = [attribute_values({})], np.zeros(len(entities), np.int64)
-        for row, entity in enumerate(entities):
-            if entity.attributes:
-                kinds[row] = number = numbers.setdefault(repr(entity.attributes), len(distinct))
-                if number == len(distinct):
-                    distinct.append(attribute_values(entity.attributes))
-        types = [*[pa.bool_()] * len(FLAGS), string, string, real, string]
-        for values, kind in zip(zip(*distinct, strict=True), types, strict=True):
-            arrays.append(pa.array(values, kind).take(kinds))
-        models = [document.predicted_by or None for document in documents]
-        arrays.append(pa.array(models, string).take(owners))
-        names = [*COLUMNS, *self.meta_columns(), *ATTRIBUTE_COLUMNS, "predicted_by"]
-        return pa.table(arrays, names=names)
+        for number, name in enumerate(self.meta_columns()):
+            arrays[name] = array_of([values[number] for values in metas]).take(
+                columns["id"].indices
+            )
+        names = column_names(self.meta_columns())
+        return pa.table([arrays[name] for name in names], names=names)
 
 
 def _parts(source: Source) -> tuple[str, ...]:

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow.parquet import ParquetFile, ParquetWriter
 
+from nerfw.io.rows import text_of
 from nerfw.plugin import InputError, Source
-from nerfw_plugins.formats.attributes import text_of
 
 _ROW_GROUP_BYTES = 16 << 20
 _ROWS_GATHERED = 250_000

@@ -7,8 +7,9 @@ from typing import Any
 
 from msgspec import Struct
 
+from nerfw.io.rows import text_of
 from nerfw.plugin import FLAGS, Annotation, Entity, InputError, Source
-from nerfw_plugins.formats.attributes import text_of, typed
+from nerfw_plugins.formats.attributes import typed
 from nerfw_plugins.formats.fields import own_id
 from nerfw_plugins.formats.spans import as_list, check_whole, looks_like_spans, parse
 

@@ -88,8 +88,9 @@ def _bracketed(batch: Batch, sentences: Flags | None = None) -> Iterator[tuple[i
     if sentences is not None:
         owners = np.searchsorted(batch.sentence_bounds, brackets, "right") - 1
         brackets = brackets[sentences[owners]]
-    for bracket in brackets.tolist():
-        for token, word_id in enumerate(ids[bracket + 1 : bracket + 4].tolist(), bracket + 1):
+    inside = ids.take(brackets[:, None] + np.arange(1, 4), mode="clip").tolist()
+    for bracket, word_ids in zip(brackets.tolist(), inside, strict=True):
+        for token, word_id in zip(range(bracket + 1, len(ids)), word_ids, strict=False):
             word = values[word_id]
             if word.isalpha() and 1 < len(word) <= _LONGEST:
                 yield bracket, token

@@ -187,7 +187,7 @@ def _short_line_wraps(
     nearly_full = line.width + 1 + after.first_width > 0.9 * page.width
     if page.sure and nearly_full and not page.short[number + 1]:
         return True
-    only_cut = lines_to_stop == 1 or (len(lines) == 2 and not line.labelled)
+    only_cut = lines_to_stop == 1 or (len(lines) == 2 and page.spacing == 1 and not line.labelled)
     # A list's items start alike. A sentence starts with a capital and goes on without.
     if lines[opening].capitalised and (after.has_lower or not after.words):
         if page.sure and page.width >= _WIDE and line.width > 0.7 * page.width:

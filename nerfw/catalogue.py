@@ -17,6 +17,8 @@ from nerfw.registry import Entry, Registry
 
 
 class Option(NamedTuple):
+    """One option of a component, as it is shown."""
+
     name: str
     default: str
     choices: list[str]
@@ -65,7 +67,9 @@ def options_of(entry: Entry) -> Iterator[Option]:
         field = options.model_fields[name]
         default = field.get_default(call_default_factory=True)
         shown = "(required)" if field.is_required() else json.dumps(default, default=str)
-        choices = [each for one in schema.get("anyOf", [schema]) for each in one.get("enum", [])]
+        choices = [
+            value for variant in schema.get("anyOf", [schema]) for value in variant.get("enum", [])
+        ]
         yield Option(name, shown, list(map(str, choices)), helps[name])
 
 

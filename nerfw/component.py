@@ -64,6 +64,8 @@ def _explain(problem: Mapping[str, Any], options: type[Options]) -> str:
 
 @dataclass(frozen=True)
 class Component:
+    """Names a plugin's implementation and its options, without importing it."""
+
     name: str
     summary: str
     target: Any

@@ -22,11 +22,15 @@ Files = dict[str, bytes]
 
 
 class Header(Struct):
+    """What every version of a manifest starts with."""
+
     format: str
     format_version: int
 
 
 class SavedPart(Struct):
+    """The component that a slot's state belongs to."""
+
     name: str
     distribution: str
     state_version: int
@@ -57,6 +61,8 @@ class Training(Struct, frozen=True):
 
 
 class Manifest(Header):
+    """The content of `manifest.json`."""
+
     nerfw_version: str
     language: str
     labels: list[str]
@@ -176,15 +182,15 @@ def _migrate_format_1(manifest: Manifest, content: bytes) -> None:
 
 def take_state(folder: Path, manifest: Manifest, files: Files, slot: str) -> State:
     """A part's state, if its files match their hashes. They leave `files`, to free the memory."""
-    own = {}
+    contents = {}
     for name in (DATA, ARRAYS):
         if (path := f"{slot}/{name}") in manifest.files:
             if path not in files:
                 raise damaged(folder / path, "the file is missing")
-            own[name] = files.pop(path)
-            if sha256(own[name]) != manifest.files[path]:
+            contents[name] = files.pop(path)
+            if sha256(contents[name]) != manifest.files[path]:
                 raise damaged(folder / path, "the file has changed since it was saved")
-    return decode_state(own) if DATA in own else {}
+    return decode_state(contents) if DATA in contents else {}
 
 
 def fingerprint(folder: Path) -> str:

@@ -12,6 +12,8 @@ hookspec = pluggy.HookspecMarker("nerfw")
 
 
 class Hooks(Protocol):
+    """What a plugin may implement."""
+
     @hookspec
     def nerfw_languages(self) -> Iterable[Component]:
         """Language packs: paths of TOML files."""

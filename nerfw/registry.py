@@ -58,6 +58,8 @@ class Entry:
 
 
 class Registry:
+    """The components of every kind. `discover` fills one from the installed plugins."""
+
     def __init__(self) -> None:
         self._manager = pluggy.PluginManager("nerfw")
         self._manager.add_hookspecs(Hooks)

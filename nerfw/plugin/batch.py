@@ -102,9 +102,10 @@ class Layer:
 
     def joined(self, other: "Layer") -> "Layer":
         pairs = HashTable(pair_hashes(self.hashes[self.ids], other.hashes[other.ids]))
-        own, others = self.ids[pairs.firsts].tolist(), other.ids[pairs.firsts].tolist()
+        firsts, others = self.ids[pairs.firsts].tolist(), other.ids[pairs.firsts].tolist()
         values = [
-            f"{self.values[a]}{JOINER}{other.values[b]}" for a, b in zip(own, others, strict=True)
+            f"{self.values[a]}{JOINER}{other.values[b]}"
+            for a, b in zip(firsts, others, strict=True)
         ]
         return Layer(pairs.ids, values)
 

@@ -46,6 +46,8 @@ class TokenRules(Options):
 
 
 class SentenceRules(Options):
+    """Where a language's sentences end."""
+
     enders: str = ".!?…。！？।؟"
     closers: str = ")]}\"'”’»）」』"
     """Marks that may follow an ender inside the same sentence."""
@@ -84,6 +86,8 @@ class TermRules(Options):
 
 
 class Language(Options):
+    """A pack: all that nerfw knows of one language."""
+
     code: str
     name: str
     tokens: TokenRules = Field(default_factory=TokenRules)

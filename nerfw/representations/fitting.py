@@ -44,7 +44,10 @@ def texts_of(pipeline: Pipeline, unlabelled: Unlabelled, **reading: Any) -> Iter
     options = {"registry": pipeline.registry, "annotations": False, "pieces": True, **reading}
     # Opening all of them first finds a wrong path before any work is done.
     return chain.from_iterable(
-        [[each] if isinstance(each, Document) else stream(each, **options) for each in unlabelled]
+        [
+            [source] if isinstance(source, Document) else stream(source, **options)
+            for source in unlabelled
+        ]
     )
 
 

@@ -42,15 +42,15 @@ def check_part(
     registry: Registry,
 ) -> None:
     asks, look = _VIEWS[kind]
-    own: dict[str, Any] = {"tagger": _PROBE, "stages": []}
+    checked: dict[str, Any] = {"tagger": _PROBE, "stages": []}
     if kind == "language":
         language = choice["use"]
     else:
         slot = next(slot for slot, its_kind in SLOT_KINDS.items() if its_kind == kind)
         grouped = {"features": [choice], "stages": [choice], "annotators": {layer: choice}}
-        own[slot] = grouped.get(slot, choice)
+        checked[slot] = grouped.get(slot, choice)
     registry = _with_probe(registry, asks, [layer] if look is _layer else [])
-    config = configure(language, settings={**settings, **own}, registry=registry)
+    config = configure(language, settings={**settings, **checked}, registry=registry)
     text = documents if Pipeline(config, registry=registry).needs_text else ()
     model = train(documents, config=config, unlabelled=text, jobs=1, registry=registry)
 
@@ -63,9 +63,9 @@ def check_part(
 
     expect(any(together), "It gave no result on its own training data, so nothing was checked.")
     expect_same(together, "has a number that is not finite")
-    expect_same([run([each])[0] for each in tried], "differs alone and in a batch")
+    expect_same([run([note])[0] for note in tried], "differs alone and in a batch")
     if kind not in ("scheme", "stage"):
-        expect_same(run([each.with_entities([]) for each in tried]), "depends on its gold entities")
+        expect_same(run([note.with_entities([]) for note in tried]), "depends on its gold entities")
     with TemporaryDirectory() as folder:
         model.save(folder)
         loaded = load(folder, jobs=1, registry=registry)
@@ -103,7 +103,7 @@ def _run(pipeline: Pipeline, look: Look, documents: Sequence[Document]) -> Seque
     try:
         return look(pipeline, pipeline.batch(documents))
     except Exception as error:
-        error.add_note(f"The documents were: {', '.join(each.id for each in documents)}.")
+        error.add_note(f"The documents were: {', '.join(note.id for note in documents)}.")
         raise
 
 

@@ -8,7 +8,7 @@ from torchcrf import CRF
 import nerfw
 from nerfw import Document, Entity
 from nerfw.errors import ConfigError
-from nerfw_plugins.taggers.crf import cache, window, window_training
+from nerfw_plugins.taggers.crf import cache, window, window_inputs, window_training
 from nerfw_plugins.taggers.crf.threads import ThreadPool
 
 SMALL = {"embeddings.dim": 10, "embeddings.min_count": 1, "tagger.hidden": 20}
@@ -42,7 +42,7 @@ def test_scores_and_gradients_are_those_of_torch(corpus, monkeypatch):
     monkeypatch.setattr(window_training, "_FEATURE_DROPOUT", 0)
     settings = SMALL | {"scheme": "bio"}
     pipeline = nerfw.train(corpus[0][:20], "en", unlabelled=corpus[0], settings=settings).pipeline
-    batch, reader = pipeline.batch(corpus[0][:20]), window.ValueReader(pipeline)
+    batch, reader = pipeline.batch(corpus[0][:20]), window_inputs.ValueReader(pipeline)
     gold, [chain] = pipeline.scheme.gold(batch), pipeline.scheme.chains
     network = window_training.WindowTrainer(
         reader, batch, gold, 20, pipeline, np.random.default_rng(0)

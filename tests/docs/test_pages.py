@@ -23,6 +23,7 @@ from markdown_it import MarkdownIt
 import nerfw
 from nerfw.cli import main
 from nerfw.demo import read_demo
+from nerfw.pipeline import Pipeline
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -74,7 +75,7 @@ def test_examples_run(page, demo_folder, site, tmp_path, monkeypatch):
 def run_block(language, code, names):
     assert language not in {"", "bash", "shell", "console", "py"}, "Use sh, python or text."
     if language == "toml":
-        tomllib.loads(code)
+        check_toml(code)
     if file := FILE_NAME.match(code):
         Path(file[1]).parent.mkdir(parents=True, exist_ok=True)
         Path(file[1]).write_text(code[file.end() :], "utf-8")
@@ -82,6 +83,29 @@ def run_block(language, code, names):
         exec(code, names)
     elif language == "sh":
         run_shell(code)
+
+
+def check_toml(code):
+    """A pack, a study or a recipe must resolve. A recipe must also build, with and without text."""
+    table = tomllib.loads(code)
+    Path("block.toml").write_text(code, "utf-8")
+    if "name" in table or table.get("extends") in nerfw.default_registry().names("language"):
+        nerfw.configure("block.toml")
+    elif table.keys() - {"extends", *nerfw.Config.model_fields}:
+        nerfw.Experiment("block.toml")
+    else:
+        for unlabelled in False, True:
+            config = nerfw.configure("en", recipe="block.toml", unlabelled=unlabelled)
+            pipeline = Pipeline(config)
+            assert pipeline.needs_text or not unlabelled, "It would refuse --unlabelled."
+
+
+def test_a_recipe_that_would_fail_is_caught(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(nerfw.NerfwError, match="Unknown option"):
+        check_toml("tagger.c9 = 1")
+    with pytest.raises(AssertionError, match="--unlabelled"):
+        check_toml('features = ["word"]\ntagger.hidden = 0')
 
 
 def run_shell(script):

@@ -4,15 +4,19 @@ from nerfw.plugin import Component, LanguageResourceOptions, Options, hookimpl
 
 
 class StanzaOptions(Options):
+    """The options of `stanza`."""
+
     package: str = "default"
     """Stanza's set of models, such as default_fast, or mimic for clinical English."""
 
 
 class StanzaDownloadOptions(LanguageResourceOptions, StanzaOptions):
-    pass
+    """Which of Stanza's models to fetch."""
 
 
 class MetadataOptions(Options):
+    """The options of `metadata`."""
+
     key: str | None = None
     """The metadata field to read. By default, the one named after the layer."""
 

@@ -13,6 +13,8 @@ _BLANK = "_"
 
 
 class Column(Annotator[Options]):
+    """A layer that the input file has, carried over to the tokens by offset."""
+
     def annotate(self, batch: Batch, layers: Sequence[str]) -> Mapping[str, Layer]:
         return {layer: _carried(batch, layer) for layer in layers}
 

@@ -7,6 +7,8 @@ from nerfw_plugins.annotators import MetadataOptions
 
 
 class Metadata(Annotator[MetadataOptions]):
+    """One field of the document's metadata, for each of its tokens."""
+
     _warned = False
 
     def annotate(self, batch: Batch, layers: Sequence[str]) -> Mapping[str, Layer]:

@@ -10,6 +10,8 @@ from nerfw.plugin import Annotator, Batch, ConfigError, Layer, Options, unknown_
 
 
 class Simplemma(Annotator[Options]):
+    """Lemmas from simplemma's dictionaries."""
+
     def check(self, layers: Sequence[str]) -> None:
         if (code := self.context.language.code) not in SUPPORTED_LANGUAGES:
             raise ConfigError(unknown_name("simplemma language", code, SUPPORTED_LANGUAGES))

@@ -8,6 +8,8 @@ from nerfw.plugin import Component, Options, hookimpl
 
 
 class BrownOptions(Options):
+    """The options of `brown`."""
+
     clusters: int = Field(1000, ge=2, le=10_000)
     """How many clusters to make. Memory grows with the square of this."""
     min_count: PositiveInt = 5
@@ -17,6 +19,8 @@ class BrownOptions(Options):
 
 
 class PathsOptions(Options):
+    """The options of `paths`."""
+
     path: Path
     """A file of lines with bits, a word and its count, between tabs."""
 

@@ -12,6 +12,8 @@ from nerfw_plugins.clusterers import BrownOptions
 
 
 class Brown(Clusterer[BrownOptions]):
+    """The greedy clustering of Brown et al. 1992."""
+
     @property
     def seed(self) -> int:
         return 0  # Nothing is random, so all seeds share one cache entry.
@@ -42,8 +44,12 @@ def greedy_merges(bigrams: Any, counts: Ints, clusters: int) -> Iterator[tuple[i
 
     window = new_window(clusters + 1, len(counts))
     after, before = (
-        (each.indptr.astype(np.int64), each.indices.astype(np.int32), each.data.astype(np.int64))
-        for each in (bigrams.tocsr(), bigrams.tocsc())
+        (
+            matrix.indptr.astype(np.int64),
+            matrix.indices.astype(np.int32),
+            matrix.data.astype(np.int64),
+        )
+        for matrix in (bigrams.tocsr(), bigrams.tocsc())
     )
     for word, count in enumerate(counts.tolist()):
         add_word(window, word, count, after, before)

@@ -12,6 +12,8 @@ _ROW = re.compile(r"([01]*)\t([^\t]+)(?:\t(\d{1,18}))?\s*")
 
 
 class Paths(Clusterer[PathsOptions]):
+    """Clusters from a paths file."""
+
     needs_text = False
 
     def fit(self, corpus: Corpus | None) -> None:

@@ -9,19 +9,27 @@ from nerfw.plugin import Combiner, ConfigError, Options
 
 
 class Concat(Combiner[Options]):
+    """The word's vector, then the lemma's."""
+
     def combine(self, matrices: Sequence[Floats]) -> Floats:
         return np.hstack(matrices)
 
 
 class Words(Concat):
+    """The word's vector alone."""
+
     layers = ("word",)
 
 
 class Lemmas(Concat):
+    """The lemma's vector alone."""
+
     layers = ("lemma",)
 
 
 class Sum(Combiner[Options]):
+    """The word's vector plus the lemma's."""
+
     operation: np.ufunc = np.add
 
     def combine(self, matrices: Sequence[Floats]) -> Floats:
@@ -37,4 +45,6 @@ class Sum(Combiner[Options]):
 
 
 class Subtract(Sum):
+    """The word's vector less the lemma's."""
+
     operation = np.subtract

@@ -9,6 +9,8 @@ from nerfw.plugin import Component, Options, hookimpl
 
 
 class TrainedOptions(Options):
+    """For a source that learns from unlabelled text."""
+
     dim: int = Field(100, ge=1, le=4096)
     """The vectors' size."""
     window: int = Field(5, ge=1, le=100)
@@ -24,6 +26,8 @@ class TrainedOptions(Options):
 
 
 class IteratedOptions(TrainedOptions):
+    """For a source that goes over the text several times."""
+
     epochs: PositiveInt = 5
     """Passes over the text."""
     rate: PositiveFloat = 0.05
@@ -31,6 +35,8 @@ class IteratedOptions(TrainedOptions):
 
 
 class Word2VecOptions(IteratedOptions):
+    """The options of `word2vec`."""
+
     skipgram: bool = False
     """Predict the context from the word, not the word from its context (CBOW)."""
     negatives: PositiveInt = 5
@@ -40,11 +46,15 @@ class Word2VecOptions(IteratedOptions):
 
 
 class SubwordOptions(Options):
+    """For a source with character n-grams."""
+
     subwords: bool = True
     """Build an unknown word's vector from its character n-grams. Otherwise it is zero."""
 
 
 class FastTextOptions(Word2VecOptions, SubwordOptions):
+    """The options of `fasttext`."""
+
     skipgram: bool = True
     """Predict the context from the word, not the word from its context (CBOW)."""
     min_n: PositiveInt = 3
@@ -62,11 +72,15 @@ class FastTextOptions(Word2VecOptions, SubwordOptions):
 
 
 class SvdOptions(TrainedOptions, SubwordOptions):
+    """The options of `svd`."""
+
     min_count: PositiveInt = 3
     """Rarer words are left out of the vocabulary."""
 
 
 class GloveOptions(IteratedOptions):
+    """The options of `glove`."""
+
     epochs: PositiveInt = 15
     """Passes over the counts."""
     x_max: PositiveFloat = 10.0
@@ -74,6 +88,8 @@ class GloveOptions(IteratedOptions):
 
 
 class RankingOptions(IteratedOptions):
+    """The options of `ranking`."""
+
     dim: int = Field(50, ge=1, le=4096)
     """The vectors' size."""
     hidden: PositiveInt = 300
@@ -85,6 +101,8 @@ class RankingOptions(IteratedOptions):
 
 
 class PretrainedOptions(SubwordOptions):
+    """The options of `pretrained`."""
+
     path: Path
     """word2vec text or binary, GloVe text, or fastText .vec or .bin. It may be gzipped."""
 

@@ -19,6 +19,8 @@ _GROUPS = 32
 
 
 class Glove(Trained[GloveOptions]):
+    """GloVe (Pennington et al. 2014)."""
+
     def learn(self, text: Text) -> Floats:
         options, random = self.options, np.random.default_rng(self.seed)
         blocks = _blocks(cooccurrences(text, options.window), random)
@@ -57,7 +59,7 @@ def _blocks(cells: Any, random: np.random.Generator) -> list[tuple[Ints, Ints, F
     numbers = ((cells.col - cells.row) % _GROUPS * _GROUPS + cells.row % _GROUPS).astype(np.int16)
     bounds = bounds_of(np.bincount(numbers, minlength=_GROUPS**2))
     members = map(random.permutation, np.split(np.argsort(numbers, kind="stable"), bounds[1:-1]))
-    return [(cells.row[own], cells.col[own], cells.data[own]) for own in members]
+    return [(cells.row[block], cells.col[block], cells.data[block]) for block in members]
 
 
 @kernel

@@ -18,7 +18,7 @@ _FREQUENT = 1e-4
 
 
 @dataclass(eq=False)
-class Network:
+class RankingNetwork:
     """A window's score is `output @ hardtanh(its vectors @ hidden + bias)`.
 
     The last two vectors are those of rare words and of the padding around a sentence.
@@ -50,6 +50,8 @@ class Network:
 
 
 class Ranking(Trained[RankingOptions]):
+    """The ranking network of Collobert and Weston 2008."""
+
     def learn(self, text: Text) -> Floats:
         options, random = self.options, np.random.default_rng(self.seed)
         inputs = (2 * options.window + 1) * options.dim
@@ -57,7 +59,7 @@ class Ranking(Trained[RankingOptions]):
         def normal(shape: tuple[int, ...], spread: float) -> Floats:
             return random.standard_normal(shape, np.float32) * spread
 
-        network = Network(
+        network = RankingNetwork(
             normal((len(text.words) + 2, options.dim), 0.05),
             normal((inputs, options.hidden), 3 * inputs**-0.5),
             # Only at its bends does hardtanh let the middle word and its context interact.

@@ -15,6 +15,8 @@ from nerfw.plugin.part import prefixed, under
 
 @dataclass(frozen=True, eq=False)
 class Subwords:
+    """Vectors of character n-grams, from which a word's is composed."""
+
     min_n: int
     max_n: int
     lowercase: bool
@@ -36,19 +38,21 @@ class Subwords:
 
 
 class SubwordSource(EmbeddingSource[OptionsT]):
+    """A source that may compose the vectors of unknown words."""
+
     subwords: Subwords | None = None
 
     def of_unknown(self, values: Sequence[str]) -> Floats:
         return self.subwords.vectors(values) if self.subwords else super().of_unknown(values)
 
     def state(self) -> State:
-        own = vars(self.subwords) if self.subwords else {}
-        return {**super().state(), **prefixed("subwords.", own)}
+        fields = vars(self.subwords) if self.subwords else {}
+        return {**super().state(), **prefixed("subwords.", fields)}
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        own = under("subwords.", state)
-        self.subwords = Subwords(**own) if own else None
+        fields = under("subwords.", state)
+        self.subwords = Subwords(**fields) if fields else None
 
 
 def from_gensim(vectors: Any, *, lowercase: bool) -> Subwords:
@@ -98,10 +102,10 @@ def _hash_ngrams(
 def _means(bounds: Ints, rows: Ints, table: Floats) -> Floats:
     means = np.zeros((len(bounds) - 1, table.shape[1]), np.float32)
     for word, mean in enumerate(means):
-        own = rows[bounds[word] : bounds[word + 1]]
-        for row in own:
+        word_rows = rows[bounds[word] : bounds[word + 1]]
+        for row in word_rows:
             if row >= 0:
                 for column in range(len(mean)):
                     mean[column] += table[row, column]
-        mean /= np.float32(max(len(own), 1))
+        mean /= np.float32(max(len(word_rows), 1))
     return means

@@ -28,6 +28,8 @@ _SPARE_DIMENSIONS, _POWER_STEPS, _RIDGE_STEPS = 20, 3, 8
 
 
 class Svd(Trained[SvdOptions]):
+    """A truncated SVD of the words' PMI with their contexts."""
+
     def learn(self, text: Text) -> Floats:
         vectors = self._compress(_associations(text, self.options.window), text.counts)
         if not self.options.subwords:

@@ -16,6 +16,8 @@ TrainedT = TypeVar("TrainedT", bound=TrainedOptions)
 
 
 class Trained(SubwordSource[TrainedT]):
+    """The base of the sources that learn from unlabelled text."""
+
     def fit(self, corpus: Corpus | None) -> None:
         assert corpus
         text = corpus.text(min_count=self.options.min_count, lowercase=self.options.lowercase)

@@ -26,7 +26,7 @@ class _Gensim(Trained[GensimOptions]):
         require_gensim("Training word2vec or fastText vectors", "choose the embeddings `svd`")
         super().fit(corpus)
 
-    def _train(self, text: Text, model_class: Any, **own: int) -> tuple[Floats, Any]:
+    def _train(self, text: Text, model_class: Any, **settings: int) -> tuple[Floats, Any]:
         """Give the words' vectors, and gensim's whole table."""
         from gensim.models.callbacks import CallbackAny2Vec
 
@@ -41,7 +41,7 @@ class _Gensim(Trained[GensimOptions]):
             alpha=options.rate,
             seed=self.seed % 2**32,
             workers=self.context.jobs,
-            **own,
+            **settings,
         )
         sentences = _Sentences(text)
         model.build_vocab_from_freq(dict(zip(sentences.words, text.counts.tolist(), strict=True)))
@@ -60,6 +60,8 @@ class _Gensim(Trained[GensimOptions]):
 
 
 class Word2Vec(_Gensim[Word2VecOptions]):
+    """gensim's word2vec (Mikolov et al. 2013)."""
+
     def learn(self, text: Text) -> Floats:
         from gensim import models
 
@@ -67,6 +69,8 @@ class Word2Vec(_Gensim[Word2VecOptions]):
 
 
 class FastText(_Gensim[FastTextOptions]):
+    """gensim's fastText (Bojanowski et al. 2017)."""
+
     def learn(self, text: Text) -> Floats:
         from gensim import models
 

@@ -11,19 +11,25 @@ Lengths = Annotated[list[Annotated[int, Field(ge=1, le=12)]], Field(min_length=1
 
 
 class AccentOptions(Options):
+    """For a feature that can ignore accents."""
+
     accents: bool = True
     """Whether words differ by their accents. If not, notes without them lose nothing."""
 
 
 class WordOptions(AccentOptions, WindowOptions):
-    pass
+    """The options of `lemma` and `word`."""
 
 
 class OwnOptions(WindowOptions):
+    """For a feature that by default only its own token sees."""
+
     window: Window = 0
 
 
 class AffixOptions(WordOptions):
+    """The options of `affixes`."""
+
     window: Window = 1
     lengths: Lengths = Field([1, 2, 3, 4, 5])
     """Of the prefixes and suffixes, in characters."""
@@ -32,12 +38,16 @@ class AffixOptions(WordOptions):
 
 
 class CharacterOptions(WordOptions):
+    """The options of `char-ngrams`."""
+
     window: Window = 0
     lengths: Lengths = Field([3, 4, 5])
     """In characters."""
 
 
 class NgramOptions(AccentOptions):
+    """The options of `word-ngrams`."""
+
     window: Window = 1
     """The n-grams lie within this many tokens on each side."""
     lengths: Lengths = Field([2])
@@ -45,6 +55,8 @@ class NgramOptions(AccentOptions):
 
 
 class PosNgramOptions(NgramOptions):
+    """The options of `pos-ngrams`."""
+
     window: Window = 2
     """The n-grams lie within this many tokens on each side."""
     lengths: Lengths = Field([2, 3])
@@ -52,6 +64,8 @@ class PosNgramOptions(NgramOptions):
 
 
 class BagOptions(AccentOptions):
+    """The options of `bag`."""
+
     window: int = Field(4, ge=1, le=20)
     """How many tokens on each side are in the bag."""
     scale: PositiveFloat = 0.5
@@ -59,6 +73,8 @@ class BagOptions(AccentOptions):
 
 
 class GazetteerOptions(Options):
+    """The options of `gazetteer`."""
+
     path: Path
     """A term per line, or a table."""
     column: PositiveInt | str | None = None
@@ -76,6 +92,8 @@ class GazetteerOptions(Options):
 
 
 class ListedOptions(Options):
+    """The options of `terms`."""
+
     scale: PositiveFloat = 8.0
     """Each feature's amount. The larger it is, the fewer annotations make the model rely on it."""
     emphasis: PositiveFloat = 1.0

@@ -14,6 +14,8 @@ _MARKS = list(".,:;()-/")
 
 
 class WordNgrams(TokenFeatures[NgramOptions]):
+    """Runs of words within the window, each with its position."""
+
     layer = "word"
 
     @property
@@ -49,6 +51,8 @@ class WordNgrams(TokenFeatures[NgramOptions]):
 
 
 class PosNgrams(WordNgrams):
+    """The same for parts of speech."""
+
     layer = "pos"
 
 

@@ -34,6 +34,8 @@ class Shape(ValueFeatures[WindowOptions]):
 
 
 class Affixes(ValueFeatures[AffixOptions]):
+    """Prefixes and suffixes of the word in lower case."""
+
     def of_values(self, values: Sequence[str]) -> Features:
         codes, bounds = pack_in_lower_case(values, accents=self.options.accents)
         hashes = _affix_hashes(codes, bounds, np.array(self.options.lengths))
@@ -41,6 +43,8 @@ class Affixes(ValueFeatures[AffixOptions]):
 
 
 class CharacterNgrams(ValueFeatures[CharacterOptions]):
+    """Runs of characters anywhere in the word."""
+
     def of_values(self, values: Sequence[str]) -> Features:
         codes, bounds = pack_in_lower_case(values, accents=self.options.accents)
         rows, hashes = _ngram_hashes(codes, bounds, np.array(self.options.lengths))

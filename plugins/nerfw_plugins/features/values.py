@@ -15,6 +15,8 @@ def pack_in_lower_case(values: Sequence[str], *, accents: bool) -> tuple[CodePoi
 
 
 class Word(ValueFeatures[Any]):
+    """The word itself, and the base of the features that are a layer's value."""
+
     @property
     def amount(self) -> float:
         return 1.0
@@ -26,6 +28,8 @@ class Word(ValueFeatures[Any]):
 
 
 class Bag(Word):
+    """The words on each side, in any order."""
+
     @property
     def amount(self) -> float:
         return float(self.options.scale)
@@ -37,20 +41,30 @@ class Bag(Word):
 
 
 class Lemma(Word):
+    """The lemma."""
+
     layer = "lemma"
 
 
 class Pos(Word):
+    """The part of speech."""
+
     layer = "pos"
 
 
 class WordWithPos(Word):
+    """The word together with its part of speech."""
+
     layer = "lower+pos"
 
 
 class Section(Word):
+    """The kind of section that the token is in."""
+
     layer = "section"
 
 
 class NoteType(Word):
+    """The document's note type."""
+
     layer = "note_type"

@@ -10,16 +10,22 @@ from nerfw.plugin import Component, Options, hookimpl
 
 
 class TextOptions(Options):
+    """The options of `text`."""
+
     document_per: Literal["file", "line"] = "file"
     """What one document is."""
 
 
 class TagOptions(Options):
+    """For a format with a tag for each token."""
+
     tag_names: str | None = None
     """What numbered tags or labels stand for: `O,B-Drug,I-Drug` from 0, or `7=Drug,8=Problem`."""
 
 
 class RecordOptions(TagOptions):
+    """For a format with a record for each document."""
+
     id_column: str | None = None
     """The column or field with the id. By default one with a usual name, else the row's number."""
     text_column: str | None = None
@@ -31,11 +37,15 @@ class RecordOptions(TagOptions):
 
 
 class DoccanoOptions(RecordOptions):
+    """The options of `doccano`."""
+
     offsets: Literal["code-points", "utf-16"] | None = None
     """What offsets count. By default utf-16 is written, and what fits the words is read."""
 
 
 class LabelStudioOptions(RecordOptions):
+    """The options of `label-studio`."""
+
     labels_name: str = "label"
     """The name of the project's Labels tag, which written predictions must match."""
     text_name: str = "text"
@@ -43,11 +53,15 @@ class LabelStudioOptions(RecordOptions):
 
 
 class ExcelOptions(RecordOptions):
+    """The options of `excel`."""
+
     sheet: str | None = None
     """The sheet's name. By default the only one that has a column of text."""
 
 
 class WebAnnoOptions(Options):
+    """The options of `webanno`."""
+
     layer: str | None = None
     """The span layer to read, such as `NamedEntity`. By default all but those of grammar."""
     label_feature: str | None = None
@@ -55,6 +69,8 @@ class WebAnnoOptions(Options):
 
 
 class OmopOptions(Options):
+    """The options of `omop`."""
+
     concepts: Path | None = None
     """A table with `code` and `concept_id`, or OMOP's CONCEPT or SOURCE_TO_CONCEPT_MAP."""
     first_id: int = Field(1, ge=0)
@@ -64,6 +80,8 @@ class OmopOptions(Options):
 
 
 class DelimitedOptions(RecordOptions):
+    """The options of `csv` and `tsv`."""
+
     delimiter: str | None = Field(None, pattern=r'^[^"\r\n]$')
     """The character between cells. By default a comma, semicolon, tab or bar is recognised."""
     quotes: bool | None = None
@@ -71,6 +89,8 @@ class DelimitedOptions(RecordOptions):
 
 
 class ConllOptions(TagOptions):
+    """The options of `conll`."""
+
     columns: str | None = None
     """The columns in order, such as `token,pos,_,tag`. By default, they are recognised."""
     tags: Literal["iob2", "iob1", "io", "bioes", "bilou"] = "iob2"

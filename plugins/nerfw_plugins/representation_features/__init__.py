@@ -6,16 +6,22 @@ from nerfw.plugin import Component, WindowOptions, hookimpl
 
 
 class RawOptions(WindowOptions):
+    """The options of `rawemb`."""
+
     scale: PositiveFloat = 1.0
     """Multiplies the vectors. A larger scale is regularised less."""
 
 
 class UnitOptions(RawOptions):
+    """The options of `unitemb`."""
+
     bag: bool = False
     """Give the sum of the window's vectors on each side, in place of each token's own."""
 
 
 class ProtoOptions(WindowOptions):
+    """The options of `protoemb`."""
+
     prototypes: PositiveInt = 40
     """How many prototype words each tag gets."""
     threshold: float = Field(0.5, ge=0, lt=1)
@@ -23,11 +29,15 @@ class ProtoOptions(WindowOptions):
 
 
 class KMeansOptions(WindowOptions):
+    """The options of `kmeans`."""
+
     sizes: list[PositiveInt] = Field([50, 200, 1000], min_length=1)
     """The number of clusters in each clustering."""
 
 
 class BrownOptions(WindowOptions):
+    """The options of `brown`."""
+
     prefixes: list[PositiveInt] = Field([2, 4, 6, 8, 10, 12, 14, 16])
     """Lengths of the path's prefixes that are features, beside the whole path."""
 

@@ -16,6 +16,8 @@ _MOST_WORDS = 30_000
 
 
 class KMeans(VectorFeatures[KMeansOptions]):
+    """A word's cluster in each of several k-means clusterings of the vectors."""
+
     def fit(self, batch: Batch) -> None:
         points = unit_rows(self.table(batch)[:_MOST_WORDS])
         random = np.random.default_rng(self.context.seed)

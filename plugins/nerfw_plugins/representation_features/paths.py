@@ -12,6 +12,8 @@ from nerfw_plugins.representation_features import BrownOptions
 
 
 class Paths(ValueFeatures[BrownOptions]):
+    """A word's path in the tree of clusters, and prefixes of it."""
+
     def __init__(self, options: BrownOptions, context: Context) -> None:
         super().__init__(options, context)
         self.clusters = context.clusters
@@ -31,16 +33,18 @@ class Paths(ValueFeatures[BrownOptions]):
 
 
 class PathPairs(TokenFeatures[Options]):
+    """Pairs of paths among a token and its two neighbours."""
+
     def __init__(self, options: Options, context: Context) -> None:
         super().__init__(options, context)
         self.clusters = context.clusters
 
     def of_tokens(self, batch: Batch) -> Features:
         words = batch.layer("word")
-        own = self.clusters.lookup(words.values)[words.ids].astype(np.uint64)
-        padded = np.append(own, np.uint64(len(self.clusters.paths)))
+        centre = self.clusters.lookup(words.values)[words.ids].astype(np.uint64)
+        padded = np.append(centre, np.uint64(len(self.clusters.paths)))
         before, after = padded[batch.neighbours(-1)], padded[batch.neighbours(1)]
-        pairs = (before, own), (own, after), (before, after)
+        pairs = (before, centre), (centre, after), (before, after)
         hashes = [
             pair_hashes(namespaced(left, kind), right) for kind, (left, right) in enumerate(pairs)
         ]

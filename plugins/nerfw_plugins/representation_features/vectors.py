@@ -20,6 +20,8 @@ from nerfw_plugins.representation_features import RawOptions, UnitOptions
 
 
 class VectorFeatures(ValueFeatures[OptionsT]):
+    """The base of the features that read word vectors."""
+
     from_vectors = True
     learned: Floats
     """All that `fit` finds."""
@@ -46,11 +48,15 @@ class VectorFeatures(ValueFeatures[OptionsT]):
 
 
 class RawEmb(VectorFeatures[RawOptions]):
+    """Each dimension of the vector, as a real value."""
+
     def of_values(self, values: Sequence[str]) -> Features:
         return Features.from_matrix(self.vectors.lookup(values) * self.options.scale)
 
 
 class UnitEmb(VectorFeatures[UnitOptions]):
+    """The same, with the vector scaled to length 1."""
+
     @property
     def places(self) -> Sequence[Place]:
         window = self.options.window
@@ -62,6 +68,8 @@ class UnitEmb(VectorFeatures[UnitOptions]):
 
 
 class BinEmb(VectorFeatures[WindowOptions]):
+    """The dimensions above the mean of their positive values, or below that of the negative."""
+
     def fit(self, batch: Batch) -> None:
         table = self.table(batch)
         sums = [table.sum(0, np.float64, where=side) for side in (table > 0, table < 0)]

@@ -8,6 +8,8 @@ from nerfw.plugin import Component, SchemeOptions, hookimpl
 
 
 class AutoOptions(SchemeOptions):
+    """The options of `auto`."""
+
     tags: Literal["auto", "bio", "bioes"] = "auto"
     """For contiguous entities. `auto` is BIOES up to 7 labels, and the faster BIO beyond."""
     tolerance: float = Field(0.2, ge=0, le=1)

@@ -25,6 +25,8 @@ _DEEPEST, _MOST_BIOES_LABELS = 8, 7
 
 
 class AutoScheme(Scheme[AutoOptions]):
+    """As many independent chains as the overlaps in the training data need."""
+
     def plan(self, spans: Spans, batch: Batch) -> None:
         contiguous = spans[spans.sizes == 1]
         enough = max(1.0, self.options.min_share * len(spans))

@@ -21,6 +21,8 @@ WHOLE, HEAD, DISJOINT = range(3)
 
 
 class HeadChain(Chain):
+    """Tags for shared heads and unshared pieces, which it joins within a sentence."""
+
     def join(self, fragments: Spans, batch: Sentences) -> Spans:
         whole = fragments.fragments[:, 2] == WHOLE
         joined = [
@@ -62,6 +64,8 @@ def _pieces(entities: list[tuple[TokenFragment, ...]]) -> Iterator[TokenFragment
 
 
 class Biohd(Bio):
+    """One `HeadChain`."""
+
     def chain(self) -> Chain:
         roles = {WHOLE: "", HEAD: "H", DISJOINT: "D"}
         return HeadChain(self.labels, range(len(self.labels)), BIO, roles)

@@ -12,6 +12,8 @@ from nerfw_plugins.schemes.levels import levels_of
 
 
 class Bio(Scheme[SchemeOptions]):
+    """One chain of B and I tags, for the longest contiguous entities."""
+
     def chain(self) -> Chain:
         return Chain(self.labels, range(len(self.labels)), BIO)
 
@@ -32,5 +34,7 @@ class Bio(Scheme[SchemeOptions]):
 
 
 class Bioes(Bio):
+    """The same, with tags for a last token and for a single one."""
+
     def chain(self) -> Chain:
         return Chain(self.labels, range(len(self.labels)), BIOES)

@@ -32,6 +32,8 @@ _FOLLOWERS = {
 
 @dataclass
 class Group:
+    """Discontinuous entities of one label: each left fragment with each right one."""
+
     label: int
     lefts: set[TokenFragment] = field(default_factory=set)
     rights: set[TokenFragment] = field(default_factory=set)
@@ -49,6 +51,8 @@ class Group:
 
 
 class PairChain(Chain):
+    """Tags for runs of left fragments and then right ones, with gaps between them."""
+
     def __init__(self, labels: Sequence[str], held: Sequence[int]) -> None:
         super().__init__(labels, held, BIO, {LEFT: "L", RIGHT: "R"}, ("LG", "RG"))
         kinds = np.array([tag[:2] for tag in self.tags])

@@ -7,6 +7,8 @@ from nerfw.terms.files import Correction, FinderOptions
 
 
 class CorrectionOptions(Options):
+    """The options of the corrections' stages."""
+
     rows: list[Correction] = Field(default_factory=list)
     """`tag --corrections FILE` fills these in."""
 

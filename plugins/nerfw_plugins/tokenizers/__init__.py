@@ -6,6 +6,8 @@ from nerfw.plugin import Component, Options, hookimpl
 
 
 class RuleOptions(Options):
+    """The options of `rules`."""
+
     lower_case_share: float = Field(0, ge=0, le=1)
     """The share of training sentences that the tagger sees in lower case. Above 0, it also reads
     sentences in capitals as lower case."""

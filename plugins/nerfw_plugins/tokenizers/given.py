@@ -9,6 +9,8 @@ from nerfw.plugin import Document, InputError, Options, Tokenizer
 
 
 class GivenTokenizer(Tokenizer[Options]):
+    """Takes each document's `GivenTokens`."""
+
     def split(
         self, documents: Sequence[Document], codes: CodePoints, text_bounds: Ints
     ) -> tuple[Ints, Ints, Ints]:

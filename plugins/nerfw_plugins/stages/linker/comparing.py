@@ -32,7 +32,7 @@ _SHORT = 2  # Such words, as in "type 2" or "hepatitis B", weigh little and deci
 _ONE = np.uint64(1)
 
 
-class Mention(NamedTuple):
+class SpreadMention(NamedTuple):
     """The mention in hand, spread over the lexicon so that a name's words are quick to look up."""
 
     vector: Floats
@@ -59,7 +59,7 @@ class Mention(NamedTuple):
     """(3, _ALIGNED) Of its words: by the name in hand, by that name's spelling, by any name."""
 
     @classmethod
-    def blank(cls, lexicon: Lexicon) -> "Mention":
+    def blank(cls, lexicon: Lexicon) -> "SpreadMention":
         trigrams, words = len(lexicon.trigram_idf), len(lexicon.norms)
         table = 1 + _ALIGNED * NEIGHBOURS, _ALIGNED
         return cls(
@@ -81,7 +81,7 @@ class Mention(NamedTuple):
 
 @kernel_helper
 def spread(
-    words: Ints, queries: Queries, lexicon: Lexicon, neighbours: Neighbours, mention: Mention
+    words: Ints, queries: Queries, lexicon: Lexicon, neighbours: Neighbours, mention: SpreadMention
 ) -> tuple[int, float]:
     """Fill in the mention. Gives the number of its words that are aligned, and its length."""
     trigrams, bit, square, bits_total = queries.trigrams, 0, 0.0, 0.0
@@ -123,7 +123,7 @@ def spread(
 
 
 @kernel_helper
-def clear(words: Ints, queries: Queries, neighbours: Neighbours, mention: Mention) -> None:
+def clear(words: Ints, queries: Queries, neighbours: Neighbours, mention: SpreadMention) -> None:
     """The reverse of `spread`."""
     trigrams = queries.trigrams
     for word in words:
@@ -142,7 +142,7 @@ def compare_concept(
     discount: int,
     lexicon: Lexicon,
     names: Names,
-    mention: Mention,
+    mention: SpreadMention,
     row: Floats,
 ) -> int:
     """Fill in `row` (COLUMNS,) from some names of one concept, and give the best of them.
@@ -193,7 +193,7 @@ def compare_concept(
 
 @kernel_helper
 def _overlap(
-    words: Ints, stamp: int, lexicon: Lexicon, mention: Mention
+    words: Ints, stamp: int, lexicon: Lexicon, mention: SpreadMention
 ) -> tuple[float, np.uint64]:
     """A name's dot product with the mention, and the bits of the trigrams that they share."""
     dot, bits, trigrams = 0.0, np.uint64(0), lexicon.trigrams
@@ -213,7 +213,7 @@ def _overlap(
 
 @kernel_helper
 def _align(
-    words: Ints, aligned: int, discount: int, lexicon: Lexicon, mention: Mention
+    words: Ints, aligned: int, discount: int, lexicon: Lexicon, mention: SpreadMention
 ) -> tuple[float, float, float, bool]:
     """Set the mention's coverage by a name, and give the name's own.
 

@@ -7,7 +7,13 @@ import numpy as np
 from nerfw.native.arrays import Floats, Ints
 from nerfw.native.compiling import borrowing_kernel, kernel_helper
 from nerfw_plugins.stages.linker import comparing as columns
-from nerfw_plugins.stages.linker.comparing import COLUMNS, Mention, clear, compare_concept, spread
+from nerfw_plugins.stages.linker.comparing import (
+    COLUMNS,
+    SpreadMention,
+    clear,
+    compare_concept,
+    spread,
+)
 from nerfw_plugins.stages.linker.index import LISTED, PREFERRED, Index, Lexicon, Names, Queries
 from nerfw_plugins.stages.linker.search import (
     CANDIDATES,
@@ -15,13 +21,13 @@ from nerfw_plugins.stages.linker.search import (
     NOTHING,
     Hidden,
     Neighbours,
-    Search,
+    Workspace,
     exact_names,
     is_hidden,
     similar_names,
 )
 
-_NAMES_COMPARED = 16  # Of each concept: the one that was found, and its shortest.
+_NAMES_COMPARED = 8  # Of each concept: the one that was found, and its shortest.
 _FULL_FOR_EXACT = (
     *(columns.MATCH, columns.COSINE, columns.BEST_COSINE, columns.MEAN_MATCH, columns.IS_EXACT),
     *(columns.MENTION_COVERAGE, columns.NAME_COVERAGE, columns.SPELLED_COVERAGE),
@@ -49,8 +55,8 @@ def find_candidates(index: Index, queries: Queries, hidden: Hidden | None = None
         np.empty(most, np.int32),
         np.zeros((most, COLUMNS), np.float32),
     )
-    neighbours, search = Neighbours.blank(len(queries.known)), Search.blank(lexicon, names)
-    mention, compared = Mention.blank(lexicon), np.empty(_NAMES_COMPARED, np.int32)
+    neighbours, search = Neighbours.blank(len(queries.known)), Workspace.blank(lexicon, names)
+    mention, compared = SpreadMention.blank(lexicon), np.empty(_NAMES_COMPARED, np.int32)
     _describe(queries, lexicon, names, hidden, neighbours, search, mention, compared, found)
     size = found.indptr[-1]
     return Candidates(found.indptr, found.concepts[:size], found.evidence[:size])
@@ -63,8 +69,8 @@ def _describe(
     names: Names,
     hidden: Hidden,
     neighbours: Neighbours,
-    search: Search,
-    mention: Mention,
+    search: Workspace,
+    mention: SpreadMention,
     compared: Ints,
     found: Candidates,
 ) -> None:

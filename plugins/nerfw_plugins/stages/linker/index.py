@@ -16,7 +16,7 @@ from nerfw.native.arrays import Flags, Floats, Hashes, Ints, bounds_of
 from nerfw.native.compiling import kernel
 from nerfw.native.hashing import HashTable, pair_hashes
 from nerfw.plugin import State
-from nerfw_plugins.stages.linker.phrases import Phrases, Rows
+from nerfw_plugins.stages.linker.phrases import Lists, Phrases
 from nerfw_plugins.stages.linker.synonymy import concept_frequencies, learn_synonymy
 
 MENTIONED, LISTED, PREFERRED = range(3)
@@ -28,9 +28,9 @@ class Lexicon(NamedTuple):
 
     trigram_idf: Floats
     """(G + 1,) The last is that of a trigram that no name has."""
-    trigrams: Rows
+    trigrams: Lists
     """(V rows)"""
-    by_trigram: Rows
+    by_trigram: Lists
     """(G rows) The words that have it."""
     norms: Floats
     """(V,) The length of each word's vector."""
@@ -38,7 +38,7 @@ class Lexicon(NamedTuple):
     """(V + 1,) By the concepts that have the word. The last is that of an unknown word."""
     frequencies: Ints
     """(V,) The concepts that have the word."""
-    substitutes: Rows
+    substitutes: Lists
     substitutions: Ints
     drops: Ints
     """These three are as in `Synonymy`."""
@@ -47,11 +47,11 @@ class Lexicon(NamedTuple):
 class Names(NamedTuple):
     """What kernels know of the names. They are in order of length, then of `bags`."""
 
-    words: Rows
+    words: Lists
     """(N rows)"""
-    by_word: Rows
+    by_word: Lists
     """(V rows) The names that have it, so the shortest first."""
-    by_concept: Rows
+    by_concept: Lists
     """(C rows)"""
     bags: Hashes
     """(N,) A hash of the words in any order."""
@@ -71,11 +71,11 @@ class Names(NamedTuple):
 class Queries(NamedTuple):
     """Q mentions, with U distinct words, in the index's terms."""
 
-    words: Rows
+    words: Lists
     """(Q rows) Numbers of those U words."""
     known: Ints
     """(U,) Each one's number in the lexicon, or -1."""
-    trigrams: Rows
+    trigrams: Lists
     """(U rows) Numbers of the lexicon's trigrams, or -1."""
     exact: Ints
     """(Q,) The first name with the same bag of words, or -1."""
@@ -88,8 +88,8 @@ class Index:
     """Made from the state that `build_index` gives. The inverted lists are quick to derive."""
 
     def __init__(self, state: State, concept_labels: Ints) -> None:
-        def rows(name: str) -> Rows:
-            return Rows(state[f"{name}.indptr"], state[f"{name}.indices"])
+        def rows(name: str) -> Lists:
+            return Lists(state[f"{name}.indptr"], state[f"{name}.indices"])
 
         self._words, self._trigrams = HashTable(state["words"]), HashTable(state["trigrams"])
         self._bags = HashTable(state["bags"])
@@ -101,7 +101,7 @@ class Index:
             *(state["word_norms"], idf.astype(np.float32), frequencies),
             *(rows("substitutes"), state["substitutions"], state["drops"]),
         )
-        by_concept = Rows(np.arange(len(concepts) + 1), concepts).transposed(len(concept_labels))
+        by_concept = Lists(np.arange(len(concepts) + 1), concepts).transposed(len(concept_labels))
         self.names = Names(
             words=words,
             by_word=words.transposed(len(self._words)),
@@ -125,7 +125,7 @@ class Index:
     def queries(self, phrases: Phrases, label_allows: Flags) -> Queries:
         (word_hashes, bags), (indptr, trigrams) = phrases.hashes(), phrases.trigrams()
         exact = np.append(self._bags.firsts, -1)[self._bags.find(bags)]
-        known_trigrams = Rows(indptr, self._trigrams.find(trigrams))
+        known_trigrams = Lists(indptr, self._trigrams.find(trigrams))
         known_words = self._words.find(word_hashes)
         return Queries(
             phrases.rows, known_words, known_trigrams, exact, phrases.spellings, label_allows
@@ -159,14 +159,14 @@ def build_index(
 
     by_hash = np.argsort(word_hashes)
     words, word_hashes = phrases.rows.take(kept), word_hashes[by_hash]
-    words = Rows(words.indptr, np.argsort(by_hash).astype(np.int32)[words.indices])
+    words = Lists(words.indptr, np.argsort(by_hash).astype(np.int32)[words.indices])
     indptr, trigram_hashes = phrases.trigrams()
     distinct_trigrams, numbers = np.unique(trigram_hashes, return_inverse=True)
-    trigrams = Rows(indptr, numbers.astype(np.int32)).take(by_hash)
+    trigrams = Lists(indptr, numbers.astype(np.int32)).take(by_hash)
     uses = np.repeat(np.bincount(words.indices, minlength=len(by_hash)), trigrams.lengths)
     occurrences = np.bincount(trigrams.indices, uses, len(distinct_trigrams) + 1)
     idf = np.maximum(np.log((1 + size) / (1 + occurrences)) + 1, 1).astype(np.float32)
-    alone = Rows(np.arange(len(by_hash) + 1), np.arange(len(by_hash), dtype=np.int32))
+    alone = Lists(np.arange(len(by_hash) + 1), np.arange(len(by_hash), dtype=np.int32))
     concepts = concepts[kept].astype(np.int32)
     frequencies = concept_frequencies(words, concepts, len(by_hash))
     synonymy = learn_synonymy(words, bags[kept], concepts, word_hashes, frequencies)
@@ -198,7 +198,7 @@ def _distinct_per_item(items: Ints, others: Ints, size: int) -> Ints:
 
 
 @kernel
-def _norms(phrases: Rows, trigrams: Rows, idf: Floats) -> Floats:
+def _norms(phrases: Lists, trigrams: Lists, idf: Floats) -> Floats:
     """The length of each phrase's vector."""
     norms = np.zeros(len(phrases.indptr) - 1, np.float32)
     vector = np.zeros(len(idf), np.float32)

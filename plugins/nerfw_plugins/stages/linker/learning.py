@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nerfw.native.arrays import Flags, Floats, Ints
+from nerfw.native.arrays import Flags, Floats, Ints, bounds_of
 from nerfw.plugin import Batch, Finder, State, log
 from nerfw.plugin.part import prefixed
 from nerfw_plugins.stages.linker import ranker
-from nerfw_plugins.stages.linker.comparing import IS_SYNONYM
+from nerfw_plugins.stages.linker.comparing import IS_EXACT, IS_SYNONYM
 from nerfw_plugins.stages.linker.concepts import Concepts
 from nerfw_plugins.stages.linker.evidence import Candidates, find_candidates
 from nerfw_plugins.stages.linker.index import LISTED, MENTIONED, PREFERRED, Index, build_index
@@ -137,6 +137,9 @@ def _train(
     lonely = (answers >= concepts.listed) & (np.append(index.names.concept_notes, 0)[answers] < 2)
     absent = (answers < 0) | (kinds == CONCEPT) | lonely
     importance = np.where(is_synonym, _SYNONYM_IMPORTANCE, 1).astype(np.float32)
+    # A name that two concepts share would, with one hidden, teach that exact matches mislead.
+    has_exact = np.diff(bounds_of(found.evidence[:, IS_EXACT] > 0)[found.indptr]) > 0
+    importance[has_exact & np.isin(kinds, [NAME, CONCEPT])] = 0
     return ranker.train(found, _targets(found, answers, absent), importance, seed)
 
 

@@ -19,7 +19,7 @@ _WORD_OR_END = re.compile(r"\n|\d+|\+|(?:[^\W\d_]|[\u0900-\u0dff\u0e31-\u0e4e])+
 _GRAM = 3
 
 
-class Rows(NamedTuple):
+class Lists(NamedTuple):
     """Lists of numbers in CSR form: row `n` is `indices[indptr[n] : indptr[n + 1]]`."""
 
     indptr: Ints
@@ -29,20 +29,20 @@ class Rows(NamedTuple):
     def lengths(self) -> Ints:
         return np.diff(self.indptr)
 
-    def take(self, rows: Ints) -> "Rows":
+    def take(self, rows: Ints) -> "Lists":
         lengths = self.lengths[rows]
-        return Rows(bounds_of(lengths), self.indices[ranges(self.indptr[rows], lengths)])
+        return Lists(bounds_of(lengths), self.indices[ranges(self.indptr[rows], lengths)])
 
-    def transposed(self, columns: int) -> "Rows":
+    def transposed(self, columns: int) -> "Lists":
         """For each column, the rows that have it, in order."""
         indptr = bounds_of(np.bincount(self.indices, minlength=columns))
-        return Rows(indptr, _fill_transposed(self, indptr[:-1].copy()))
+        return Lists(indptr, _fill_transposed(self, indptr[:-1].copy()))
 
 
 class Phrases(NamedTuple):
     """Some strings, each as a row of numbers into `words`."""
 
-    rows: Rows
+    rows: Lists
     words: list[str]
     """Distinct stems."""
     spellings: Hashes
@@ -60,21 +60,23 @@ class Phrases(NamedTuple):
 
 
 class PhraseReader:
-    """Splits names and mentions alike into stems, without qualifiers such as "unspecified"."""
+    """Splits names and mentions alike into stems, without words such as "of" and "unspecified"."""
 
     def __init__(self, rules: TermRules) -> None:
         self._stemmer = Stemmer(rules)
         qualifiers = sorted(map(fold, rules.qualifiers), key=len, reverse=True)
         # Only after another word: "other X" is a heading of its own, beside "X, unspecified".
         alternatives = "|".join(map(re.escape, qualifiers)) or "(?!)"
-        self._qualifier = re.compile(rf" (?:{alternatives})(?=$|[,)])", re.M)
+        # A link of one letter may be a name's own, as in "hepatitis A en fase aguda".
+        links = "|".join(re.escape(fold(link)) for link in rules.links if len(link) > 1) or "(?!)"
+        self._left_out = re.compile(rf" (?:(?:{alternatives})(?=$|[,)])|(?:{links})(?= ))", re.M)
 
     def __call__(self, chunks: Iterable[Sequence[str]]) -> Phrases:
         numbers = {"\n": -1}
         columns = [np.zeros(0, np.int32)]
         for strings in filter(None, chunks):
             lines = fold("\n".join([string.replace("\n", " ") for string in strings]) + "\n")
-            found = _WORD_OR_END.findall(self._qualifier.sub("", lines))
+            found = _WORD_OR_END.findall(self._left_out.sub("", lines))
             new = [word for word in dict.fromkeys(found) if word not in numbers]
             numbers.update(zip(new, count(len(numbers) - 1)))
             columns.append(np.fromiter(map(numbers.__getitem__, found), np.int32, len(found)))
@@ -83,12 +85,12 @@ class PhraseReader:
         ends = np.flatnonzero(ids < 0)
         indptr = np.append(0, ends - np.arange(len(ends)))
         ids = ids[ids >= 0]
-        spellings = _phrase_hashes(Rows(indptr, ids), hashes_of(words))[1]
-        return Phrases(Rows(indptr, stems.ids[ids]), stems.values, spellings)
+        spellings = _phrase_hashes(Lists(indptr, ids), hashes_of(words))[1]
+        return Phrases(Lists(indptr, stems.ids[ids]), stems.values, spellings)
 
 
 @kernel
-def _fill_transposed(rows: Rows, cursors: Ints) -> Ints:
+def _fill_transposed(rows: Lists, cursors: Ints) -> Ints:
     indices = np.empty(len(rows.indices), np.int32)
     for row in range(len(rows.indptr) - 1):
         for column in rows.indices[rows.indptr[row] : rows.indptr[row + 1]]:
@@ -98,7 +100,7 @@ def _fill_transposed(rows: Rows, cursors: Ints) -> Ints:
 
 
 @kernel
-def _phrase_hashes(rows: Rows, word_hashes: Hashes) -> tuple[Hashes, Hashes]:
+def _phrase_hashes(rows: Lists, word_hashes: Hashes) -> tuple[Hashes, Hashes]:
     bags = np.zeros(len(rows.indptr) - 1, np.uint64)
     sequences = np.zeros_like(bags)
     for row in range(len(bags)):

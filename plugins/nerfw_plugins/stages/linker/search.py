@@ -58,7 +58,7 @@ class Neighbours(NamedTuple):
         return cls(np.full(count, -1, np.int32), words, cosines, replaces, norms)
 
 
-class Search(NamedTuple):
+class Workspace(NamedTuple):
     """Working space."""
 
     sums: Floats
@@ -70,7 +70,7 @@ class Search(NamedTuple):
     scores: Floats
 
     @classmethod
-    def blank(cls, lexicon: Lexicon, names: Names) -> "Search":
+    def blank(cls, lexicon: Lexicon, names: Names) -> "Workspace":
         size = max(len(lexicon.norms), len(names.norms))
         best, scores = np.zeros(CANDIDATES, np.int32), np.zeros(CANDIDATES, np.float32)
         return cls(np.zeros(size, np.float32), np.empty(size + 1, np.int32), best, scores)
@@ -111,7 +111,7 @@ def _keep_best(items: Ints, scores: Floats, size: int, item: int, score: float) 
 
 @kernel_helper
 def _find_neighbours(
-    word: int, queries: Queries, lexicon: Lexicon, neighbours: Neighbours, search: Search
+    word: int, queries: Queries, lexicon: Lexicon, neighbours: Neighbours, search: Workspace
 ) -> None:
     """Fill in one mention word's row."""
     dots, touched = search.sums, search.touched
@@ -179,7 +179,9 @@ def _offer(best: Ints, scores: Floats, size: int, name: int, score: float, conce
 
 
 @kernel_helper
-def exact_names(query: int, queries: Queries, names: Names, hidden: Hidden, search: Search) -> int:
+def exact_names(
+    query: int, queries: Queries, names: Names, hidden: Hidden, search: Workspace
+) -> int:
     """Put in `search.best` the names with the mention's very words. Gives their number."""
     first, size, best, scores = queries.exact[query], 0, search.best, search.scores
     name = first
@@ -201,7 +203,7 @@ def similar_names(
     names: Names,
     neighbours: Neighbours,
     hidden: Hidden,
-    search: Search,
+    search: Workspace,
 ) -> int:
     """As `exact_names`, by rough score."""
     for word in words:

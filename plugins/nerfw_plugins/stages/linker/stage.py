@@ -25,7 +25,7 @@ from nerfw_plugins.stages.linker.ranker import Weights, rank
 _SURE = 0.8  # A code this likely is evidence for the note's other mentions, and needs none itself.
 _IN_NOTE = 4.0  # The odds of a candidate grow by this where the note has it for sure.
 _UNDEFINED = 0.5  # An abbreviation's own reading must be twice as likely as its long form's.
-_ABSENT = 0.7  # An entity gets no code where it is this likely that none fits.
+_ABSENT = 3.0  # An entity gets no code where that none fits is this many times as likely.
 _GUESSED = 0.7  # Of a mention's probability, what an abbreviation that fits it gets.
 _NEGLIGIBLE = 0.01
 _MOST_REMEMBERED = 200_000
@@ -159,7 +159,7 @@ class Linker(Stage[LinkerOptions]):
                 concepts = options[0][0]
                 if probability < _SURE and sure:
                     concepts, probability, no_code = _reweighed(options, no_code, sure)
-                if probability >= self.options.min_score and no_code < _ABSENT:
+                if probability >= self.options.min_score and no_code < _ABSENT * probability:
                     described = self._described.get(concepts) or self._describe(concepts)
                     entity = entity.with_attributes(
                         {**described, "concept_score": round(probability, 4)}

@@ -11,7 +11,7 @@ import numpy as np
 
 from nerfw.native.arrays import Hashes, Ints, bounds_of, ranges
 from nerfw.native.hashing import pair_hashes
-from nerfw_plugins.stages.linker.phrases import Rows
+from nerfw_plugins.stages.linker.phrases import Lists
 
 _MOST_SUBSTITUTES = 12
 _LARGEST_GROUP = 6  # Pairs grow with its square.
@@ -20,7 +20,7 @@ _LARGEST_GROUP = 6  # Pairs grow with its square.
 class Synonymy(NamedTuple):
     """For V words."""
 
-    substitutes: Rows
+    substitutes: Lists
     """(V rows) Each word's most frequent substitutes."""
     substitutions: Ints
     """For each entry of `substitutes`, the concepts in which the one replaces the other."""
@@ -29,7 +29,7 @@ class Synonymy(NamedTuple):
 
 
 def learn_synonymy(
-    names: Rows, bags: Hashes, concepts: Ints, word_hashes: Hashes, frequencies: Ints
+    names: Lists, bags: Hashes, concepts: Ints, word_hashes: Hashes, frequencies: Ints
 ) -> Synonymy:
     """`names` has N rows of word numbers. `bags` and `concepts` are (N,), the other two (V,)."""
     size = len(word_hashes)
@@ -61,11 +61,11 @@ def learn_synonymy(
     )
     kept_lengths = np.minimum(lengths, _MOST_SUBSTITUTES)
     kept = by_count[ranges(bounds_of(lengths)[:-1], kept_lengths)]
-    substitutes = Rows(bounds_of(kept_lengths), (distinct[kept] % size).astype(np.int32))
+    substitutes = Lists(bounds_of(kept_lengths), (distinct[kept] % size).astype(np.int32))
     return Synonymy(substitutes, counts[kept].astype(np.int32), drops)
 
 
-def concept_frequencies(names: Rows, concepts: Ints, size: int) -> Ints:
+def concept_frequencies(names: Lists, concepts: Ints, size: int) -> Ints:
     """(V,) How many concepts have each word in some name."""
     words, counts = _count_in_concepts(names.indices, np.repeat(concepts, names.lengths))
     frequencies = np.zeros(size, np.int32)

@@ -14,6 +14,8 @@ from nerfw_plugins.taggers.transformer import EncoderOptions
 
 
 class MixtureOptions(Options):
+    """What the taggers that mix members have in common."""
+
     temperature: PositiveFloat | None = None
     """Divides the scores, which are too sure as trained. By default, it suits the data."""
     held_back: float = Field(0.1, gt=0, le=0.5)
@@ -21,11 +23,15 @@ class MixtureOptions(Options):
 
 
 class ChainOptions(MixtureOptions):
+    """The options of `chain`."""
+
     members: dict[str, dict[str, Any] | bool] = Field(default_factory=dict)
     """Each member's options, by its name; or by a name of yours, with the member in `use`."""
 
 
 class CrfOptions(MixtureOptions, LinearOptions):
+    """The options of `crf`."""
+
     hidden: int = Field(0, ge=0, le=1024)
     """Units of a hidden layer that reads the word vectors. Its scores join the features'."""
 

@@ -36,6 +36,8 @@ class Settings(NamedTuple):
 
 
 class LinearOptions(Options):
+    """The options of the member `linear`."""
+
     engine: Literal["factored", "crfsuite"] = "factored"
     """What finds the weights. Both minimise the same objective and save the same model."""
     c1: NonNegativeFloat | None = None
@@ -57,6 +59,8 @@ class LinearOptions(Options):
 
 
 class WindowNetworkOptions(Options):
+    """The options of the member `window`."""
+
     units: int = Field(128, ge=1, le=1024)
     """Units of the hidden layer."""
 

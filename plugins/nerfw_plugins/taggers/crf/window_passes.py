@@ -20,7 +20,7 @@ from nerfw.native.compiling import kernel
 from nerfw.native.simd import LANES, padded_zeros
 from nerfw.plugin import Gold
 from nerfw_plugins.taggers.crf.kernels import Rows, rows_forward
-from nerfw_plugins.taggers.crf.window import OFFSETS, EmbeddingBag
+from nerfw_plugins.taggers.crf.window_inputs import OFFSETS, EmbeddingBag
 
 
 class Sample(NamedTuple):

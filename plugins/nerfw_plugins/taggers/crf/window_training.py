@@ -21,7 +21,7 @@ from nerfw.plugin import Batch, Context, Gold, Scores, Transitions, crf_loss, pr
 from nerfw_plugins.taggers.counts import common_hashes
 from nerfw_plugins.taggers.crf.kernels import Rows, rows_backward
 from nerfw_plugins.taggers.crf.threads import ThreadPool, divide
-from nerfw_plugins.taggers.crf.window import OFFSETS, EmbeddingBag, ValueReader
+from nerfw_plugins.taggers.crf.window_inputs import OFFSETS, EmbeddingBag, ValueReader
 from nerfw_plugins.taggers.crf.window_passes import Sample, Shard
 
 _FEATURE_DIM = 64

@@ -8,6 +8,8 @@ from nerfw.plugin import Options
 
 
 class TrainingOptions(Options):
+    """How a network is trained."""
+
     batch_size: int = Field(30, ge=1)
     """Sentences in one update."""
     learning_rate: float = Field(0.003, gt=0)
@@ -31,6 +33,8 @@ class TrainingOptions(Options):
 
 
 class BiLSTMOptions(TrainingOptions):
+    """The options of `bilstm`."""
+
     units: int = Field(200, ge=1)
     """Units of the word LSTM, in each direction."""
     character_units: int = Field(64, ge=1)

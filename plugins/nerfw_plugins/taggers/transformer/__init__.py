@@ -7,6 +7,8 @@ from nerfw_plugins.taggers.neural.options import TrainingOptions
 
 
 class EncoderOptions(TrainingOptions):
+    """The options of the member `encoder`."""
+
     encoder: str | None = None
     """A folder, or a downloaded encoder's name on the Hugging Face Hub. By default, the pack's."""
     depth: float = Field(0.67, gt=0, le=1)
@@ -36,5 +38,7 @@ class EncoderOptions(TrainingOptions):
 
 
 class DownloadOptions(Options):
+    """Which encoder to fetch."""
+
     name: str
     """The encoder's name on the Hugging Face Hub, as OWNER/NAME; or a folder to convert."""

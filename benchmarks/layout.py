@@ -25,8 +25,7 @@ def jobs(data):
 
     def train(corpus, documents):
         language = CORPORA[corpus][:2]
-        stages = getattr(nerfw.configure(language), "stages", ())
-        settings = {f"stages.{name}": False for name in stages}
+        settings = {"stages": []} if hasattr(nerfw.configure(language), "stages") else {}
         models[corpus] = nerfw.train(documents, language, jobs=1, settings=settings)
 
     def add_tagging(name, corpus, texts):

@@ -57,7 +57,7 @@ class Model:
 
     def tag(self, text: str | Document, *, keep_entities: bool = False) -> Document:
         """A new document with the entities found."""
-        return next(self.tag_many([text], keep_entities=keep_entities))
+        return next(self._tagged([_as_document(1, text)], keep_entities))
 
     def tag_many(
         self, texts: Iterable[str | Document], *, keep_entities: bool = False
@@ -66,7 +66,8 @@ class Model:
 
         `keep_entities` skips the tagger, and runs the stages on the documents' own entities.
         """
-        return self._tagged(as_documents(texts), keep_entities)
+        groups = in_groups(as_documents(texts))
+        return (document for group in groups for document in self._tagged(group, keep_entities))
 
     def tag_frame(
         self,
@@ -116,18 +117,17 @@ class Model:
         """What `save` would write, by relative path. `load` takes this in place of a folder."""
         return self._packed()[1]
 
-    def _tagged(self, documents: Iterable[Document], keep: bool) -> Iterator[Document]:
-        for group in in_groups(documents):
-            if keep and (plain := [document for document in group if not document.annotated]):
-                raise InputError(
-                    f"Document {plain[0].id!r} is not annotated, so it has no entities to keep. "
-                    "Give annotated documents, or leave out --keep-entities."
-                )
-            if not keep:  # No part can read the gold.
-                group = [note.with_entities(()) if note.entities else note for note in group]
-            with no_forks():
-                entities = self.pipeline.entities(self.pipeline.batch(group), keep=keep)
-            yield from map(Document.with_found, group, entities, repeat(self._provenance()))
+    def _tagged(self, group: list[Document], keep: bool) -> Iterator[Document]:
+        if keep and (plain := [document for document in group if not document.annotated]):
+            raise InputError(
+                f"Document {plain[0].id!r} is not annotated, so it has no entities to keep. "
+                "Give annotated documents, or leave out --keep-entities."
+            )
+        if not keep:  # No part can read the gold.
+            group = [note.with_entities(()) if note.entities else note for note in group]
+        with no_forks():
+            entities = self.pipeline.entities(self.pipeline.batch(group), keep=keep)
+        return map(Document.with_found, group, entities, repeat(self._provenance()))
 
     def _provenance(self) -> str:
         """It does without the lazy `fingerprint`, which would pack a model that is not saved."""
@@ -162,7 +162,7 @@ def as_documents(texts: Iterable[str | Document]) -> Iterator[Document]:
     if isinstance(texts, str):
         raise TypeError("This takes several texts. For one, use tag; for a path, nerfw.stream.")
     if hasattr(texts, "columns"):  # Iterating over a data frame gives its columns.
-        raise TypeError('This takes texts, not a table. Pass a column: frame["text"].')
+        raise TypeError('This takes texts, not a table. Pass frame["text"], or use tag_frame.')
     return map(_as_document, count(1), texts)
 
 

@@ -30,6 +30,11 @@ def mix(chains: Sequence[Chain], models: Sequence[Scores], weights: Sequence[flo
 def mix_transitions(
     chains: Sequence[Chain], models: Sequence[Scores], weights: Sequence[float]
 ) -> list[Transitions]:
+    if len(models) == 1:
+        return [
+            Transitions(*[None if scores is None else weights[0] * scores for scores in parts])
+            for parts in models[0].transitions
+        ]
     mixed = []
     for number, chain in enumerate(chains):
         matrices, starts, ends = zip(*(model.transitions[number] for model in models), strict=True)

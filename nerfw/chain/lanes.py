@@ -13,9 +13,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nerfw.native.arrays import Floats, Ints
+from nerfw.native.arrays import Floats, Ints, lengths_of
 from nerfw.native.compiling import kernel
 from nerfw.native.simd import LANES, padded, transpose
+
+_NO_WEIGHTS = np.ones(0)
 
 
 class Blocks(NamedTuple):
@@ -30,23 +32,40 @@ class Blocks(NamedTuple):
     @classmethod
     def of(cls, starts: Ints, lengths: Ints, weights: Floats | None = None) -> "Blocks":
         """Each argument is (sentences,)."""
-        order = np.argsort(-lengths, kind="stable")
-        spans = np.zeros((2, padded(len(order))), np.int64)
-        spans[:, : len(order)] = starts[order], lengths[order]
-        lane_weights = np.ones(spans.shape[1])
-        if weights is not None:
-            lane_weights[: len(order)] = weights[order]
-        lane_starts, lane_lengths = spans.reshape(2, -1, LANES)
-        return cls(lane_starts, lane_lengths, lane_weights.reshape(-1, LANES))
+        weights = _NO_WEIGHTS if weights is None else np.ascontiguousarray(weights, np.float64)
+        return cls(*_by_length(starts, lengths, weights))
 
     @classmethod
     def within(cls, sentence_bounds: Ints, weights: Floats | None = None) -> "Blocks":
         """From the bounds, (sentences + 1,), of sentences that stand in a row."""
-        return cls.of(sentence_bounds[:-1], np.diff(sentence_bounds), weights)
+        return cls.of(sentence_bounds[:-1], lengths_of(sentence_bounds), weights)
 
     @property
     def longest(self) -> int:
-        return int(self.lengths.max(initial=0))
+        return int(self.lengths[0, 0]) if len(self.lengths) else 0
+
+
+@kernel
+def _by_length(starts: Ints, lengths: Ints, weights: Floats) -> tuple[Ints, Ints, Floats]:
+    """The fields of `Blocks`, by a stable counting sort. With no `weights`, each is 1."""
+    longest = 0
+    for length in lengths:
+        longest = max(longest, length)
+    next_places = np.zeros(longest + 2, np.int64)  # By how much shorter than the longest.
+    for length in lengths:
+        next_places[longest - length + 1] += 1
+    for shortfall in range(longest):
+        next_places[shortfall + 1] += next_places[shortfall]
+    shape = (len(lengths) + LANES - 1) // LANES, LANES
+    lane_starts, lane_lengths = np.zeros(shape, np.int64), np.zeros(shape, np.int64)
+    lane_weights = np.ones(shape)
+    for sentence, length in enumerate(lengths):
+        block, lane = divmod(next_places[longest - length], LANES)
+        next_places[longest - length] += 1
+        lane_starts[block, lane], lane_lengths[block, lane] = starts[sentence], length
+        if len(weights):
+            lane_weights[block, lane] = weights[sentence]
+    return lane_starts, lane_lengths, lane_weights
 
 
 def lane_array(steps: int, tags: int, dtype: Any) -> Floats:

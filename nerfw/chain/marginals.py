@@ -16,7 +16,7 @@ from nerfw.chain.graph import Arcs, Edges
 from nerfw.chain.lanes import Blocks, transpose_in
 from nerfw.chain.lattice import Lattice, backward, forward
 from nerfw.native.arrays import Flags, Floats, Ints
-from nerfw.native.compiling import kernel
+from nerfw.native.compiling import kernel, kernel_helper
 from nerfw.native.simd import LANES
 
 SINGLE, FIRST, MIDDLE, LAST = range(4)
@@ -43,6 +43,31 @@ def position_in(token: int, start: int, end: int) -> int:
     return LAST if token == end - 1 else MIDDLE
 
 
+@kernel_helper
+def _first_from(ascending: Ints, least: int) -> int:
+    """`np.searchsorted`, whose compiled form would import SciPy's linear algebra at start."""
+    low, high = 0, len(ascending)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if ascending[middle] < least else (low, middle)
+    return low
+
+
+@kernel
+def sentences_of(tokens: Ints, sentence_bounds: Ints) -> tuple[Ints, Ints]:
+    """The start and the length of each sentence that has one of these ascending tokens."""
+    starts, lengths = np.empty(len(tokens), np.int64), np.empty(len(tokens), np.int64)
+    count = following = 0
+    for token in tokens:
+        if token >= sentence_bounds[following]:
+            while token >= sentence_bounds[following]:
+                following += 1
+            starts[count] = sentence_bounds[following - 1]
+            lengths[count] = sentence_bounds[following] - starts[count]
+            count += 1
+    return starts[:count], lengths[:count]
+
+
 @kernel
 def probabilities(
     emissions: Floats,  # (tokens + LANES, tags of all chains)
@@ -65,7 +90,7 @@ def probabilities(
         backward(lengths, blocks.weights[block], factors, lattice, no_sums)
         for lane in range(LANES):
             origin, length = starts[lane], lengths[lane]
-            mention = np.searchsorted(first_tokens, origin)
+            mention = _first_from(first_tokens, origin)
             while mention < len(found) and first_tokens[mention] < origin + length:
                 mass, tag, end = 0.0, 0, 0
                 for fragment in range(indptr[mention], indptr[mention + 1]):

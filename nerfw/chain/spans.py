@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from nerfw.native.arrays import Flags, Ints, bounds_of, ranges
+from nerfw.native.arrays import Flags, Ints, bounds_of, lengths_of, ranges
 
 TokenFragment = tuple[int, int, int]
 """A fragment's first token, the token after its last, and its role in a chain."""
@@ -34,6 +34,8 @@ class Spans:
 
     @classmethod
     def concatenate(cls, parts: Sequence["Spans"]) -> "Spans":
+        if len(parts) == 1:
+            return parts[0]
         return cls(
             np.concatenate([part.labels for part in parts]),
             bounds_of(np.concatenate([part.sizes for part in parts])),
@@ -44,6 +46,8 @@ class Spans:
         return len(self.labels)
 
     def __getitem__(self, chosen: Ints | Flags) -> "Spans":
+        if chosen.dtype == np.bool_ and np.count_nonzero(chosen) == len(chosen) == len(self):
+            return self
         sizes = self.sizes[chosen]
         fragments = self.fragments[ranges(self.indptr[:-1][chosen], sizes)]
         return Spans(self.labels[chosen], bounds_of(sizes), fragments)
@@ -51,7 +55,12 @@ class Spans:
     @cached_property
     def sizes(self) -> Ints:
         """Each span's number of fragments."""
-        return np.diff(self.indptr)
+        return lengths_of(self.indptr)
+
+    @property
+    def contiguous(self) -> bool:
+        """Whether each span has one fragment."""
+        return len(self.fragments) == len(self.labels)
 
     @cached_property
     def starts(self) -> Ints:
@@ -68,6 +77,8 @@ class Spans:
 
     def distinct(self) -> "Spans":
         """In order of position, with no repeats."""
+        if self.contiguous and not np.count_nonzero(self.starts[1:] <= self.starts[:-1]):
+            return self
         variants = np.zeros(len(self), np.int64)
         several = self.sizes > 1
         shapes = [tuple(row[:2] for row in rows) for _, rows in self[several].tolist()]

@@ -10,7 +10,16 @@ import numpy as np
 from nerfw.chain.graph import Arcs, Graph
 from nerfw.chain.lanes import Blocks
 from nerfw.chain.lattice import Lattice
-from nerfw.chain.marginals import FIRST, LAST, MIDDLE, SINGLE, Mentions, position_in, probabilities
+from nerfw.chain.marginals import (
+    FIRST,
+    LAST,
+    MIDDLE,
+    SINGLE,
+    Mentions,
+    position_in,
+    probabilities,
+    sentences_of,
+)
 from nerfw.chain.scores import Transitions
 from nerfw.chain.spans import Spans
 from nerfw.native.arrays import Flags, Floats, Ints
@@ -88,9 +97,7 @@ class Chain:
 
     def read(self, tags: Ints, batch: Sentences) -> Spans:
         """The entities that a legal sequence spells."""
-        starts, ends = _runs(tags, self._meanings, self.continues)
-        labels, roles = self._meanings[tags[starts]].T
-        rows = np.column_stack([starts, ends, roles])
+        labels, rows = _runs(tags, self._meanings, self.continues)
         return self.join(Spans(labels, np.arange(len(labels) + 1), rows), batch)
 
     def join(self, fragments: Spans, batch: Sentences) -> Spans:
@@ -98,10 +105,7 @@ class Chain:
         return fragments
 
     def can_spell(self, spans: Spans) -> Flags:
-        roles = spans.fragments[spans.indptr[:-1], 2]
-        known = roles < self.spellings.shape[1]
-        spelled: Flags = known & (self.spellings[spans.labels, roles * known, SINGLE] >= 0)
-        return spelled
+        return _can_spell(spans.labels, spans.indptr, spans.fragments, self.spellings)
 
     def tags_of(self, labels: Flags) -> Flags:
         """(tags,): those that entities of some labels can use. `labels` is (all labels,)."""
@@ -166,16 +170,13 @@ class Chain:
 
         `emissions` is (tokens + LANES, tags of all chains), and this chain's begin at `column`.
         """
-        sentences = batch.sentence_ids[spans.starts]
-        sentences = sentences[np.diff(sentences, prepend=-1) > 0]
-        starts = batch.sentence_bounds[sentences]
-        blocks = Blocks.of(starts, batch.sentence_bounds[sentences + 1] - starts)
+        blocks = Blocks.of(*sentences_of(spans.starts, batch.sentence_bounds))
         mentions = Mentions(spans.starts, spans.indptr, spans.fragments, self._spellings_of(spans))
         lattice = Lattice.of(blocks.longest, len(self.tags), np.float64)
         return probabilities(emissions, column, blocks, factors, lattice, mentions, self.in_gaps)
 
     def _spellings_of(self, spans: Spans) -> Ints:
-        return self.spellings[np.repeat(spans.labels, spans.sizes), spans.fragments[:, 2]]
+        return self.spellings[spans.labels.repeat(spans.sizes), spans.fragments[:, 2]]
 
 
 @kernel
@@ -191,13 +192,24 @@ def _write(fragments: Ints, spellings: Ints, length: int) -> Ints:
 
 @kernel
 def _runs(tags: Ints, meanings: Ints, continues: Flags) -> tuple[Ints, Ints]:
-    """The first token of each fragment that (tokens,) tags spell, and the token after its last."""
-    starts, ends = np.empty(len(tags), np.int64), np.empty(len(tags), np.int64)
+    """The `labels` and `fragments` of the `Spans` that (tokens,) tags spell, before any join."""
+    labels, fragments = np.empty(len(tags), np.int64), np.empty((len(tags), 3), np.int64)
     count = 0
     for token, tag in enumerate(tags):
         if meanings[tag, 0] >= 0:
             if not continues[tag]:
-                starts[count] = token
+                labels[count] = meanings[tag, 0]
+                fragments[count, 0], fragments[count, 2] = token, meanings[tag, 1]
                 count += 1
-            ends[count - 1] = token + 1
-    return starts[:count], ends[:count]
+            fragments[count - 1, 1] = token + 1
+    return labels[:count].copy(), fragments[:count].copy()
+
+
+@kernel
+def _can_spell(labels: Ints, indptr: Ints, fragments: Ints, spellings: Ints) -> Flags:
+    """(spans,), from the fields of `Spans` and a chain's `spellings`."""
+    spelled = np.empty(len(labels), np.bool_)
+    for span, label in enumerate(labels):
+        role = fragments[indptr[span], 2]
+        spelled[span] = role < spellings.shape[1] and spellings[label, role, SINGLE] >= 0
+    return spelled

@@ -21,10 +21,8 @@ def best_paths(emissions: Floats, column: int, blocks: Blocks, arcs: Arcs) -> In
 
     The chain's tags begin at `column`. `arcs` has scores, with -inf for what is illegal.
     """
-    best, backpointers = (lane_array(blocks.longest, len(arcs.start), np.float32) for _ in range(2))
-    path = np.empty(blocks.lengths.sum(), np.int32)
-    _viterbi(emissions, column, blocks, arcs, best, backpointers, path)
-    return path
+    best = lane_array(blocks.longest, len(arcs.start), np.float32)
+    return _viterbi(emissions, column, blocks, arcs, best, np.empty(best.shape, np.float32))
 
 
 @kernel
@@ -35,8 +33,8 @@ def _viterbi(
     arcs: Arcs,
     best: Floats,  # (steps, tags, LANES), working memory
     backpointers: Floats,  # the same; tags are held as floats, to share the scores' vectors
-    path: Ints,  # (tokens,), written
-) -> None:
+) -> Ints:
+    path = np.empty(blocks.lengths.sum(), np.int32)
     indptr, earlier_tags, edge_scores = arcs.incoming
     closing, opening, start, end = arcs.closing, arcs.opening, arcs.start, arcs.end
     tags, width = len(start), len(start) * LANES
@@ -81,3 +79,4 @@ def _viterbi(
                             tag = other
                 path[starts[lane] + step] = tag
                 current[lane] = backpointers[step, tag, lane]
+    return path

@@ -1,4 +1,8 @@
-"""Array types, and runs of consecutive numbers."""
+"""Array types, and runs of consecutive numbers.
+
+On one sentence, NumPy's wrappers (`np.diff`, `np.cumsum`, `np.append`) cost more than their work.
+What every call of a model runs uses these functions, an array's methods, or compiled code.
+"""
 
 from typing import Any
 
@@ -18,14 +22,19 @@ Index = Any
 def bounds_of(lengths: Any) -> Ints:
     """Where each of some consecutive runs starts, and where the last one ends."""
     bounds = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=bounds[1:])
+    np.add.accumulate(lengths, dtype=np.int64, out=bounds[1:])
     return bounds
+
+
+def lengths_of(bounds: Ints) -> Ints:
+    """The inverse of `bounds_of`."""
+    return bounds[1:] - bounds[:-1]
 
 
 def ranges(starts: Ints, lengths: Ints) -> Ints:
     """The numbers of several ranges, one range after another."""
     bounds = bounds_of(lengths)
-    return np.repeat(starts - bounds[:-1], lengths) + np.arange(bounds[-1])
+    return (starts - bounds[:-1]).repeat(lengths) + np.arange(bounds[-1])
 
 
 def items_of(bounds: Ints, runs: Ints) -> tuple[Ints, Ints]:

@@ -5,8 +5,6 @@ there, and tagging takes several that are not ours: numba's, import's and `cache
 """
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from threading import Condition, get_ident
 
 _LONGEST_WAIT = 60  # Seconds. The batch may itself be waiting for the thread that forks.
@@ -18,17 +16,20 @@ class _Gate:
         self._busy: list[int] = []
         self._forks = 0
 
-    @contextmanager
-    def no_forks(self) -> Iterator[None]:
-        thread = get_ident()
-        with self._changed:
-            self._changed.wait_for(lambda: not self._forks or thread in self._busy)
-            self._busy.append(thread)
-        try:
-            yield
-        finally:
+    def __enter__(self) -> None:
+        # A thread adds itself and then looks for forks; a fork counts itself and then looks for
+        # threads. One always sees the other, so the lock is needed only when they meet.
+        self._busy.append(thread := get_ident())
+        if self._forks and self._busy.count(thread) == 1:
             with self._changed:
-                self._busy.remove(thread)
+                self.__exit__()
+                self._changed.wait_for(lambda: not self._forks)
+                self._busy.append(thread)
+
+    def __exit__(self, *_: object) -> None:
+        self._busy.remove(get_ident())
+        if self._forks:
+            with self._changed:
                 self._changed.notify_all()
 
     def before_fork(self) -> None:
@@ -47,8 +48,12 @@ class _Gate:
 
 
 _gate = _Gate()
-no_forks = _gate.no_forks
-"""A block of work that any number of threads may be in, and that a fork waits for."""
+
+
+def no_forks() -> _Gate:
+    """A block of work that any number of threads may be in, and that a fork waits for."""
+    return _gate
+
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(

@@ -1,21 +1,23 @@
 """64-bit hashes that stand for strings and features. They are the same in every process."""
 
+from codecs import utf_32_le_encode
 from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 
-from nerfw.native.arrays import CodePoints, Hashes, Index, Ints, bounds_of
+from nerfw.native.arrays import CodePoints, Hashes, Index, Ints
 from nerfw.native.compiling import kernel
 
 
 def code_points(text: str) -> CodePoints:
-    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+    return np.frombuffer(utf_32_le_encode(text, "surrogatepass")[0], np.uint32)
 
 
 def pack(strings: Sequence[str]) -> tuple[CodePoints, Ints]:
     """Strings as kernels read them: all their code points, and each one's bounds."""
-    lengths = np.fromiter(map(len, strings), np.int64, len(strings))
-    return code_points("".join(strings)), bounds_of(lengths)
+    bounds = np.fromiter(accumulate(map(len, strings), initial=0), np.int64, len(strings) + 1)
+    return code_points("".join(strings)), bounds
 
 
 def hashes_of(strings: Sequence[str]) -> Hashes:
@@ -59,14 +61,22 @@ def pair_hashes(first: Hashes, second: Hashes) -> Hashes:
 
 def namespaced(hashes: Hashes, salt: int) -> Hashes:
     """Other hashes for the same things, to keep two uses of them apart."""
-    return pair_hashes(hashes, np.full(len(hashes), salt % 2**64, np.uint64))
+    return _mixed_with(hashes, np.uint64(salt % 2**64))
+
+
+@kernel
+def _mixed_with(hashes: Hashes, other: np.uint64) -> Hashes:
+    mixed = np.empty(len(hashes), np.uint64)
+    for number in range(len(mixed)):
+        mixed[number] = mix(hashes[number], other)
+    return mixed
 
 
 class HashTable:
     """Numbers the distinct hashes in order of first appearance, and finds them again."""
 
     def __init__(self, hashes: Hashes) -> None:
-        self.slots = np.full(1 << (2 * len(hashes)).bit_length(), -1, np.int32)
+        self.slots = np.empty(1 << (2 * len(hashes)).bit_length(), np.int32)
         """The number of the hash in each slot, or -1. A kernel looks one up with `slot_of`."""
         self.ids: Ints
         """The number of each hash that was given."""
@@ -98,6 +108,7 @@ def _number(hashes: Hashes, table: Ints) -> tuple[Ints, Ints, Hashes]:
     firsts = np.empty(len(hashes), np.int64)
     distinct = np.empty(len(hashes), np.uint64)
     count = 0
+    table.fill(-1)
     for position, hashed in enumerate(hashes):
         slot = slot_of(hashed, distinct, table)
         if table[slot] < 0:

@@ -6,7 +6,7 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from nerfw.chain.spans import Spans
+from nerfw.chain.spans import Spans, TokenFragment
 from nerfw.data import Entity, covered_text, join_fragments
 from nerfw.native.arrays import Flags, Floats, Ints, bounds_of, ranges
 from nerfw.plugin.batch import Batch
@@ -72,7 +72,7 @@ def entities_of(
     batch: Batch, spans: Spans, labels: Sequence[str], scores: Floats
 ) -> list[list[Entity]]:
     """Each document's entities, from spans in order of position."""
-    owners = batch.document_ids[spans.starts]
+    owners = batch.document_bounds[1:].searchsorted(spans.starts, "right")
     starts, ends = batch.starts[spans.starts], batch.ends[spans.ends - 1]
     texts = [document.text for document in batch.documents]
     # Mapped, not looped: with dense annotation this is a large part of tagging time.
@@ -88,12 +88,19 @@ def entities_of(
             map(str.__getitem__, owner_texts, map(slice, start_offsets, end_offsets)),
         )
     )
-    several = np.flatnonzero(spans.sizes > 1)
-    for number, (_, rows) in zip(several.tolist(), spans[several].tolist(), strict=True):
+    for number, rows in _discontinuous(spans):
         offsets = [(int(batch.starts[start]), int(batch.ends[end - 1])) for start, end, _ in rows]
         text, plain = texts[owners[number]], entities[number]
         fragments = join_fragments(text, offsets)
         shown = covered_text(text, fragments)
         entities[number] = Entity(plain.label, fragments, plain.score, {}, shown)
-    bounds = np.searchsorted(owners, np.arange(len(texts) + 1)).tolist()
+    bounds = spans.starts.searchsorted(batch.document_bounds).tolist()
     return [entities[start:end] for start, end in pairwise(bounds)]
+
+
+def _discontinuous(spans: Spans) -> list[tuple[int, Sequence[TokenFragment]]]:
+    """The number and the fragments of each span that has several."""
+    if spans.contiguous:
+        return []
+    numbers = np.flatnonzero(spans.sizes > 1)
+    return list(zip(numbers.tolist(), [rows for _, rows in spans[numbers].tolist()], strict=True))

@@ -11,12 +11,11 @@ import numpy as np
 
 from nerfw.data import Document
 from nerfw.errors import PluginError
-from nerfw.native.arrays import CodePoints, Flags, Hashes, Ints, bounds_of
+from nerfw.native.arrays import CodePoints, Flags, Hashes, Ints, bounds_of, lengths_of
 from nerfw.native.hashing import HashTable, hashes_of, pack, pair_hashes, slice_hashes
 from nerfw.plugin.spelling import LOWER, UPPER, caseless_sentences, cases_of, pack_folded
 from nerfw.plugin.spelling import fold as fold
 
-_ASCII = 128
 JOINER = "\x1f"
 """Stands between the parts of a value in a joint layer such as `word+lemma`."""
 
@@ -57,12 +56,11 @@ class Layer:
     @cached_property
     def lower_hashes(self) -> Hashes:
         """A hash per value, whatever its case."""
-        codes, bounds = self._packed
-        if codes.max(initial=0) < _ASCII:
+        if all(map(str.isascii, self.values)):
             return self.folded_hashes
-        others = np.unique(np.searchsorted(bounds, np.flatnonzero(codes >= _ASCII), "right") - 1)
+        others = [number for number, value in enumerate(self.values) if not value.isascii()]
         hashes = self.folded_hashes.copy()
-        hashes[others] = hashes_of([self.values[number].lower() for number in others.tolist()])
+        hashes[others] = hashes_of([self.values[number].lower() for number in others])
         return hashes
 
     @cached_property
@@ -193,4 +191,4 @@ class Batch:
 
 
 def _owners(bounds: Ints) -> Ints:
-    return np.repeat(np.arange(len(bounds) - 1, dtype=np.int32), np.diff(bounds))
+    return np.arange(len(bounds) - 1, dtype=np.int32).repeat(lengths_of(bounds))

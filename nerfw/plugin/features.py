@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from nerfw.native.arrays import Floats, Hashes, Ints, bounds_of, ranges
+from nerfw.native.arrays import Floats, Hashes, Ints, bounds_of, lengths_of, ranges
 from nerfw.native.compiling import kernel
 from nerfw.native.hashing import hashes_of, namespaced
 from nerfw.plugin.batch import Batch
@@ -37,9 +37,12 @@ class Features:
     @classmethod
     def from_hashes(cls, hashes: Hashes, amount: float = 1.0) -> "Features":
         """From a matrix of hashes, where 0 means no feature."""
-        present = hashes != 0
-        kept = hashes[present]
-        return cls(bounds_of(present.sum(axis=1)), kept, np.full(len(kept), amount, np.float32))
+        return cls(*_present(np.ascontiguousarray(hashes), float(amount)))
+
+    @classmethod
+    def none(cls, rows: int) -> "Features":
+        """Rows that have no features."""
+        return cls(np.zeros(rows + 1, np.int64), np.empty(0, np.uint64), np.empty(0, np.float32))
 
     @classmethod
     def from_matrix(cls, matrix: Any) -> "Features":
@@ -51,13 +54,25 @@ class Features:
     @property
     def owners(self) -> Ints:
         """Each entry's row."""
-        return np.repeat(np.arange(len(self.indptr) - 1), np.diff(self.indptr))
+        return np.repeat(np.arange(len(self.indptr) - 1), lengths_of(self.indptr))
 
     def rows(self, chosen: Ints) -> "Features":
         """These rows, in this order."""
-        lengths = np.diff(self.indptr)[chosen]
+        lengths = lengths_of(self.indptr)[chosen]
         entries = ranges(self.indptr[:-1][chosen], lengths)
         return Features(bounds_of(lengths), self.hashes[entries], self.data[entries])
+
+
+@kernel
+def _present(matrix: Hashes, amount: float) -> tuple[Ints, Hashes, Floats]:
+    indptr, hashes = np.zeros(len(matrix) + 1, np.int64), np.empty(matrix.size, np.uint64)
+    amounts, found = np.empty(matrix.size, np.float32), 0
+    for row in range(len(matrix)):
+        for column in range(matrix.shape[1]):
+            hashes[found], amounts[found] = matrix[row, column], amount
+            found += matrix[row, column] != 0
+        indptr[row + 1] = found
+    return indptr, hashes[:found], amounts[:found]
 
 
 @kernel

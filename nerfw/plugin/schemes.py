@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from itertools import accumulate
+from math import isfinite
 from typing import TypeVar
 
 import numpy as np
@@ -15,7 +17,7 @@ from nerfw.chain.viterbi import best_paths
 from nerfw.component import SchemeOptions
 from nerfw.data import Entity
 from nerfw.errors import InputError, ModelError, PluginError
-from nerfw.native.arrays import Flags, Floats, Ints, bounds_of
+from nerfw.native.arrays import Flags, Floats, Ints
 from nerfw.native.simd import LANES
 from nerfw.plugin.alignment import align, entities_of, unknown_tokens
 from nerfw.plugin.batch import Batch
@@ -47,7 +49,7 @@ class Scheme(Part[SchemeOptionsT], ABC):
     @property
     def tag_bounds(self) -> Ints:
         """Chain `n` has the columns of the scores from `tag_bounds[n]` up to the next."""
-        return bounds_of([len(chain.tags) for chain in self.chains])
+        return np.array(self._columns(), np.int64)
 
     def fit_to(self, data: TrainingData) -> None:
         self.fit(data.train)
@@ -113,16 +115,18 @@ class Scheme(Part[SchemeOptionsT], ABC):
         """
         if not len(batch):
             return [[] for _ in batch.documents]
-        scores = _padded(scores, len(batch), self.tag_bounds[-1])
-        blocks, columns = Blocks.within(batch.sentence_bounds), self.tag_bounds[:-1].tolist()
+        *columns, tags = self._columns()
+        scores, blocks = _padded(scores, len(batch), tags), Blocks.within(batch.sentence_bounds)
         paths = []
         for chain, column, its_transitions in zip(self.chains, columns, transitions, strict=True):
             arcs, _ = chain.decoding(_checked(its_transitions, chain), self.options.bonus)
             paths.append(best_paths(scores, column, blocks, arcs))
         spans = Spans.concatenate(self._read(paths, batch)).distinct()
+        if not len(spans):
+            return [[] for _ in batch.documents]
         marginals = self._marginals(spans, batch, scores, transitions)
         likely = marginals >= self.options.min_probability**spans.sizes
-        rounded = np.round(marginals[likely], _SCORE_DIGITS)
+        rounded = marginals[likely].round(_SCORE_DIGITS)
         return entities_of(batch, spans[likely], self.labels, rounded)
 
     def probabilities(
@@ -136,13 +140,16 @@ class Scheme(Part[SchemeOptionsT], ABC):
         self, spans: Spans, batch: Batch, scores: Floats, transitions: Sequence[Transitions]
     ) -> Floats:
         """Chains are independent, and an entity is found if any of them spells it."""
-        missed, columns = np.ones(len(spans)), self.tag_bounds[:-1].tolist()
+        missed, columns = np.ones(len(spans)), self._columns()[:-1]
         for chain, column, its_transitions in zip(self.chains, columns, transitions, strict=True):
             _, factors = chain.decoding(its_transitions, self.options.bonus)
             spelled = chain.can_spell(spans)
             found = chain.probabilities(spans[spelled], batch, scores, column, factors)
             missed[spelled] *= 1 - found
         return 1 - missed
+
+    def _columns(self) -> list[int]:
+        return list(accumulate([len(chain.tags) for chain in self.chains], initial=0))
 
     def _spans(self, batch: Batch) -> Spans:
         alignment = align(batch, self.labels)
@@ -186,7 +193,7 @@ def _padded(scores: Floats, tokens: int, tags: int) -> Floats:
     """Kernels read whole vectors, and so a little past the last token's scores."""
     if len(scores) < tokens or scores.shape[1] < tags:
         raise PluginError(f"The tagger's scores have shape {scores.shape}, not ({tokens}, {tags}).")
-    if not np.isfinite(scores[:tokens].sum()):
+    if not isfinite(np.add.reduce(scores[:tokens], None)):
         raise ModelError("The tagger gave scores that are not finite. Train it again.")
     if scores[tokens:].size < LANES:
         scores = np.concatenate([scores, np.zeros((LANES, scores.shape[1]), scores.dtype)])

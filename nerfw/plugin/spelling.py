@@ -30,35 +30,60 @@ class _Letters:
         self.folded = np.zeros(0x110000, np.uint32)
         """0 until it is seen, and `_NOT_ONE` if it folds to no character or to several."""
 
-    def fold(self, codes: CodePoints) -> CodePoints:
-        folded: CodePoints = self.folded.take(codes)
-        if folded.all():
-            return folded
+    def fold(self, codes: CodePoints) -> tuple[CodePoints, bool]:
+        """Also whether any of them is `_NOT_ONE`."""
+        folded, lowest, highest = _looked_up(self.folded, codes)
+        if lowest:
+            return folded, highest == _NOT_ONE
         for code in set(codes[folded == 0].tolist()):
             character = chr(code)
             self.cases[code] = UPPER * character.isupper() | LOWER * character.islower()
             bare = fold(character)
             self.folded[code] = ord(bare) if len(bare) == 1 and code else _NOT_ONE
-        return self.folded.take(codes)
+        return self.fold(codes)
 
 
 _LETTERS = _Letters()
+
+
+@kernel
+def _looked_up(table: CodePoints, codes: CodePoints) -> tuple[CodePoints, int, int]:
+    """Each code's entry, and the lowest and the highest of those."""
+    entries, lowest, highest = np.empty(len(codes), np.uint32), _NOT_ONE, 0
+    for position, code in enumerate(codes):
+        entries[position] = table[code]
+        lowest, highest = min(lowest, table[code]), max(highest, table[code])
+    return entries, lowest, highest
+
+
+class SharedValues(list[str]):
+    """Strings that several derivers will read, for which `pack_folded` then works only once."""
+
+    folded: tuple[CodePoints, Ints] | None = None
 
 
 def pack_folded(
     strings: Sequence[str], packed: tuple[CodePoints, Ints] | None = None
 ) -> tuple[CodePoints, Ints]:
     """`pack` of the folded strings, if they are in NFC. `packed` is their own, if it is at hand."""
-    codes, bounds = packed or pack(strings)
-    folded = _LETTERS.fold(codes)
-    if folded.max(initial=0) == _NOT_ONE:
+    if not isinstance(strings, SharedValues):
+        return _pack_folded(strings, *(packed or pack(strings)))
+    strings.folded = strings.folded or _pack_folded(strings, *pack(strings))
+    return strings.folded
+
+
+def _pack_folded(
+    strings: Sequence[str], codes: CodePoints, bounds: Ints
+) -> tuple[CodePoints, Ints]:
+    folded, any_odd = _LETTERS.fold(codes)
+    if any_odd:
         strings, odd = list(strings), np.flatnonzero(folded == _NOT_ONE)
         for number in set((np.searchsorted(bounds, odd, "right") - 1).tolist()):
             strings[number] = fold(strings[number])
         codes, bounds = pack(strings)
-        folded = _LETTERS.fold(codes)
+        folded, _ = _LETTERS.fold(codes)
         folded = np.where(folded == _NOT_ONE, codes, folded)
-    folded.flags.writeable = False  # As `pack` gives them, or kernels would compile twice.
+    folded.setflags(write=False)  # As `pack` gives them, or kernels would compile twice.
     return folded, bounds
 
 

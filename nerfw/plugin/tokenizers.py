@@ -1,6 +1,7 @@
 """Tokenizers turn documents into a batch."""
 
 from abc import ABC, abstractmethod
+from codecs import utf_32_le_decode
 from collections.abc import Sequence
 from unicodedata import normalize
 
@@ -47,28 +48,56 @@ class Tokenizer(Part[OptionsT], ABC):
         texts = [self.readable(document.text) for document in documents]
         codes, text_bounds = pack(texts)
         starts, ends, sentence_starts, *given_breaks = self.split(documents, codes, text_bounds)
-        sentence_bounds = np.append(sentence_starts, len(starts))
-        _check(starts, ends, sentence_bounds, len(codes))
+        starts, ends = np.asarray(starts, np.int64), np.asarray(ends, np.int64)
+        # Kernels trust these arrays, which may come from anyone's tokenizer or `GivenTokens`.
+        document_bounds, offsets = _within_documents(starts, ends, text_bounds)
+        if document_bounds[-1] != len(starts):
+            raise PluginError("The tokenizer gave a token that lies outside the text.")
+        sentence_bounds, longest = _closed(np.asarray(sentence_starts, np.int64), len(starts))
+        if longest < 0:
+            raise PluginError("The tokenizer gave an empty sentence, or a token that is in none.")
         distinct = HashTable(slice_hashes(codes, starts, ends))
         words = _words(codes, starts[distinct.firsts], ends[distinct.firsts])
-        document_bounds = np.searchsorted(starts, text_bounds)
-        shifts = np.repeat(text_bounds[:-1], np.diff(document_bounds))
         if given_breaks:
             [breaks] = given_breaks
         else:
             breaks = _breaks_by_line_feeds(codes, starts, sentence_starts, document_bounds)
-        sentence_bounds, breaks = _bounded(sentence_bounds, breaks)
+        if longest > LONGEST_SENTENCE:
+            sentence_bounds, breaks = _bounded(sentence_bounds, breaks)
         layers = {"word": Layer(distinct.ids, words)}
-        starts, ends = starts - shifts, ends - shifts
+        starts, ends = offsets[0], offsets[1]
         return Batch(documents, starts, ends, sentence_bounds, document_bounds, layers, breaks)
 
 
-def _check(starts: Ints, ends: Ints, sentence_bounds: Ints, characters: int) -> None:
-    """Kernels trust these arrays, which may come from anyone's tokenizer or `GivenTokens`."""
-    if len(starts) != len(ends) or starts.min(initial=0) < 0 or ends.max(initial=0) > characters:
-        raise PluginError("The tokenizer gave a token that lies outside the text.")
-    if sentence_bounds[0] or (np.diff(sentence_bounds) <= 0).any():
-        raise PluginError("The tokenizer gave an empty sentence, or a token that is in none.")
+@kernel
+def _within_documents(starts: Ints, ends: Ints, text_bounds: Ints) -> tuple[Ints, Ints]:
+    """The documents' bounds in tokens, and each token's start and end in its text: (2, tokens).
+
+    The last bound is -1 if a token lies outside the texts.
+    """
+    bounds, offsets = np.zeros(len(text_bounds), np.int64), np.empty((2, len(starts)), np.int64)
+    token, inside = 0, len(starts) == len(ends)
+    for document in range(len(text_bounds) - 1):
+        origin = text_bounds[document]
+        while inside and token < len(starts) and starts[token] < text_bounds[document + 1]:
+            inside = starts[token] >= 0 and ends[token] <= text_bounds[-1]
+            offsets[0, token], offsets[1, token] = starts[token] - origin, ends[token] - origin
+            token += 1
+        bounds[document + 1] = token if inside else -1
+    return bounds, offsets
+
+
+@kernel
+def _closed(sentence_starts: Ints, tokens: int) -> tuple[Ints, int]:
+    """The sentences' bounds, and the longest's length: -1 if one is empty or a token in none."""
+    bounds, longest = np.empty(len(sentence_starts) + 1, np.int64), 0
+    bounds[-1] = tokens
+    for sentence in range(len(sentence_starts) - 1, -1, -1):
+        bounds[sentence] = sentence_starts[sentence]
+        if bounds[sentence] >= bounds[sentence + 1]:
+            return bounds, -1
+        longest = max(longest, bounds[sentence + 1] - bounds[sentence])
+    return bounds, -1 if bounds[0] else longest
 
 
 def _breaks_by_line_feeds(
@@ -83,8 +112,6 @@ def _breaks_by_line_feeds(
 
 def _bounded(sentence_bounds: Ints, breaks: Ints) -> tuple[Ints, Ints]:
     long = np.flatnonzero(np.diff(sentence_bounds) > LONGEST_SENTENCE)
-    if not len(long):
-        return sentence_bounds, breaks
     spans = zip(sentence_bounds[long], sentence_bounds[long + 1], strict=True)
     forced = np.concatenate([np.arange(start, end, LONGEST_SENTENCE)[1:] for start, end in spans])
     places = np.searchsorted(sentence_bounds, forced)
@@ -94,8 +121,8 @@ def _bounded(sentence_bounds: Ints, breaks: Ints) -> tuple[Ints, Ints]:
 def _words(codes: CodePoints, starts: Ints, ends: Ints) -> list[str]:
     """Decoded in one piece, which is several times as fast as a slice for each."""
     joined, unusual = _joined(codes, starts, ends)
-    words = joined.tobytes().decode("utf-32-le", "surrogatepass").split("\0")[:-1]
-    for number in np.flatnonzero(unusual).tolist():
+    words = utf_32_le_decode(joined.data, "surrogatepass", True)[0].split("\0")[:-1]
+    for number in unusual.nonzero()[0].tolist():
         word = codes[starts[number] : ends[number]].tobytes().decode("utf-32-le", "surrogatepass")
         words[number] = _spelling(word)
     return words

@@ -111,10 +111,10 @@ def test_a_token_is_needed_once_it_is_set(served, model):
 
 
 def test_a_crash_is_reported_without_its_message(served, model, caplog):
-    def tag_many(notes, **options):
+    def tag_many(notes):
         if "Zebulon" in notes[0].text:
             raise KeyError(notes[0].text)
-        return model.tag_many(notes, **options)
+        return model.tag_many(notes)
 
     broken = copy(model)
     client = served(broken)

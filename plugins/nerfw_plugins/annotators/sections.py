@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nerfw.native.arrays import CodePoints, Flags, Hashes, Ints
+from nerfw.native.arrays import CodePoints, Flags, Hashes, Ints, lengths_of
 from nerfw.native.compiling import kernel, kernel_helper
 from nerfw.native.hashing import HashTable, code_points, hashes_of, mix
 from nerfw.plugin import Annotator, Batch, Break, Context, Layer, Options, fold
@@ -54,8 +54,8 @@ class Sections(Annotator[Options]):
         layer = batch.layer("word")
         words = _Words(layer.ids, layer.upper, layer.lower, *layer.folded_codes)
         styles, hashes = _candidates(words, batch.sentence_bounds, batch.breaks, self._enders)
-        kinds = _sections(styles, self._kinds[self._headers.find(hashes)], batch.breaks)
-        ids = np.repeat(kinds, np.diff(batch.sentence_bounds))
+        kinds = _sections(styles, self._kinds.take(self._headers.find(hashes)), batch.breaks)
+        ids = kinds.repeat(lengths_of(batch.sentence_bounds))
         return dict.fromkeys(layers, Layer(ids, self._names))
 
 

@@ -15,6 +15,8 @@ class Abbreviations(TokenFeatures[AccentOptions]):
 
     def of_tokens(self, batch: Batch) -> Features:
         words, defined = batch.layer("word"), definitions_by_capitals(batch)
+        if not defined:
+            return Features.none(len(batch))
         spelling, rows = str.lower if self.options.accents else fold, []
         for short, start, _ in defined:
             tokens = map(words.values.__getitem__, words.ids[start:short].tolist())

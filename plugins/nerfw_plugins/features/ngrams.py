@@ -1,6 +1,7 @@
 """Runs of neighbouring values. Beyond the sentence, all values count as one."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -25,20 +26,20 @@ class WordNgrams(TokenFeatures[NgramOptions]):
     def of_tokens(self, batch: Batch) -> Features:
         layer = batch.layer(self.layer)
         words = (layer.lower_hashes if self.options.accents else layer.folded_hashes)[layer.ids]
-        hashes = _run_hashes(words, batch.sentence_bounds, self._runs())
-        indptr = np.arange(len(batch) + 1) * len(self._runs())
-        return Features(indptr, hashes, np.ones(len(hashes), np.float32))
+        hashes = _run_hashes(words, batch.sentence_bounds, self._runs)
+        return Features.from_hashes(hashes.reshape(len(batch), len(self._runs)))
 
     def telltales(self, words: Sequence[str]) -> Features:
         """The n-grams of each word with a mark or a sentence's edge. Other words are too many."""
         sentences = np.zeros((len(words), len(_MARKS) + 1, 3), np.uint64)
         sentences[:, 1:] = hashes_of(_MARKS)[:, None]
         bounds = np.arange(0, sentences.size + 1, 3)
-        without = _run_hashes(sentences.ravel(), bounds, self._runs())
+        without = _run_hashes(sentences.ravel(), bounds, self._runs)
         sentences[:, :, 1] = hashes_of(words)[:, None]
-        hashes = _run_hashes(sentences.ravel(), bounds, self._runs())
+        hashes = _run_hashes(sentences.ravel(), bounds, self._runs)
         return Features.from_hashes(np.where(hashes == without, 0, hashes).reshape(len(words), -1))
 
+    @cached_property
     def _runs(self) -> Ints:
         """Each n-gram's first offset, and the one after its last."""
         window = self.options.window

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from nerfw.native.arrays import Flags
+from nerfw.native.arrays import Flags, lengths_of
 from nerfw.native.hashing import HashTable, pair_hashes
 from nerfw.plugin import Batch, Layer
 from nerfw.terms.abbreviations import caseless_definitions
@@ -24,9 +24,9 @@ def recased(batch: Batch, share: float) -> Batch:
     chosen = batch.caseless
     if share:
         chosen = chosen | (np.arange(1, len(chosen) + 1) * _GOLDEN_RATIO % 1 < share)
-    if not chosen.any():
+    if not np.count_nonzero(chosen):
         return batch
-    tokens = np.repeat(chosen, np.diff(batch.sentence_bounds))
+    tokens = chosen.repeat(lengths_of(batch.sentence_bounds))
     written = batch.layer("word")
     words = _respelled(written, tokens, str.lower)
     # In training, a definition counts even where its own sentence keeps its case.
@@ -46,10 +46,10 @@ def recased(batch: Batch, share: float) -> Batch:
 
 def _respelled(words: Layer, tokens: Flags, change: Callable[[str], str]) -> Layer:
     """Changes only these tokens. A value may then stand twice, or be left with no token."""
-    positions = np.flatnonzero(tokens)
+    positions = tokens.nonzero()[0]
     old_ids = words.ids[positions]
     values, new_ids = list(words.values), np.arange(len(words.values), dtype=np.int32)
-    for old in np.flatnonzero(np.bincount(old_ids)).tolist():
+    for old in np.bincount(old_ids).nonzero()[0].tolist():
         if (value := change(values[old])) != values[old]:
             new_ids[old] = len(values)
             values.append(value)

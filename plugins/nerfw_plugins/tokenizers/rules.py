@@ -52,20 +52,25 @@ class RuleTokenizer(Tokenizer[RuleOptions]):
 
     def split(self, documents: Sequence[Document], codes: CodePoints, text_bounds: Ints) -> Split:
         table = self._characters.covering(codes)
-        starts, ends, traits = _find_tokens(codes, text_bounds, table)
+        starts, ends, traits, document_bounds, most_tokens = _find_tokens(codes, text_bounds, table)
         text = Text(codes, table, self._characters.folded, starts, ends, traits)
-        document_bounds = np.searchsorted(starts, text_bounds)
-        lines = np.empty(np.diff(document_bounds).max(initial=0), LINE)
+        lines = np.empty(most_tokens, LINE)
         firsts, breaks = find_sentences(text, text_bounds, document_bounds, self._spellings, lines)
         return starts, ends, firsts, breaks
 
 
 @kernel
-def _find_tokens(codes: CodePoints, text_bounds: Ints, table: Ints) -> tuple[Ints, Ints, Ints]:
-    """Each token's start, its end, and the table's entry for its first character."""
+def _find_tokens(
+    codes: CodePoints, text_bounds: Ints, table: Ints
+) -> tuple[Ints, Ints, Ints, Ints, int]:
+    """Each token's start, its end, and the table's entry for its first character.
+
+    Then the documents' bounds in tokens, and the most tokens that one of them has.
+    """
     starts, ends = np.empty(len(codes), np.int64), np.empty(len(codes), np.int64)
     first_traits = np.empty(len(codes), np.int16)
-    count = 0
+    bounds = np.zeros(len(text_bounds), np.int64)
+    count = most_tokens = 0
     for document in range(len(text_bounds) - 1):
         position, stop = text_bounds[document], text_bounds[document + 1]
         while position < stop:
@@ -95,4 +100,5 @@ def _find_tokens(codes: CodePoints, text_bounds: Ints, table: Ints) -> tuple[Int
                 if kind != HIDDEN:
                     ends[count] = position
             count += 1
-    return starts[:count], ends[:count], first_traits[:count]
+        bounds[document + 1], most_tokens = count, max(most_tokens, count - bounds[document])
+    return starts[:count], ends[:count], first_traits[:count], bounds, most_tokens

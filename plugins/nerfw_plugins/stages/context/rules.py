@@ -58,7 +58,7 @@ class Rules:
         labels = Layer.of(map(attrgetter("label"), flat))
         spans = _spans(batch, flat, labels.ids + 1, list(map(len, entities)))
         words, sections = batch.layer("word"), batch.layer("section")
-        hashes = words.lower_hashes[words.ids]
+        hashes = words.lower_hashes.take(words.ids)
         matches = matcher.find_leftmost(hashes, batch.sentence_bounds)
         bounds = batch.sentence_bounds
         sentences = Sentences(bounds, batch.breaks, sections.ids[bounds[:-1]])

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
-import numpy as np
-
 from nerfw.plugin import Batch, ConfigError, Context, Entity, Stage
 from nerfw_plugins.stages.context import ContextOptions
 from nerfw_plugins.stages.context.rules import Findings, Rules
@@ -37,7 +35,7 @@ class ContextRules(Stage[ContextOptions]):
             return entities
         findings = self._rules.find(batch, entities)
         flat, names = findings.entities, self._rules.attributes
-        numbers, columns = np.nonzero(findings.cues != NO_CUE)
+        numbers, columns = (findings.cues != NO_CUE).nonzero()
         for number, column in zip(numbers.tolist(), columns.tolist(), strict=True):
             entity, name = flat[number], names[column]
             if name not in entity.attributes:

@@ -39,11 +39,12 @@ class RowCache:
             self._forget()
         rows = np.empty((len(self._layers), len(batch)), np.int64)
         for number, layer in enumerate(map(batch.layer, self._layers)):
-            starts = np.fromiter(map(self._known[number].get, layer.values, repeat(-1)), np.int64)
-            new = np.flatnonzero(starts < 0)
+            found = map(self._known[number].get, layer.values, repeat(-1))
+            starts = np.fromiter(found, np.int64, len(layer.values))
+            new = (starts < 0).nonzero()[0]
             if len(new):
                 starts[new] = self._learn(number, [layer.values[value] for value in new.tolist()])
-            rows[number] = starts[layer.ids]
+            rows[number] = starts.take(layer.ids)
         return gather_indices(rows, self._outside, slices, batch.sentence_bounds)
 
     def _learn(self, layer: int, values: list[str]) -> Ints:
@@ -56,7 +57,7 @@ class RowCache:
         self.table[first : self._used] = 0
         for done in range(0, len(values), _AT_ONCE):
             self._fill(layer, values[done : done + _AT_ONCE], self.table[first + done * width :])
-        starts: Ints = first + np.arange(len(values)) * width
+        starts: Ints = np.arange(first, self._used, width)
         self._known[layer].update(zip(values, starts.tolist(), strict=True))
         self._characters += sum(map(len, values))
         return starts

@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nerfw.native.arrays import Floats, Index, Ints, bounds_of, ranges
+from nerfw.native.arrays import Floats, Hashes, Index, Ints, bounds_of, ranges
 from nerfw.native.compiling import kernel
+from nerfw.native.hashing import slot_of
 from nerfw.native.simd import LANES, filled, load, masked, store
 
 _SHORTEST_RUN, _SPARSEST_RUN = LANES // 2, 4
@@ -121,6 +122,27 @@ def rows_forward(
                 for at in range(np.uint64(start), np.uint64(stop)):
                     table[np.uint64(target + indices[at])] += amount * weights[at]
             entry += taken
+
+
+@kernel
+def add_rows(
+    row_indptr: Ints,  # with the next two, the fields of `Features`
+    hashes: Hashes,
+    amounts: Floats,
+    known: Hashes,  # with `slots`, the `HashTable` that numbers W's rows
+    slots: Ints,
+    indptr: Ints,  # with `indices`, the `Pattern`
+    indices: Ints,
+    weights: Floats,
+    table: Floats,  # (rows * width + LANES,), added to
+    width: int,
+) -> None:
+    """Look features up, and add X @ W. On a sentence, each call and tuple costs as much as this."""
+    features, count = np.empty(len(hashes), np.int32), len(row_indptr) - 1
+    for entry, hashed in enumerate(hashes):
+        features[entry] = slots[slot_of(hashed, known, slots)]
+    rows, first = Rows(row_indptr, features, amounts, np.arange(count) * width), np.int64(0)
+    rows_forward(rows, first, count, Pattern(indptr, indices), weights, table, first)
 
 
 @kernel

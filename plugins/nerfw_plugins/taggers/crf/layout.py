@@ -6,14 +6,16 @@ for each entry of their window: one offset from the tagged token, or a bag of of
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from nerfw.native.arrays import Flags, Hashes, Ints
+from nerfw.native.arrays import Flags, Floats, Hashes, Ints
+from nerfw.native.compiling import kernel
 from nerfw.native.hashing import HashTable, hashes_of, namespaced
 from nerfw.plugin import Batch, FeatureDeriver, Features, PluginError, TokenFeatures, ValueFeatures
+from nerfw.plugin.spelling import SharedValues
 
 Offsets = tuple[int, ...]
 """Window offsets that share their weights."""
@@ -45,9 +47,17 @@ class LayerRows:
 
     def derive(self, values: Sequence[str]) -> Iterator[Derived]:
         """The features of rows 1 and up."""
+        values = SharedValues(values)
         for number, deriver in self.derivers.items():
             features = _checked(deriver.of_values(values), len(values), number, deriver)
-            yield Derived(features, 1, [self.window.index(offsets) for offsets in deriver.places])
+            yield Derived(features, 1, self._slices[number])
+
+    @cached_property
+    def _slices(self) -> dict[int, list[int]]:
+        return {
+            number: [self.window.index(offsets) for offsets in deriver.places]
+            for number, deriver in self.derivers.items()
+        }
 
 
 class Layout:
@@ -117,6 +127,16 @@ def _checked(features: Features, rows: int, number: int, deriver: object) -> Fea
     name = type(deriver).__name__
     if len(indptr) != rows + 1 or not indptr[-1] == len(hashes) == len(amounts):
         raise PluginError(f"{name} gave {len(indptr) - 1} rows of features, not {rows}.")
-    if not np.isfinite(amounts.sum()):
+    if not len(hashes):
+        return features
+    if not _all_finite(amounts):
         raise PluginError(f"{name} gave a feature whose amount is not finite.")
-    return replace(features, hashes=namespaced(hashes, number))
+    return Features(indptr, namespaced(hashes, number), amounts)
+
+
+@kernel
+def _all_finite(amounts: Floats) -> bool:
+    finite = True
+    for amount in amounts:
+        finite &= abs(amount) < np.inf
+    return finite

@@ -30,7 +30,7 @@ from nerfw.plugin import (
 )
 from nerfw_plugins.taggers.crf import LinearOptions
 from nerfw_plugins.taggers.crf.cache import RowCache, RowCaches
-from nerfw_plugins.taggers.crf.kernels import Pattern, Rows, rows_forward, tokens_forward
+from nerfw_plugins.taggers.crf.kernels import Pattern, add_rows, tokens_forward
 from nerfw_plugins.taggers.crf.layout import Derived, Layout
 
 
@@ -126,7 +126,7 @@ class LinearMember(Member[LinearOptions]):
     def _add(self, derived: Derived, table: Floats, width: int) -> None:
         """Add the features' scores to a flat, padded table of rows of this width."""
         features = derived.features
-        count = len(features.indptr) - 1
-        numbers, targets = self._features.find(features.hashes), np.arange(count) * width
-        rows = Rows(features.indptr, numbers, features.data, targets)
-        rows_forward(rows, 0, count, self._pattern, self._weights, table, 0)
+        if len(features.hashes):
+            known = self._features.hashes, self._features.slots
+            rows = features.indptr, features.hashes, features.data
+            add_rows(*rows, *known, *self._pattern, self._weights, table, width)

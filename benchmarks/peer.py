@@ -88,23 +88,26 @@ def train(data: Path, model: Path, embedded: Embedded) -> None:
     trainer.train(str(model))
 
 
+def find(tagger: pycrfsuite.Tagger, text: str, embedded: Embedded) -> list[dict[str, Any]]:
+    entities: list[dict[str, Any]] = []
+    for tokens in sentences(text):
+        previous = "O"
+        found = tagger.tag(features([t[0] for t in tokens], embedded))
+        for token, name in zip(tokens, found, strict=True):
+            if name[0] == "I" and name[1:] == previous[1:]:
+                entities[-1]["end"] = token.end()
+            elif name != "O":
+                entities.append({"label": name[2:], "start": token.start(), "end": token.end()})
+            previous = name
+    return entities
+
+
 def tag(model: Path, notes: Path, output: Path, embedded: Embedded) -> None:
     tagger = pycrfsuite.Tagger()
     tagger.open(str(model))
     with output.open("w", encoding="utf-8") as out:
         for record in records(notes):
-            entities: list[dict[str, Any]] = []
-            for tokens in sentences(record["text"]):
-                previous = "O"
-                found = tagger.tag(features([t[0] for t in tokens], embedded))
-                for token, name in zip(tokens, found, strict=True):
-                    if name[0] == "I" and name[1:] == previous[1:]:
-                        entities[-1]["end"] = token.end()
-                    elif name != "O":
-                        entities.append(
-                            {"label": name[2:], "start": token.start(), "end": token.end()}
-                        )
-                    previous = name
+            entities = find(tagger, record["text"], embedded)
             out.write(json.dumps(record | {"entities": entities}) + "\n")
 
 

@@ -31,6 +31,8 @@ _TABLES = "terms", "notes"
 
 
 class Demo(NamedTuple):
+    """What the demo shows of one language."""
+
     model: Model
     scores: Scores
     example: Document

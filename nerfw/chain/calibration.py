@@ -31,9 +31,10 @@ def mix_transitions(
     chains: Sequence[Chain], models: Sequence[Scores], weights: Sequence[float]
 ) -> list[Transitions]:
     if len(models) == 1:
+        weight = weights[0]
         return [
-            Transitions(*[None if scores is None else weights[0] * scores for scores in parts])
-            for parts in models[0].transitions
+            Transitions(weight * matrix, _scaled(start, weight), _scaled(end, weight))
+            for matrix, start, end in models[0].transitions
         ]
     mixed = []
     for number, chain in enumerate(chains):
@@ -56,6 +57,10 @@ def fit_weights(chains: Sequence[Chain], models: Sequence[Scores], gold: Gold) -
     start, bounds = np.full(len(models), 1 / len(models)), [_WEIGHT_BOUNDS] * len(models)
     best = minimize(loss, start, bounds=bounds, options={"eps": 1e-3, "ftol": 1e-5})
     return [round(weight, 2) for weight in best.x.tolist()]
+
+
+def _scaled(scores: Floats | None, weight: float) -> Floats | None:
+    return None if scores is None else weight * scores
 
 
 def _weighted_sum(arrays: Sequence[Floats | None], weights: Sequence[float]) -> Any:

@@ -45,7 +45,7 @@ def position_in(token: int, start: int, end: int) -> int:
 
 @kernel_helper
 def _first_from(ascending: Ints, least: int) -> int:
-    """`np.searchsorted`, whose compiled form would import SciPy's linear algebra at start."""
+    """`np.searchsorted`, which a kernel of tagging must not call."""
     low, high = 0, len(ascending)
     while low < high:
         middle = (low + high) // 2

@@ -11,7 +11,7 @@ import numpy as np
 
 from nerfw.chain.graph import Arcs
 from nerfw.chain.lanes import Blocks, lane_array, transpose_in
-from nerfw.native.arrays import Floats, Ints
+from nerfw.native.arrays import Floats, Index, Ints
 from nerfw.native.compiling import kernel
 from nerfw.native.simd import LANES, filled, if_greater, load, maximum, store
 
@@ -34,7 +34,10 @@ def _viterbi(
     best: Floats,  # (steps, tags, LANES), working memory
     backpointers: Floats,  # the same; tags are held as floats, to share the scores' vectors
 ) -> Ints:
-    path = np.empty(blocks.lengths.sum(), np.int32)
+    tokens: Index = 0
+    for length in blocks.lengths.flat:
+        tokens += length
+    path = np.empty(tokens, np.int32)
     indptr, earlier_tags, edge_scores = arcs.incoming
     closing, opening, start, end = arcs.closing, arcs.opening, arcs.start, arcs.end
     tags, width = len(start), len(start) * LANES

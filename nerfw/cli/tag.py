@@ -53,6 +53,7 @@ def command(
             raise click.UsageError(
                 "--text goes with no INPUT, --keep-entities, --resume, --only-new or --scheduler."
             )
+        gc.set_threshold(1_000_000)  # A collection among the imports would take a tenth of the run.
         return _tag_texts(model, texts, output, run)
     if not inputs and sys.stdin.isatty():
         raise click.UsageError("Give an INPUT or --text, or pipe notes in.")

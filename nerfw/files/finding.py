@@ -9,7 +9,7 @@ from typing import Any
 
 from nerfw.errors import InputError
 from nerfw.io.atomic import UNFINISHED
-from nerfw.io.sources import NOT_A_FORMAT, Source, split_name
+from nerfw.io.sources import NOT_A_FORMAT, STANDARD_STREAM, Source, split_name
 from nerfw.plugin.formats import FolderFormat, Format, Match
 from nerfw.progress import log
 from nerfw.registry import Registry
@@ -87,8 +87,10 @@ def _best_for_suffix(suffix: str, formats: Formats) -> list[str]:
     return [name for name, format in formats.items() if format.suffixes[:1] == (suffix,)]
 
 
-def format_of_output(path: Path, formats: Formats) -> str:
-    suffix = split_name(path.name)[1]
+def format_of_output(path: Path, registry: Registry) -> str:
+    if path == STANDARD_STREAM:  # No format need be imported to tell.
+        return _NATIVE
+    suffix, formats = split_name(path.name)[1], format_classes(registry)
     names = _best_for_suffix(suffix, formats)
     is_native = _NATIVE in formats and suffix in formats[_NATIVE].suffixes
     if suffix and not (names or is_native):

@@ -9,7 +9,7 @@ from typing import Any
 
 from nerfw.data import Document, GivenTokens, PathName, in_groups
 from nerfw.errors import ConfigError, InputError
-from nerfw.files.finding import format_classes, format_of_output
+from nerfw.files.finding import format_of_output
 from nerfw.files.predictions import write_list
 from nerfw.files.renaming import items_of
 from nerfw.io.atomic import atomic_folder, is_vacant, write_file
@@ -72,7 +72,7 @@ class Writer:
     ) -> None:
         registry = registry or default_registry()
         self.path = Path(path or STANDARD_STREAM)
-        name = format or format_of_output(self.path, format_classes(registry))
+        name = format or format_of_output(self.path, registry)
         entry = registry.find("format", name)
         self.format: Format[Any] = entry.load()(entry.options(format_options), skip_unwritable)
         if type(self.format).render is Format.render:

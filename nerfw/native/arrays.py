@@ -34,7 +34,8 @@ def lengths_of(bounds: Ints) -> Ints:
 def ranges(starts: Ints, lengths: Ints) -> Ints:
     """The numbers of several ranges, one range after another."""
     bounds = bounds_of(lengths)
-    return (starts - bounds[:-1]).repeat(lengths) + np.arange(bounds[-1])
+    shifts: Ints = (starts - bounds[:-1]).repeat(lengths)
+    return shifts + np.arange(bounds[-1])
 
 
 def items_of(bounds: Ints, runs: Ints) -> tuple[Ints, Ints]:

@@ -19,7 +19,11 @@ _NATIVE = Path(__file__).parent
 
 
 def kernel(function: Function) -> Function:
-    """Compile with numba, cached on disk. A kernel frees the GIL, so threads can run it."""
+    """Compile with numba, cached on disk. A kernel frees the GIL, so threads can run it.
+
+    One that tagging runs should loop in place of `sum`, `max`, `any`, `nonzero` or `searchsorted`
+    of an array: loading numba's versions imports SciPy, a tenth of a second at every start.
+    """
     return _compiled(function)
 
 

@@ -88,11 +88,16 @@ def token_hashes(batch: Batch, layer: str) -> Hashes:
 @kernel
 def without_overlaps(starts: Ints, ends: Ints, order: Ints) -> Flags:
     """Take the spans in this order, and keep each that overlaps none kept before it."""
-    taken = np.zeros(ends.max() if len(ends) else 0, np.bool_)
-    kept = np.zeros(len(starts), np.bool_)
+    last = 0
+    for end in ends:
+        last = max(last, end)
+    taken, kept = np.zeros(last, np.bool_), np.zeros(len(starts), np.bool_)
     for span in order:
-        if not taken[starts[span] : ends[span]].any():
-            taken[starts[span] : ends[span]] = kept[span] = True
+        kept[span] = True
+        for token in range(starts[span], ends[span]):
+            kept[span] &= not taken[token]
+        for token in range(starts[span], ends[span]):
+            taken[token] |= kept[span]
     return kept
 
 

@@ -55,8 +55,9 @@ class RuleTokenizer(Tokenizer[RuleOptions]):
         starts, ends, traits, document_bounds, most_tokens = _find_tokens(codes, text_bounds, table)
         text = Text(codes, table, self._characters.folded, starts, ends, traits)
         lines = np.empty(most_tokens, LINE)
-        firsts, breaks = find_sentences(text, text_bounds, document_bounds, self._spellings, lines)
-        return starts, ends, firsts, breaks
+        gaps = find_sentences(text, text_bounds, document_bounds, self._spellings, lines)
+        [firsts] = gaps.nonzero()
+        return starts, ends, firsts, gaps.take(firsts)
 
 
 @kernel

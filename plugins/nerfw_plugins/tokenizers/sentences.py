@@ -61,8 +61,8 @@ class Spellings(NamedTuple):
 @kernel
 def find_sentences(
     text: Text, text_bounds: Ints, document_bounds: Ints, spellings: Spellings, lines: Lines
-) -> tuple[Ints, Ints]:
-    """Each sentence's first token, and its `Break`. `lines` is room for the longest note's."""
+) -> Ints:
+    """The `Break` before each token, or 0. `lines` is room for the longest note's."""
     gaps = np.zeros(len(text.starts), np.int8)
     for document in range(len(document_bounds) - 1):
         first, stop = document_bounds[document], document_bounds[document + 1]
@@ -74,8 +74,7 @@ def find_sentences(
             mark_line_breaks(lines[:count], gaps)
         gaps[first] = _NOTE
         _mark_sentences(text, first, stop, spellings, gaps)
-    firsts = np.flatnonzero(gaps)
-    return firsts, gaps[firsts]
+    return gaps
 
 
 @kernel_leaf

@@ -141,7 +141,8 @@ def add_rows(
     features, count = np.empty(len(hashes), np.int32), len(row_indptr) - 1
     for entry, hashed in enumerate(hashes):
         features[entry] = slots[slot_of(hashed, known, slots)]
-    rows, first = Rows(row_indptr, features, amounts, np.arange(count) * width), np.int64(0)
+    rows = Rows(row_indptr, features, amounts, np.arange(count) * width)
+    first: Index = np.int64(0)  # A literal 0 would compile `rows_forward` a second time.
     rows_forward(rows, first, count, Pattern(indptr, indices), weights, table, first)
 
 

@@ -28,6 +28,7 @@ def command(
     from nerfw.demo import NOTICE, run_demos
     from nerfw.highlight import to_terminal
 
+    click.echo("The first run compiles for about a minute. Later ones take seconds.", err=True)
     listed = []
     for demo in run_demos(languages, output, jobs=jobs, seed=seed):
         click.secho(demo.model.config.language.name, bold=True, underline=True)

@@ -73,10 +73,11 @@ def train(
     batch, dev_batch = pipeline.batch(gold), None if dev is None else pipeline.batch(scrambled(dev))
     data, labels = TrainingData(batch, batch, dev_batch), batch.labels
     sizes = len(gold), len(batch), batch.entity_count
-    log.info(
-        "Training data: documents %s, tokens %s, entities %s, labels %s.",
-        *(f"{size:,}" for size in (*sizes, len(labels))),
-    )
+    if gold:
+        log.info(
+            "Training data: documents %s, tokens %s, entities %s, labels %s.",
+            *(f"{size:,}" for size in (*sizes, len(labels))),
+        )
     if finder := pipeline.used_terms:
         finder.fit(batch)
     if teacher:

@@ -10,7 +10,6 @@ import random
 import re
 import tempfile
 from functools import cache
-from itertools import cycle, islice
 from pathlib import Path
 from statistics import mean
 
@@ -77,6 +76,8 @@ class Corpus:
             "jobs": 1,
             "settings": {"stages.context": False, "stages.attributes": False},
         }
+        if arguments.linear:
+            self.options["settings"]["tagger.hidden"] = 0
         self.scored = arguments.scored
         self.read = cache(lambda split: nerfw.read(self.path.format(split), tolerate_slips=True))
 
@@ -113,7 +114,7 @@ def select(corpus, seed):
 
 def suspects(corpus, seed, kind):
     """The share of the spoiled entities that are among as many top suspects."""
-    documents, wrong = spoiled(corpus.read("train"), kind, seed)
+    documents, wrong = spoiled(corpus.read(corpus.scored), kind, seed)
     ranked = nerfw.find_suspects(documents, corpus.language, **corpus.options).ranked
     top = {(suspect.document.id, suspect.entity.key) for suspect in ranked[: len(wrong)]}
     return {"spoiled": len(wrong), "found": 100 * len(top & wrong) / len(wrong)}
@@ -146,7 +147,7 @@ def speed(corpus, count, jobs):
         model, pool, output = (Path(name, part) for part in ("model", "pool.jsonl", "out.jsonl"))
         nerfw.train(corpus.read("train")[:50], corpus.language).save(model)
         nerfw.write(notes, pool)
-        for command in islice(cycle([["tag"], ["select", "-n", 100]]), 4):
+        for command in [["tag"], ["select", "-n", 100]] * 2:
             cost = measure(NERFW, *command, model, pool, "-o", output, "--jobs", jobs)
             print(f"{command[0]}: {cost.seconds:.1f} s, {cost.megabytes:.0f} MB", flush=True)
 
@@ -159,6 +160,7 @@ def main():
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--kinds", nargs="+", default=["deleted", "label", "bounds"])
     parser.add_argument("--scored", choices=["dev", "test"], default="test")
+    parser.add_argument("--linear", action="store_true", help="No hidden layer, which is faster.")
     parser.add_argument("--notes", type=int, default=100_000)
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--cache", type=Path, help="Keep the word vectors here.")
@@ -173,7 +175,9 @@ def main():
     for name in ["bc5cdr"] if task is inputs else arguments.corpora:
         corpus = Corpus(name, arguments)
         for variant in [[kind] for kind in arguments.kinds] if task is suspects else [[]]:
-            title = " ".join([arguments.task, name, *variant, arguments.scored])
+            title = " ".join(
+                [arguments.task, name, *variant, arguments.scored, *["linear"] * arguments.linear]
+            )
             runs = results.setdefault(title, {})
             for seed in arguments.seeds:
                 if str(seed) not in runs:

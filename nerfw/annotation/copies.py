@@ -31,8 +31,9 @@ def word_hashes(batch: Batch) -> Hashes:
     return hashes
 
 
-def signatures_of(batch: Batch) -> Signatures:
-    runs = words = word_hashes(batch)
+def signatures_of(batch: Batch, words: Hashes) -> Signatures:
+    """`words` are the batch's `word_hashes`."""
+    runs = words
     notes = batch.document_ids
     for offset in range(1, _RUN):
         same_note = np.append(notes[offset:] == notes[:-offset], [False] * offset)[: len(notes)]

@@ -5,8 +5,13 @@
 is roughly the log-odds that a candidate is an entity. p is its out-of-fold probability. The counts
 are of the other occurrences of its words: in its note, and in the other notes. Occurrences inside a
 longer entity are counted apart, since `heart` in `heart failure` says nothing of `heart` alone.
+
+A suspect's score is the support of what is missing, or the lack of it for what is there. A kind of
+mistake with few clear cases in this corpus then loses the log of its share of the commonest kind's.
 """
 
+from collections import Counter
+from math import log
 from typing import NamedTuple
 
 import numpy as np
@@ -24,13 +29,15 @@ from nerfw.plugin.batch import Batch
 
 KINDS = MISSED, SPURIOUS, LABEL, BOUNDS = "missed", "spurious", "label", "bounds"
 
-_CERTAINTY = 0.995
-_MODEL_WEIGHT, _NOTE_WEIGHT, _CORPUS_WEIGHT = 0.6, 0.7, 0.8
-_SMOOTHING = 0.3
+_LEAST_PROBABILITY, _MOST_PROBABILITY = 0.03, 0.995
+"""A tagger is often sure, and wrongly, that words which it has never met are no entity."""
+_MODEL_WEIGHT, _NOTE_WEIGHT, _CORPUS_WEIGHT = 0.6, 1.0, 0.6
+_SMOOTHING = 0.2
 _SPURIOUS_HANDICAP = 3.0
 """Support is also low for a right annotation of words that the model has never met."""
 _RIVAL_SHARE = 0.3
-_LEAST_SCORE = -1.0
+_LEAST_SCORE, _CLEAR_SCORE = -1.0, 3.0
+_PRIOR_CASES, _PRIOR_WEIGHT = 5, 1.0
 _NESTING_SHARE, _LEAST_NESTED = 0.02, 5
 
 
@@ -86,13 +93,13 @@ class Evidence:
         is_free = self._is_open & ~np.isin(np.arange(len(self.spans)), some[clashes])
         missed = np.flatnonzero(is_free & (self._support_here > _LEAST_SCORE)).tolist()
         found = [*against, *(Finding(MISSED, self._support_here[n], -1, n) for n in missed)]
-        return self._without_rivals(sorted(found, key=lambda finding: -finding.score))
+        return self._without_rivals(sorted(_with_priors(found), key=lambda one: -one.score))
 
     def _weighed(self, overall: Votes, in_note: Votes) -> Floats:
         def log_odds(marked: Ints, unmarked: Ints) -> Floats:
             return np.log((marked + _SMOOTHING) / (unmarked + _SMOOTHING))
 
-        p = np.clip(self.probabilities, 1 - _CERTAINTY, _CERTAINTY)
+        p = np.clip(self.probabilities, _LEAST_PROBABILITY, _MOST_PROBABILITY)
         elsewhere = overall.marked - in_note.marked, overall.unmarked - in_note.unmarked
         return np.asarray(
             _MODEL_WEIGHT * np.log(p / (1 - p))
@@ -151,3 +158,10 @@ class Evidence:
                     suggested_at.setdefault(token, []).append(number)
             kept.append(finding)
         return kept
+
+
+def _with_priors(findings: list[Finding]) -> list[Finding]:
+    clear = Counter(finding.kind for finding in findings if finding.score >= _CLEAR_SCORE)
+    most = max(clear.values(), default=0)
+    priors = {kind: log((clear[kind] + _PRIOR_CASES) / (most + _PRIOR_CASES)) for kind in KINDS}
+    return [one._replace(score=one.score + _PRIOR_WEIGHT * priors[one.kind]) for one in findings]

@@ -5,7 +5,7 @@ from itertools import chain, islice
 
 import numpy as np
 
-from nerfw.annotation.copies import BINS, Signatures, signatures_of
+from nerfw.annotation.copies import BINS, Signatures, signatures_of, word_hashes
 from nerfw.annotation.doubts import Assessor
 from nerfw.annotation.shortlist import Shortlist
 from nerfw.bulk.execution import open_executor
@@ -53,7 +53,8 @@ def select(
 
 def _signatures(model: Model, notes: Iterable[Document]) -> Signatures:
     batches = (model.pipeline.batch(group, []) for group in in_groups(notes))
-    return np.concatenate([np.zeros((0, BINS), np.uint32), *map(signatures_of, batches)])
+    parts = [signatures_of(batch, word_hashes(batch)) for batch in batches]
+    return np.concatenate([np.zeros((0, BINS), np.uint32), *parts])
 
 
 def _assess(model: Model, pool: Iterable[Document], shortlist: Shortlist, jobs: int | None) -> int:

@@ -1,7 +1,7 @@
 """Keeps the most promising notes of a stream, and chooses among them.
 
     demand(word) = Σ_notes doubt(note, word)                   over the whole pool
-    worth(note)  = Σ_words doubt(note, word) · demand(word)^a · d^chosen(word) / (tokens + overhead)
+    worth(note)  = Σ_words doubt(note, word) · demand(word) · d^chosen(word) / (tokens + overhead)
 
 where chosen(word) counts the notes already chosen that have it. So a note is worth most if it is
 short and settles words that the model doubts throughout the pool, and that no chosen note settles.
@@ -18,8 +18,7 @@ from nerfw.annotation.doubts import WORD_SLOTS, Doubts
 from nerfw.data import Document
 from nerfw.native.arrays import Floats
 
-_DEMAND_POWER = 0.5
-_DISCOUNT = 0.3
+_DISCOUNT = 0.15
 _OVERHEAD = 30
 """What opening a note costs an annotator, in tokens."""
 
@@ -63,7 +62,7 @@ class Shortlist:
 
     def _values(self, doubts: Doubts) -> Floats:
         """(words,)"""
-        return np.asarray(doubts.data * self._demand[doubts.slots] ** _DEMAND_POWER)
+        return np.asarray(doubts.data * self._demand[doubts.slots])
 
     def _worths(self, doubts: Doubts) -> Floats:
         """(notes,), before any is chosen."""

@@ -74,16 +74,16 @@ class Strings:
     """Hashes of runs of tokens. Case counts only in capitals, to keep `NO` apart from `no`."""
 
     def __init__(self, batch: Batch) -> None:
-        self._batch = batch
         words = batch.layer("word")
-        self._words = np.where(words.upper, words.hashes, words.folded_hashes)[words.ids]
+        self.words = np.where(words.upper, words.hashes, words.folded_hashes)[words.ids]
+        """(tokens,)"""
         self._sentence_ends = batch.sentence_bounds[1:][batch.sentence_ids]
 
     def of(self, spans: Candidates) -> Hashes:
-        hashes, lengths = self._words[spans.starts], spans.ends - spans.starts
+        hashes, lengths = self.words[spans.starts], spans.ends - spans.starts
         for offset in range(1, int(lengths.max(initial=0))):
             longer = np.flatnonzero(lengths > offset)
-            hashes[longer] = pair_hashes(hashes[longer], self._words[spans.starts[longer] + offset])
+            hashes[longer] = pair_hashes(hashes[longer], self.words[spans.starts[longer] + offset])
         return hashes
 
     def occurrences(self, spans: Candidates) -> Candidates:
@@ -93,10 +93,10 @@ class Strings:
         table = HashTable(strings[kinds])
         labels = spans.labels[kinds][np.argsort(table.ids, kind="stable")]
         indptr = bounds_of(np.bincount(table.ids))
-        runs = self._words
+        runs = self.words
         for length in range(1, min(_LONGEST_SEARCHED, len(runs)) + 1):
             if length > 1:
-                runs = pair_hashes(runs[:-1], self._words[length - 1 :])
+                runs = pair_hashes(runs[:-1], self.words[length - 1 :])
             numbers = table.find(runs)
             starts = np.flatnonzero(numbers >= 0)
             starts = starts[starts + length <= self._sentence_ends[starts]]

@@ -24,7 +24,7 @@ from nerfw.annotation.candidates import (
     votes_of,
     were_looked_for,
 )
-from nerfw.native.arrays import Flags, Floats, Ints
+from nerfw.native.arrays import Flags, Floats, Ints, ranges
 from nerfw.plugin.batch import Batch
 
 KINDS = MISSED, SPURIOUS, LABEL, BOUNDS = "missed", "spurious", "label", "bounds"
@@ -71,7 +71,11 @@ class Evidence:
         self._is_inside = np.isin(np.arange(len(spans)), some[within])
         self._nests = self._nesting(len(batch.labels))
 
-        kinds = hash_rows(Strings(batch).of(spans), spans.labels)
+        strings, covered = Strings(batch), np.zeros(len(batch), bool)
+        covered[ranges(gold.starts, gold.ends - gold.starts)] = True
+        self._outsideness = -_log_odds(*votes_of(strings.words, covered, np.ones_like(covered)))
+        """(tokens,): the log-odds that the same word, elsewhere, lies in no entity."""
+        kinds = hash_rows(strings.of(spans), spans.labels)
         in_notes = hash_rows(kinds, batch.document_ids[spans.starts])
         may_vote = self.is_marked | self._is_open
         self.votes, in_note = (
@@ -96,15 +100,12 @@ class Evidence:
         return self._without_rivals(sorted(_with_priors(found), key=lambda one: -one.score))
 
     def _weighed(self, overall: Votes, in_note: Votes) -> Floats:
-        def log_odds(marked: Ints, unmarked: Ints) -> Floats:
-            return np.log((marked + _SMOOTHING) / (unmarked + _SMOOTHING))
-
         p = np.clip(self.probabilities, _LEAST_PROBABILITY, _MOST_PROBABILITY)
         elsewhere = overall.marked - in_note.marked, overall.unmarked - in_note.unmarked
         return np.asarray(
             _MODEL_WEIGHT * np.log(p / (1 - p))
-            + _NOTE_WEIGHT * log_odds(*in_note)
-            + _CORPUS_WEIGHT * log_odds(*elsewhere)
+            + _NOTE_WEIGHT * _log_odds(*in_note)
+            + _CORPUS_WEIGHT * _log_odds(*elsewhere)
         )
 
     def _nesting(self, labels: int) -> Flags:
@@ -127,7 +128,7 @@ class Evidence:
         }
         rivals, annotated = (side[self._is_open[self._pairs[0]]] for side in self._pairs)
         # Both must hold: the rival is right, and the annotation is wrong.
-        claims = np.stack([support[rivals], -support[annotated]])
+        claims = np.stack([self._as_replacements(rivals, annotated), -support[annotated]])
         scores = claims.min(axis=0) * (1 - _RIVAL_SHARE) + claims.max(axis=0) * _RIVAL_SHARE
         same_place = (spans.starts[rivals] == spans.starts[annotated]) & (
             spans.ends[rivals] == spans.ends[annotated]
@@ -140,6 +141,18 @@ class Evidence:
                 LABEL if same_place[pair] else BOUNDS, score, number, rivals[pair]
             )
         return list(best.values())
+
+    def _as_replacements(self, rivals: Ints, annotated: Ints) -> Floats:
+        """(pairs,): the rivals' support. Many a right name holds a shorter one, so a rival that
+        cuts words off has no more support than it has that those belong outside.
+        """
+        old, new = self.spans[annotated], self.spans[rivals]
+        cut = np.maximum(
+            np.where(old.starts < new.starts, self._outsideness[old.starts], -np.inf),
+            np.where(new.ends < old.ends, self._outsideness[old.ends - 1], -np.inf),
+        )
+        most = np.where(np.isfinite(cut), cut, np.inf)
+        return np.asarray(np.minimum(self._support[rivals], most))
 
     def _without_rivals(self, findings: list[Finding]) -> list[Finding]:
         kept: list[Finding] = []
@@ -158,6 +171,10 @@ class Evidence:
                     suggested_at.setdefault(token, []).append(number)
             kept.append(finding)
         return kept
+
+
+def _log_odds(marked: Ints, unmarked: Ints) -> Floats:
+    return np.log((marked + _SMOOTHING) / (unmarked + _SMOOTHING))
 
 
 def _with_priors(findings: list[Finding]) -> list[Finding]:

@@ -67,7 +67,9 @@ class Suspect:
     def reason(self) -> str:
         others = self.marked + self.unmarked
         return f"model {self.probability:.0%}" + (
-            f", so marked in {self.marked:,} of {others:,} other places" if others else ""
+            f"; the same words are marked in {self.marked:,} of {others:,} other places"
+            if others
+            else ""
         )
 
     def to_dict(self) -> dict[str, Any]:

@@ -79,9 +79,8 @@ class Assessor:
 def _by_word(batch: Batch, errors: Floats) -> Doubts:
     hashes = word_hashes(batch)
     slots = (hashes % np.uint64(WORD_SLOTS)).astype(np.int64)
-    usual = np.bincount(slots, errors)
     tokens = np.flatnonzero(errors >= _LEAST_ERROR)
-    usual = usual[slots[tokens]] / np.bincount(slots)[slots[tokens]]
+    usual = np.bincount(slots, errors)[slots[tokens]] / np.bincount(slots)[slots[tokens]]
     blended = errors[tokens] ** _TOKEN_POWER * usual**_USUAL_POWER
     owners = batch.document_ids[tokens].astype(np.int64)
     keys, words = np.unique(owners * WORD_SLOTS + slots[tokens], return_inverse=True)

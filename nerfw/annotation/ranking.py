@@ -42,6 +42,8 @@ _NESTING_SHARE, _LEAST_NESTED = 0.02, 5
 
 
 class Finding(NamedTuple):
+    """A suspect, by the numbers of its candidates."""
+
     kind: str
     score: float
     """Roughly the log-odds of a mistake."""
@@ -52,7 +54,7 @@ class Finding(NamedTuple):
 
 
 class Evidence:
-    """All arrays are (candidates,)."""
+    """What speaks for and against each candidate. Arrays are (candidates,) unless they say so."""
 
     def __init__(
         self, batch: Batch, gold: Candidates, spans: Candidates, probabilities: Floats

@@ -30,6 +30,7 @@ _COLUMNS = np.dtype(
     [("stem", "<u8"), ("folded", "<u4"), ("written", "<u4"), ("letters", "<i4"), ("traits", "<i4")]
 )
 _WORDS_REMEMBERED = 100_000
+_ANY = "surrogatepass"
 
 
 class Words(NamedTuple):
@@ -62,8 +63,7 @@ class WordReader:
         self._row = lru_cache(_WORDS_REMEMBERED)(self._row_of)
 
     def stem(self, word: str) -> str:
-        stem = self._stemmer(fold(word))
-        return self._lemmas.get(stem, stem)
+        return self._stem_of_folded(fold(word))
 
     def read(self, batch: Batch, bounds: Ints) -> Words:
         """`bounds` is the batch's sentence or document bounds."""
@@ -78,24 +78,21 @@ class WordReader:
         return Words(tokens, np.searchsorted(tokens, bounds), *columns)
 
     def _row_of(self, word: str) -> bytes:
-        plural = len(word) > 2 and word[-1] == "s" and word[-2].isupper()
-        written = word[:-1] if plural else word
-        stem, traits = self.stem(written), self._traits.get(written.lower(), 0)
-        traits |= MARK * (not word[:1].isalnum()) | GENERAL * (stem in self._general)
-        traits |= SMALL * (written != written.upper())
-        traits |= CAPITAL * (written[len(written) > 1 :] != written[len(written) > 1 :].lower())
-        letters = sum(map(str.isalpha, written))
-        return _ROW.pack(
-            stem_hash(stem), checksum(fold(written)), checksum(written), letters, traits
-        )
+        if word[-1:] == "s" and len(word) > 2 and word[-2].isupper():
+            word = word[:-1]
+        folded, lower, rest = fold(word), word.lower(), word[1:] or word
+        letters = len(word) if word.isalpha() else sum(map(str.isalpha, word))
+        stem = self._stem_of_folded(folded) if letters else folded
+        traits = self._traits.get(lower, 0) | GENERAL * (stem in self._general)
+        traits |= MARK * (not word[:1].isalnum()) | SMALL * (word != word.upper())
+        traits |= CAPITAL * (rest != rest.lower())
+        hashed = blake2b(stem.encode(errors=_ANY), digest_size=8).digest()
+        checksums = crc32(folded.encode(errors=_ANY)), crc32(word.encode(errors=_ANY))
+        return _ROW.pack(hashed, *checksums, letters, traits)
 
-
-def stem_hash(stem: str) -> bytes:
-    return blake2b(stem.encode(errors="surrogatepass"), digest_size=8).digest()
-
-
-def checksum(word: str) -> int:
-    return crc32(word.encode(errors="surrogatepass"))
+    def _stem_of_folded(self, folded: str) -> str:
+        stem = self._stemmer(folded)
+        return self._lemmas.get(stem, stem)
 
 
 def sums(values: NDArray[Any], starts: Ints, ends: Ints) -> NDArray[Any]:

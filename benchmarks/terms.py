@@ -1,7 +1,7 @@
 """Term lists: accuracy as notes and annotations are added, speed, and growth with the list.
 
 python benchmarks/terms.py DATA accuracy [--corpus NAME] [--split test] [--cache FOLDER]
-python benchmarks/terms.py DATA drugs | speed | size [--names N]
+python benchmarks/terms.py DATA drugs | speed | size [--names N] [--no-linker]
 """
 
 import argparse
@@ -106,7 +106,7 @@ def write_notes(data, path, lines):
 def speed(options, scratch):
     notes, model, patterns = scratch / "notes.jsonl", scratch / "model", scratch / "patterns"
     print(f"{write_notes(options.data, notes, options.lines):,} words")
-    for lists in [drug_list(scratch)], [options.data / MEDIC], [options.data / MESH]:
+    for lists in [drug_list(scratch)], [options.data / MESH]:
         measure(
             NERFW, "train", "--lang", "en", "--terms", *lists, "--set", "stages=terms", "-o", model
         )
@@ -130,7 +130,8 @@ def size(options, scratch):
     with terms.open("w", encoding="utf-8") as file:
         print(*header, sep="\t", file=file)
         file.writelines("\t".join(row) + "\n" for row in islice(made, options.names or len(rows)))
-    print("build:", cpu(NERFW, "train", "--lang", "en", "--terms", terms, "-o", model)[1])
+    stages = ["--set", "stages.linker=false"] * options.no_linker
+    print("build:", cpu(NERFW, "train", "--lang", "en", "--terms", terms, *stages, "-o", model)[1])
     print(f"model: {sum(file.stat().st_size for file in model.rglob('*')) / 1e6:.0f} MB")
     start = NERFW, "tag", model, "--text", "No aspirin (ASA) or metformins."
     measure(*start)
@@ -149,7 +150,8 @@ if __name__ == "__main__":
     parser.add_argument("--samples", type=int, default=3)
     parser.add_argument("--cache", type=Path)
     parser.add_argument("--names", type=int)
-    parser.add_argument("--lines", type=int, default=15_000)
+    parser.add_argument("--no-linker", action="store_true")
+    parser.add_argument("--lines", type=int, default=25_000)
     arguments = parser.parse_args()
     logging.getLogger("nerfw").setLevel(logging.ERROR)
     with TemporaryDirectory() as folder:

@@ -52,6 +52,11 @@ def kernel_helper(function: Function) -> Function:
     return cast(Function, register_jitable(error_model="numpy")(function))
 
 
+def borrowing_helper(function: Function) -> Function:
+    """A `kernel_helper` that makes no array, as `borrowing_kernel` says."""
+    return cast(Function, register_jitable(error_model="numpy", _nrt=False)(function))
+
+
 @cache
 def _kernels_stamp(folder: Path) -> str:
     sources = (path.read_bytes() for path in sorted(folder.glob("*.py")) if path.is_file())

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nerfw.native.arrays import CodePoints, Hashes, Ints
+from nerfw.native.compiling import borrowing_helper
 from nerfw.plugin import Break
 from nerfw_plugins.tokenizers.characters import (
     ATTACHED,
@@ -29,7 +30,6 @@ from nerfw_plugins.tokenizers.text import (
     TAB,
     Text,
     is_among,
-    kernel_leaf,
     marker_length,
     spelling_hash,
 )
@@ -66,7 +66,7 @@ _MOST_TOKENS = 32  # Of a line. The rest would tell nothing new.
 _TAB_WIDTH, _FIRST_ACCENT = 8, 0x300
 
 
-@kernel_leaf
+@borrowing_helper
 def find_lines(text: Text, first: int, stop: int, lines: Lines, gaps: Ints) -> int:
     """Start a line at each of a note's line ends, mark its cells in `gaps`, and count the lines."""
     codes, table, starts, ends = text.codes, text.table, text.starts, text.ends
@@ -101,7 +101,7 @@ def find_lines(text: Text, first: int, stop: int, lines: Lines, gaps: Ints) -> i
     return count
 
 
-@kernel_leaf
+@borrowing_helper
 def measure_lines(text: Text, lines: Lines, stop: int, note_start: int, headers: Hashes) -> None:
     """Fill in the rest of a note's lines. Its tokens end before `stop`."""
     codes, starts, ends, traits = text.codes, text.starts, text.ends, text.traits
@@ -146,7 +146,7 @@ def measure_lines(text: Text, lines: Lines, stop: int, note_start: int, headers:
             line.header = is_among(hashed, headers)
 
 
-@kernel_leaf
+@borrowing_helper
 def _measure_characters(
     codes: CodePoints, table: Ints, line: Line, floor: int, start: int, end: int
 ) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nerfw.native.arrays import Hashes, Ints
-from nerfw.native.compiling import kernel
+from nerfw.native.compiling import borrowing_helper, kernel
 from nerfw.plugin import Break, Language
 from nerfw_plugins.tokenizers.characters import (
     ATTACHED,
@@ -29,7 +29,6 @@ from nerfw_plugins.tokenizers.text import (
     Text,
     is_among,
     is_word,
-    kernel_leaf,
     marker_length,
     spelling_hash,
     spelling_hashes,
@@ -77,7 +76,7 @@ def find_sentences(
     return gaps
 
 
-@kernel_leaf
+@borrowing_helper
 def _mark_sentences(text: Text, first: int, stop: int, spellings: Spellings, gaps: Ints) -> None:
     """Add full stops and markers to a note's `gaps`, and drop line ends after abbreviations."""
     codes, starts, traits = text.codes, text.starts, text.traits
@@ -113,7 +112,7 @@ def _mark_sentences(text: Text, first: int, stop: int, spellings: Spellings, gap
         ended = bool(traits[token] & ENDER or closes)
 
 
-@kernel_leaf
+@borrowing_helper
 def _opens_in_lower_case(text: Text, first: int, stop: int, spellings: Spellings) -> bool:
     """Whether this writer starts most sentences without a capital."""
     starts, ends, traits = text.starts, text.ends, text.traits
@@ -130,7 +129,7 @@ def _opens_in_lower_case(text: Text, first: int, stop: int, spellings: Spellings
     return lead > 0
 
 
-@kernel_leaf
+@borrowing_helper
 def _ends_sentence(
     text: Text, token: int, opening: int, stop: int, lower_case_opens: bool, spellings: Spellings
 ) -> bool:
@@ -156,7 +155,7 @@ def _ends_sentence(
     return not (decimal or initial or _is_abbreviation(text, token, opening, spellings))
 
 
-@kernel_leaf
+@borrowing_helper
 def _is_initial(text: Text, token: int, opening: int) -> bool:
     """Whether one letter and a mark stand before this token, but not as in "U/L." or "°C."."""
     start = text.starts[token - 2]
@@ -166,7 +165,7 @@ def _is_initial(text: Text, token: int, opening: int) -> bool:
     return bool(not attached or text.codes[start - 1] in (DOT, OPENING_BRACKET))
 
 
-@kernel_leaf
+@borrowing_helper
 def _is_abbreviation(text: Text, token: int, opening: int, spellings: Spellings) -> bool:
     """Whether the run of letters and dots before this token is one of the pack's."""
     codes, end = text.codes, text.ends[token - 1]

@@ -1,12 +1,11 @@
 """A batch's characters and tokens as the layout kernels read them, and small questions on them."""
 
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 
 from nerfw.native.arrays import CodePoints, Hashes, Ints
-from nerfw.native.compiling import Function, kernel
+from nerfw.native.compiling import borrowing_helper, kernel
 from nerfw.native.hashing import mix, pack
 from nerfw_plugins.tokenizers.characters import (
     BULLET,
@@ -19,11 +18,6 @@ from nerfw_plugins.tokenizers.characters import (
 )
 
 DOT, OPENING_BRACKET, CLOSING_BRACKET, HYPHEN, TAB, BAR = map(ord, ".()-\t|")
-
-
-def kernel_leaf(function: Function) -> Function:
-    """A `kernel_helper` that makes no array, and so need not count references to those it gets."""
-    return cast(Function, register_jitable(error_model="numpy", _nrt=False)(function))
 
 
 class Text(NamedTuple):
@@ -53,7 +47,7 @@ def _phrase_hashes(text: Text, bounds: Ints) -> Hashes:
     return hashes
 
 
-@kernel_leaf
+@borrowing_helper
 def spelling_hash(text: Text, start: int, end: int) -> np.uint64:
     """Of the letters and dots between two characters, whatever their case and accents."""
     hashed = np.uint64(0)
@@ -64,7 +58,7 @@ def spelling_hash(text: Text, start: int, end: int) -> np.uint64:
     return hashed
 
 
-@kernel_leaf
+@borrowing_helper
 def is_among(hashed: np.uint64, hashes: Hashes) -> bool:
     low, high = 0, len(hashes)
     while low < high:  # Not np.searchsorted, which takes a second to compile.
@@ -73,12 +67,12 @@ def is_among(hashed: np.uint64, hashes: Hashes) -> bool:
     return bool(low < len(hashes) and hashes[low] == hashed)
 
 
-@kernel_leaf
+@borrowing_helper
 def is_word(traits: int) -> bool:
     return LOWER <= traits & CLASS <= CASELESS
 
 
-@kernel_leaf
+@borrowing_helper
 def marker_length(text: Text, token: int, stop: int) -> int:
     """How many tokens from here are a list's marker: "•", "-", "1.", "2.-", "#3", "b)", "(c)"."""
     codes, starts, ends, traits = text.codes, text.starts, text.ends, text.traits
@@ -111,7 +105,7 @@ def marker_length(text: Text, token: int, stop: int) -> int:
     return after - token if apart else 0
 
 
-@kernel_leaf
+@borrowing_helper
 def _is_letter_counter(text: Text, token: int) -> bool:
     """One letter, or a small Roman number."""
     start, end = text.starts[token], text.ends[token]

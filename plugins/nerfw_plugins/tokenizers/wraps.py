@@ -13,10 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from nerfw.native.arrays import Flags, Ints
-from nerfw.native.compiling import kernel_helper
+from nerfw.native.compiling import borrowing_helper, kernel_helper
 from nerfw.plugin import Break
 from nerfw_plugins.tokenizers.lines import Line, Lines
-from nerfw_plugins.tokenizers.text import kernel_leaf
 
 _LINE, _PARAGRAPH = int(Break.LINE), int(Break.PARAGRAPH)
 LINE_IF_ENDED = -1
@@ -84,7 +83,7 @@ def mark_line_breaks(lines: Lines, gaps: Ints) -> None:
             opening = number + 1
 
 
-@kernel_leaf
+@borrowing_helper
 def _is_open(line: Line, after: Line, spacing: int) -> bool:
     """Whether nothing but the layout tells if the line goes on in the next."""
     closed = line.ended or line.colon or line.header or after.certain
@@ -135,7 +134,7 @@ def _page(lines: Lines) -> Page:
     return Page(spacing, width, sure, full, short, short_count)
 
 
-@kernel_leaf
+@borrowing_helper
 def _must_break(lines: Lines, number: int, opening: int, page: Page) -> bool:
     line, after = lines[number], lines[number + 1]
     # In a note with capitals, a header in lower case is the end of a wrapped sentence.
@@ -158,7 +157,7 @@ def _must_break(lines: Lines, number: int, opening: int, page: Page) -> bool:
     return False
 
 
-@kernel_leaf
+@borrowing_helper
 def _full_line_wraps(lines: Lines, number: int, opening: int, page: Page, prose: bool) -> bool:
     line, after = lines[number], lines[number + 1]
     if line.colon:
@@ -176,7 +175,7 @@ def _full_line_wraps(lines: Lines, number: int, opening: int, page: Page, prose:
     return bool(fits_note and not in_list and page.width >= _USUAL and line.words >= 4)
 
 
-@kernel_leaf
+@borrowing_helper
 def _short_line_wraps(
     lines: Lines, number: int, opening: int, page: Page, lines_to_stop: int, words_to_stop: int
 ) -> bool:

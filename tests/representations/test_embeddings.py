@@ -11,7 +11,7 @@ from nerfw.errors import ConfigError
 from nerfw.pipeline import Pipeline
 from nerfw.representations.fitting import corpus_of
 from nerfw_plugins.embeddings import glove, word2vec
-from nerfw_plugins.embeddings.ranking import Network
+from nerfw_plugins.embeddings.ranking import RankingNetwork
 
 METHODS = {
     "svd": {},
@@ -116,7 +116,7 @@ def test_a_glove_step_follows_the_gradient(count):
 
 def test_a_ranking_step_follows_the_gradient():
     random, negatives = np.random.default_rng(0), 2
-    network = Network(*(random.normal(size=size) / 2 for size in [(7, 3), (9, 8), 8, 8]))
+    network = RankingNetwork(*(random.normal(size=size) / 2 for size in [(7, 3), (9, 8), 8, 8]))
     network.output *= 4  # Some pairs then keep their margin, and give no gradient.
     windows = random.integers(0, 7, (6, 3))
 
@@ -132,7 +132,7 @@ def test_a_ranking_step_follows_the_gradient():
         ]
 
     assert 0 in hinges()
-    after = Network(*(each.astype(np.float32) for each in vars(network).values()))
+    after = RankingNetwork(*(each.astype(np.float32) for each in vars(network).values()))
     assert after.step(windows, negatives, 0.1) == pytest.approx(sum(hinges()), rel=1e-5)
     for name, before in vars(network).items():
         expected = 0.1 * slopes(lambda: sum(hinges()), before)

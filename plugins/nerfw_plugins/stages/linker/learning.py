@@ -25,6 +25,7 @@ from nerfw_plugins.stages.linker.phrases import PhraseReader
 from nerfw_plugins.stages.linker.search import CONCEPT, NAME, NOTE, NOTHING, Hidden
 
 _MOST_SYNONYMS, _MOST_MENTIONS = 5000, 20_000
+_ENOUGH_EXAMPLES = 200
 _SYNONYM_IMPORTANCE = 0.2  # They are less like a note's mentions than the gold's are.
 _HIDDEN_SHARES = {NOTHING: 0.15, NAME: 0.6, CONCEPT: 0.25}
 _FULLY_CODED = 0.8  # Where this share of a label has codes, a mention without one has none.
@@ -72,7 +73,12 @@ def learn(finder: Finder[Any] | None, gold: Batch, read: PhraseReader, seed: int
     mentions = _sample([*dict.fromkeys(_informative(expanded))], _MOST_MENTIONS, random)
     examples = [*mentions, *(_synonyms(finder, random) if finder else ())]
     weights = _train(Index(state, concepts.labels), concepts, examples, read, only_documents, seed)
-    return {**state, **prefixed("concepts.", concepts.state), "weights": weights}
+    learned = {"weights": weights, "cautious": _too_few(examples)}
+    return {**state, **prefixed("concepts.", concepts.state), **learned}
+
+
+def _too_few(examples: list[Example]) -> bool:
+    return len(examples) < _ENOUGH_EXAMPLES
 
 
 def _index_of(
@@ -140,7 +146,8 @@ def _train(
     # A name that two concepts share would, with one hidden, teach that exact matches mislead.
     has_exact = np.diff(bounds_of(found.evidence[:, IS_EXACT] > 0)[found.indptr]) > 0
     importance[has_exact & np.isin(kinds, [NAME, CONCEPT])] = 0
-    return ranker.train(found, _targets(found, answers, absent), importance, seed)
+    targets = _targets(found, answers, absent)
+    return ranker.train(found, targets, importance, _too_few(examples), seed)
 
 
 def _targets(found: Candidates, answers: Ints, absent: Flags) -> Ints:

@@ -8,7 +8,8 @@ For a candidate's row x (COLUMNS,):
 y[0] is the candidate's logit. The first candidate's y[1] is that of "no code fits", and its y[2]
 that of "one does, but is no candidate". A softmax over them all gives the probabilities. Training
 minimises the weighted cross-entropy plus an L2 penalty, which pulls towards `PRIOR`: that alone
-ranks where a list has no synonyms and there is no gold.
+ranks where a list has no synonyms and there is no gold. Training that has too few examples to learn
+what a replaced word costs ("leg pain" for "chest pain") is `cautious`, and adds that to y[0].
 """
 
 from typing import Any, NamedTuple
@@ -25,7 +26,11 @@ from nerfw_plugins.stages.linker.comparing import (
     IS_PREFERRED,
     MATCH,
     MENTION_COVERAGE,
+    MENTION_LEFT,
+    MENTION_SHORT_LEFT,
+    NAME_LEFT,
     NAME_NOTES,
+    NAME_SHORT_LEFT,
 )
 from nerfw_plugins.stages.linker.evidence import Candidates
 
@@ -63,11 +68,24 @@ class Ranking(NamedTuple):
     missed: Floats
 
 
-def rank(found: Candidates, weights: Weights) -> Ranking:
-    return Ranking(*_softmax(found.indptr, _forward(found.evidence, weights, _PRIOR, _BIAS)[1]))
+def rank(found: Candidates, weights: Weights, cautious: bool) -> Ranking:
+    logits = _forward(found.evidence, weights, _PRIOR, _BIAS)[1]
+    if cautious:
+        logits[:, 0] += _caution(found.evidence)
+    return Ranking(*_softmax(found.indptr, logits))
 
 
-def train(found: Candidates, targets: Ints, importance: Floats, seed: int) -> Floats:
+def _caution(evidence: Floats) -> Floats:
+    """(K,) Against a name with a word that the mention lacks, above all if it has another there."""
+    replaced = np.minimum(evidence[:, MENTION_LEFT], evidence[:, NAME_LEFT])
+    short_replaced = np.minimum(evidence[:, MENTION_SHORT_LEFT], evidence[:, NAME_SHORT_LEFT])
+    caution: Floats = -evidence[:, NAME_LEFT] - 1.5 * replaced - 2.5 * short_replaced
+    return caution
+
+
+def train(
+    found: Candidates, targets: Ints, importance: Floats, cautious: bool, seed: int
+) -> Floats:
     """The flat weights. `targets` (Q,) has a row of `found`, `NO_CODE` or `MISSED`."""
     from scipy.optimize import minimize  # Tagging starts without these.
     from threadpoolctl import threadpool_limits
@@ -82,9 +100,12 @@ def train(found: Candidates, targets: Ints, importance: Floats, seed: int) -> Fl
     # Where each mention's right answer stands among the (K, 3) outputs.
     answers = np.where(targets >= 0, targets, firsts), np.maximum(-targets, 0)
 
+    offsets = cautious * _caution(evidence)
+
     def objective(flat: Floats) -> tuple[float, Any]:
         weights = Weights.of(flat.astype(np.float32))
         units, logits = _forward(evidence, weights, _PRIOR, _BIAS)
+        logits[:, 0] += offsets
         ranking = Ranking(*_softmax(found.indptr, logits))
         d_logits = np.zeros_like(logits)
         d_logits[:, 0] = ranking.candidates

@@ -65,7 +65,7 @@ class Linker(Stage[LinkerOptions]):
     def restore(self, state: State) -> None:
         self._state, self._concepts = state, Concepts(self._finder, under("concepts.", state))
         self.index = Index(state, self._concepts.labels)
-        self._weights = Weights.of(state["weights"])
+        self._weights, self._cautious = Weights.of(state["weights"]), state["cautious"]
         self._links: dict[Key, Link] = {}
         self._described: dict[tuple[int, ...], dict[str, Any]] = {}
 
@@ -114,7 +114,7 @@ class Linker(Stage[LinkerOptions]):
 
     def _ranked(self, keys: list[Key]) -> dict[Key, Link]:
         found = find_candidates(self.index, self.queries(keys))
-        ranking = rank(found, self._weights)
+        ranking = rank(found, self._weights, self._cautious)
         owners = np.repeat(np.arange(len(keys)), np.diff(found.indptr))
         kept = np.flatnonzero(ranking.candidates >= _NEGLIGIBLE)
         # Of equally likely concepts, the one that the lists have first wins.

@@ -100,7 +100,7 @@ class Model:
 
         settings = {
             **(settings or {}),
-            **(correction_settings(Path(corrections)) if corrections else {}),
+            **(correction_settings(Path(corrections), self.labels) if corrections else {}),
         }
         config = adjusted_config(self.config, settings, self.pipeline.registry)
         model = Model(self.pipeline.with_stages(config), self.labels, self.training)

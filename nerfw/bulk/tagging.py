@@ -59,7 +59,8 @@ def tag_files(
     if corrections:
         from nerfw.terms.corrections import correction_settings
 
-        settings = {**(settings or {}), **correction_settings(Path(corrections))}
+        labels = folder.read_manifest(model).labels
+        settings = {**(settings or {}), **correction_settings(Path(corrections), labels)}
     tagging = Tagging(min_score, keep_entities, settings or None)
     run = Run(
         model, fingerprint, paths, reading, writer, tagging, jobs, scheduler, executor, registry

@@ -1,18 +1,23 @@
 """Reads a file of corrections: terms to tag always or never, or to give another code."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from nerfw.errors import unknown_name
 from nerfw.io.sources import Source
+from nerfw.progress import log
 from nerfw.terms.files import Correction
 from nerfw.terms.tables import named_cells
 
 _ACTIONS = ("always", "never", "recode")
 
 
-def correction_settings(path: Path) -> dict[str, Any]:
-    """Settings that add the two stages. They hold the rows, so no worker needs the file."""
+def correction_settings(path: Path, labels: Iterable[str]) -> dict[str, Any]:
+    """Settings that add the two stages to a model with these labels.
+
+    They hold the rows, so no worker needs the file.
+    """
     source = Source(path)
     if not path.is_file():
         raise source.error("There is no such file of corrections. Check its path.")
@@ -22,6 +27,8 @@ def correction_settings(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise source.error("This file is not UTF-8. Save it as CSV UTF-8.") from None
     rows: list[Correction] = []
+    known = {*labels}
+    spellings = {label.casefold(): label for label in known}
     lines: dict[str, list[tuple[int, Correction]]] = {}
     for line, (term, action, label, code, name) in named_cells(
         source, ["term", "action"], ["label", "code", "name"]
@@ -32,6 +39,8 @@ def correction_settings(path: Path) -> dict[str, Any]:
             raise source.error("This row has no term. Give it one, or delete it.", line)
         if action.lower() == "always" and not label:
             raise source.error("A term that is tagged always needs a `label`. Give it one.", line)
+        if label not in known:  # "drug" is the model's "Drug".
+            label = spellings.setdefault(label.casefold(), label)
         values = {
             "term": term,
             "action": action.lower(),
@@ -45,6 +54,12 @@ def correction_settings(path: Path) -> dict[str, Any]:
                 raise source.error(f"This row contradicts line {earlier_line}. Keep one.", line)
         lines["".join(term.split())].append((line, row))
         rows.append(row)
+    given = known | {row.label for row in rows if row.action == "always"}
+    if known and (unknown := sorted({row.label for row in rows} - given - {""})):
+        message = (
+            "%s: The model finds no %s, so those rows hold only for --keep-entities. It has %s."
+        )
+        log.warning(message, path, ", ".join(map(repr, unknown)), ", ".join(sorted(known)))
     tagging = [row.model_dump() for row in rows if row.action != "recode"]
     coding = [row.model_dump() for row in rows if _sets_code(row)]
     return {

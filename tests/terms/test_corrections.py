@@ -119,3 +119,10 @@ def test_a_run_is_known_by_what_its_corrections_say(listed, corrections, tmp_pat
     rows = ["gout,never,,", "GOUT,never,,", "gout, Never,,"]
     first, other, same = (tag_files(model, notes, corrections=corrections(row)) for row in rows)
     assert first == same != other
+
+
+def test_a_label_takes_the_models_spelling_and_an_unknown_one_is_told(model, corrections, caplog):
+    path = corrections("cold,never,dx,", "acne,always,DX,", "gout,never,Dz,")
+    entities = found(model.adjusted(corrections=path), "cold, acne, gout")
+    assert [entity[:2] for entity in entities] == [("acne", "Dx"), ("gout", "Dx")]
+    assert "finds no 'Dz'" in caplog.text

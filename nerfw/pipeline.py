@@ -64,6 +64,11 @@ class Pipeline(PipelineContext):
         return vars(self).get("terms")
 
     @property
+    def gives_flags(self) -> bool:
+        """Whether some stage looks for negation and the like."""
+        return any(stage.gives_flags for stage in self.stages.values())
+
+    @property
     def needs_text(self) -> bool:
         """Whether some part learns from unlabelled text."""
         return any(self.part(slot).needs_text for slot in self.representations())

@@ -1,6 +1,7 @@
 """The task of a tagging run: tag a group of documents, and render it."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
@@ -70,10 +71,18 @@ class GroupTagger:
         empty = sum(not document.text or document.text.isspace() for document in documents)
         unlike, sampled = count_unlike(documents, self.model.training)
         if self.with_extents:
-            rendered, extents = render_with_extents(self.format, tagged)
+            rendered, extents = render_with_extents(self._format, tagged)
         else:
-            rendered, extents = self.format.render_group(tagged), []
+            rendered, extents = self._format.render_group(tagged), []
         return Tagged(rendered, len(documents) - empty, empty, [], sampled, unlike, extents)
+
+    @cached_property
+    def _format(self) -> Format[Any]:
+        """A copy that knows what the model looks for. Kept entities have flags of their own."""
+        format = copy(self.format)
+        flags = self.tagging.keep_entities or self.model.pipeline.gives_flags
+        format.output = format.output._replace(flags=flags)
+        return format
 
     @cached_property
     def model(self) -> Model:
@@ -117,7 +126,9 @@ def tag_groups(executor: Executor, groups: Iterable[list[Document]]) -> Iterator
             elif half := len(group) // 2:
                 yield from settled([group[:half], group[half:]])
             elif (crashes := crashes + isinstance(error, TaskError)) < _MOST_CRASHES_IN_A_ROW:
-                yield Tagged(Rendered(b""), 0, 0, [f"Document {group[0].id!r}: {error}"])
+                name = f"Document {group[0].id!r}"
+                problem = str(error) if str(error).startswith(name) else f"{name}: {error}"
+                yield Tagged(Rendered(b""), 0, 0, [problem])
             else:
                 raise NerfwError(f"Stopped, as {crashes} documents in a row failed: {error}")
 

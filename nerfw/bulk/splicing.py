@@ -41,14 +41,9 @@ def can_splice(format: Format[Any]) -> bool:
 def render_with_extents(
     format: Format[Any], documents: Sequence[Document]
 ) -> tuple[Rendered, list[int]]:
-    if _has_rows(format) and not (rendered := format.render_group(documents)).losses.get(
-        "entities"
-    ):
-        return rendered, [len(document.entities) for document in documents]
-    singles = [format.render_group([document]) for document in documents]
     if _has_rows(format):
-        left_out = (single.losses.get("entities", 0) for single in singles)
-        return rendered, [len(document.entities) - next(left_out) for document in documents]
+        return format.render_group(documents), list(map(format.row_count, documents))
+    singles = [format.render_group([document]) for document in documents]
     losses: Counter[str] = Counter()
     for single in singles:
         losses.update(single.losses)

@@ -85,4 +85,6 @@ def _tag_texts(model: Path, texts: tuple[str, ...], output: Path | None, run: An
     if sys.stdout.isatty() and not (output or run["writing"]):
         click.echo("\n\n".join(map(to_terminal, documents)))
     else:
-        write(documents, output, inputs=[model], **run["writing"])
+        write(
+            documents, output, inputs=[model], flags=loaded.pipeline.gives_flags, **run["writing"]
+        )

@@ -55,7 +55,7 @@ class Writer:
     No path, or `-`, is standard output. The format follows the path's suffix unless it is named.
     The output may replace none of the `inputs`. `skip_unwritable` leaves out, and counts, the
     entities that the format cannot hold. `columns` names the metadata to write, and `text=False`
-    leaves the notes' text out.
+    leaves the notes' text out. `flags=False` says that nothing looked for negation and the like.
     """
 
     def __init__(
@@ -67,6 +67,7 @@ class Writer:
         skip_unwritable: bool = False,
         columns: str | Sequence[str] | None = None,
         text: bool = True,
+        flags: bool = True,
         registry: Registry | None = None,
         **format_options: Any,
     ) -> None:
@@ -80,7 +81,7 @@ class Writer:
         if self.format.needs_text and not text:
             raise ConfigError(f"The {entry.title} needs the notes' text. Write jsonl or a table.")
         names = None if columns is None else tuple(dict.fromkeys(items_of(columns)))
-        self.format.output = Output(split_name(self.path.name)[1], names, text)
+        self.format.output = Output(split_name(self.path.name)[1], names, text, flags)
         self._is_folder = isinstance(self.format, FolderFormat)
         if self.path != STANDARD_STREAM:
             self._check_target(list(map(Path, inputs)))

@@ -58,6 +58,8 @@ class Output(NamedTuple):
     """The metadata to write, with `*` for all. None leaves it to the format."""
     text: bool = True
     """Whether to write the notes' text."""
+    flags: bool = True
+    """False if nothing looked for negation and the like, so that their absence says nothing."""
 
 
 class Rendered(NamedTuple):
@@ -115,11 +117,15 @@ class Format(Generic[OptionsT]):
         return rendered
 
     def rows(self, source: Source, spans: Sequence[range]) -> Iterator[bytes]:
-        """Each span of an earlier output's rows, one an entity, as `assemble` takes them.
+        """Each span of an earlier output's rows, as `assemble` takes them.
 
         `tag --only-new` needs this unless `assemble` gives a header, then the groups unchanged.
         """
         raise NotImplementedError
+
+    def row_count(self, document: Document) -> int:
+        """How many `rows` it gets. Override this unless every entity has exactly one."""
+        return len(document.entities)
 
     def configuration(self, labels: Sequence[str]) -> dict[str, str]:
         """The files that an annotation tool needs in order to offer these labels.

@@ -14,6 +14,8 @@ class Stage(Part[OptionsT], ABC):
 
     adds_entities: ClassVar[bool] = False
     """Whether it finds entities of its own, and so has a use in a pipeline with no tagger."""
+    gives_flags: ClassVar[bool] = False
+    """Whether it looks for negation and the like, so that an entity with no flag is affirmed."""
     helps_tagger: ClassVar[bool] = False
     """Whether it is skipped along with the tagger, when the input's entities are kept."""
 

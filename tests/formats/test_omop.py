@@ -101,3 +101,58 @@ def test_parquet(tmp_path, count):
 def test_a_rows_number_is_no_note_id(save, cli):
     notes = save("a.jsonl", '{"text": "x", "entities": []}')
     assert "--id-column" in cli(["convert", notes, "--to", "omop"], 1).stderr
+
+
+def test_each_concept_of_a_coordination_has_a_row(rows, save):
+    table = save("map.csv", "code,concept_id\nC50,11\nC56,12\nOMIM:1,11\n")
+    written = rows(note(concept="C50|OMIM:1|C56", negated=True), concepts=table)
+    assert [(row["note_nlp_concept_id"], row["term_exists"]) for row in written] == [
+        ("11", "N"),
+        ("12", "N"),
+    ]
+
+
+def test_a_doubtful_code_is_no_concept(rows, caplog):
+    notes = note(concept="7", concept_score=0.3), note(concept="7", concept_score=0.6)
+    doubtful, likely = rows(*notes)
+    assert (doubtful["note_nlp_concept_id"], likely["note_nlp_concept_id"]) == ("0", "7")
+    assert "concept=7;" in doubtful["term_modifiers"]
+    assert "min_concept_score (1)" in caplog.text
+    assert rows(*notes, min_concept_score=0.2)[0]["note_nlp_concept_id"] == "7"
+
+
+def test_integer_codes_are_not_taken_for_concept_ids_in_silence(rows, save, caplog):
+    rows(note(concept="90560007"), concepts=save("map.csv", "code,concept_id\n90560007,5\n"))
+    assert "SNOMED" not in caplog.text
+    rows(note(concept="90560007"))
+    assert "SNOMED" in caplog.text
+
+
+@pytest.fixture
+def tag(save, cli, tmp_path):
+    terms = save("terms.csv", "term,label,code\ngout,P,1|2\nacne,P,3\n")
+    cli(["train", "--lang", "en", "--terms", terms, "-o", tmp_path / "model"])
+
+    def tag(*arguments):
+        output = tmp_path / "nlp.csv"
+        said = cli(["tag", tmp_path / "model", "--to", "omop", "-o", output, *arguments]).stderr
+        with output.open(newline="") as file:
+            return list(csv.DictReader(file)), said
+
+    return tag
+
+
+def test_a_model_that_cannot_tell_denial_affirms_nothing(tag, save):
+    notes = save("notes.csv", "id,text\n1,Denies acne. Has acne.\n")
+    assert [row["term_exists"] for row in tag(notes)[0]] == ["N", "Y"]
+    for given in [notes], ["--text", "Denies acne. Has acne."]:
+        written, said = tag(*given, "--set", "stages.context=false")
+        assert [(row["term_exists"], row["term_temporal"]) for row in written] == [("", "")] * 2
+        assert "term_exists" in said
+
+
+def test_nightly_runs_keep_count_of_an_entitys_several_rows(tag, save):
+    tag(save("notes.csv", "id,text\n1,gout\n2,gout and acne\n3,acne\n"), "--only-new")
+    written, _ = tag(save("notes.csv", "id,text\n1,acne\n2,gout and acne\n4,gout\n"), "--only-new")
+    pairs = [row["note_id"] + row["note_nlp_concept_id"] for row in written]
+    assert pairs == ["33", "13", "21", "22", "23", "41", "42"]

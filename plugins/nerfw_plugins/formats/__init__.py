@@ -73,6 +73,8 @@ class OmopOptions(Options):
 
     concepts: Path | None = None
     """A table with `code` and `concept_id`, or OMOP's CONCEPT or SOURCE_TO_CONCEPT_MAP."""
+    min_concept_score: float = Field(0.5, ge=0, le=1)
+    """A code that scores less gets the concept id 0, and stays in `term_modifiers`."""
     first_id: int = Field(1, ge=0)
     """The first `note_nlp_id`."""
     date: datetime.date | None = None

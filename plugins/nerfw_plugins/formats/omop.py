@@ -48,12 +48,16 @@ _SHORT_TEXT, _LONG_TEXT = 250, 2000
 _CONTEXT = 40
 """Characters of a snippet on each side of its entity."""
 _DENYING = frozenset(FLAGS) - {"historical"}
+_UNCHECKED = (
+    "a mapping of integer codes, which are taken as OMOP's own concept ids and are wrong if they "
+    "are SNOMED CT's or RxNorm's: pass --to-option concepts=FILE"
+)
 _WHITE_SPACE = re.compile(r"[\s\0]+")
 _SEPARATORS = str.maketrans({"%": "%25", ";": "%3B", "=": "%3D"})
 
 
 class Omop(Format[OmopOptions]):
-    """A row per entity. What has no column, such as the label, is in `term_modifiers`."""
+    """A row per entity and concept. What has no column is in `term_modifiers`."""
 
     reads_own_output = False
     needs_text = False
@@ -114,6 +118,10 @@ class Omop(Format[OmopOptions]):
                 file.seek(starts[span.start])
                 yield file.read(starts[span.stop] - starts[span.start])
 
+    def row_count(self, document: Document) -> int:
+        writable = filter(_needed_modifiers, document.entities)
+        return sum(len(self._concept_ids(entity)[0]) for entity in writable)
+
     def _ids(self, count: int) -> range:
         self._next_id += count
         if self._next_id - 1 > LARGEST_INTEGER:
@@ -143,44 +151,56 @@ class Omop(Format[OmopOptions]):
             if (modifiers := self._modifiers(entity)) is None:
                 self.cannot_hold(document, entity, "its label and code don't fit term_modifiers")
                 continue
-            exists = flags.isdisjoint(_DENYING)
-            yield (
-                0,
-                note_id,
-                None,
-                _snippet(document.text, entity) if self.output.text else None,
-                str(entity.start),
-                self._fitted(entity.text, _SHORT_TEXT, "lexical_variant") or " ",
-                self._concept_id(entity),
-                None,
-                system,
-                self._date,
-                None,
-                "Y" if exists else "N",
-                "past" if "historical" in flags else "present" if exists else None,
-                modifiers,
-            )
+            exists = "Y" if self.output.flags or flags else None
+            if not flags.isdisjoint(_DENYING):
+                exists = "N"
+            elif not exists:
+                self.losses["term_exists, as no stage of this model tells what is denied"] += 1
+            snippet = _snippet(document.text, entity) if self.output.text else None
+            variant = self._fitted(entity.text, _SHORT_TEXT, "lexical_variant") or " "
+            concept_ids, loss = self._concept_ids(entity)
+            if loss:
+                self.losses[loss] += 1
+            for concept_id in concept_ids:
+                yield (
+                    0,
+                    note_id,
+                    None,
+                    snippet,
+                    str(entity.start),
+                    variant,
+                    concept_id,
+                    None,
+                    system,
+                    self._date,
+                    None,
+                    exists,
+                    "past" if "historical" in flags else "present" if exists == "Y" else None,
+                    modifiers,
+                )
 
-    def _concept_id(self, entity: Entity) -> int:
-        """Of several codes, the first that has a concept. All stand in `term_modifiers`."""
+    def _concept_ids(self, entity: Entity) -> tuple[list[int], str]:
+        """One or more, and what the user should hear of them. `term_modifiers` has every code."""
         codes = text_of(entity.attributes.get("concept"))
+        if not codes:
+            return [NO_MATCH], ""
         find = integer if self._concepts is None else self._concepts.get
-        concept = next(filter(None, map(find, [codes, *codes.split("|")])), NO_MATCH)
-        if codes and not concept:
-            self.losses["concept ids for codes, which --to-option concepts=FILE gives"] += 1
-        return concept
+        parts = [codes] if find(codes) else map(str.strip, codes.split("|"))
+        if not (concept_ids := list(dict.fromkeys(filter(None, map(find, parts))))):
+            return [NO_MATCH], "concept ids for codes, which --to-option concepts=FILE gives"
+        score = entity.attributes.get("concept_score")
+        if isinstance(score, int | float) and score < self.options.min_concept_score:
+            return [NO_MATCH], "concept ids for codes that score under min_concept_score"
+        return concept_ids, "" if self._concepts is not None else _UNCHECKED
 
     def _modifiers(self, entity: Entity) -> str | None:
         """`name=value;...`, with the label, the code and the flags first."""
-        attributes = entity.attributes
-        needed = {"label": entity.label, "concept": attributes.get("concept")}
-        needed |= {flag: True for flag in FLAGS if attributes.get(flag)}
-        needed |= {"end": entity.end, "score": entity.score}
-        text = ";".join(_modifier(*pair) for pair in needed.items() if pair[1] is not None)
-        if (size := len(text.encode())) > _LONG_TEXT:
+        if (needed := _needed_modifiers(entity)) is None:
             return None
+        text = ";".join(needed.values())
+        size = len(text.encode())
         gaps = {"fragments": fragments_cell(entity)} if len(entity.fragments) > 1 else {}
-        for name, value in {**gaps, **attributes}.items():
+        for name, value in {**gaps, **entity.attributes}.items():
             if name not in needed and value is not None:
                 more = f";{_modifier(name, value)}"
                 if size + len(more.encode()) <= _LONG_TEXT:
@@ -208,6 +228,16 @@ def _flags(attributes: Mapping[str, Any]) -> set[str]:
     )
     names = {word.lower() for word in stated if isinstance(word, str)}
     return names.intersection(FLAGS)
+
+
+def _needed_modifiers(entity: Entity) -> dict[str, str] | None:
+    """Those that no row may lack, by name. None if they don't fit the column."""
+    attributes = entity.attributes
+    values = {"label": entity.label, "concept": attributes.get("concept")}
+    values |= {flag: True for flag in FLAGS if attributes.get(flag)}
+    values |= {"end": entity.end, "score": entity.score}
+    needed = {name: _modifier(name, value) for name, value in values.items() if value is not None}
+    return needed if len(";".join(needed.values()).encode()) <= _LONG_TEXT else None
 
 
 def _modifier(name: str, value: Any) -> str:

@@ -37,6 +37,8 @@ _STEM, _PREFIX = 5, 3
 class AttributeClassifier(Stage[AttributeOptions]):
     """Decides the attributes that the gold has, in place of the rules where it does better."""
 
+    gives_flags = True
+
     def __init__(self, options: AttributeOptions, context: Context) -> None:
         super().__init__(options, context)
         self._rules = Rules(context)

@@ -15,12 +15,15 @@ CUE_SUFFIX = "_cue"
 class ContextRules(Stage[ContextOptions]):
     """Adds each attribute that a cue or a section gives. One that an entity has already stays."""
 
+    gives_flags = True
+
     def __init__(self, options: ContextOptions, context: Context) -> None:
         super().__init__(options, context)
         if context.language.cues is None:
             raise ConfigError(
                 f"The stage 'context' needs cues, and the {context.language.name} pack has none. "
-                "Add a [cues] table to the pack, or take the stage out of the recipe."
+                "Add a [cues] table to the pack, or leave the stage out. A saved model keeps the "
+                "pack that it was trained with, so train that again."
             )
         self._rules = Rules(context)
 

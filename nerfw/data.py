@@ -20,6 +20,7 @@ EntityKey = tuple[tuple[Fragment, ...], str]
 BATCH_CHARACTERS = 500_000
 FLAGS = ("negated", "uncertain", "hypothetical", "historical", "family", "allergy")
 """The attributes that say whether the patient has it. Each is present only when true."""
+CODE_ATTRIBUTES = ("concept", "concept_name", "concept_score")
 
 
 class Entity(Struct, frozen=True, eq=False, gc=False):
@@ -50,6 +51,13 @@ class Entity(Struct, frozen=True, eq=False, gc=False):
     @property
     def end(self) -> int:
         return self.fragments[-1][1]
+
+    @property
+    def codes(self) -> list[str]:
+        """The ids that its `concept` joins with `|`. The `-1` of PubTator's corpora is none."""
+        concept = self.attributes.get("concept")
+        ids = () if concept is None else map(str.strip, str(concept).split("|"))
+        return [code for code in ids if code not in ("", "-1")]
 
     @property
     def key(self) -> EntityKey:

@@ -12,7 +12,6 @@ from nerfw.report.tables import COUNT, PERCENT, TEXT, Table, abridged
 
 CODE = "concept"
 _REMARKS = {"concept_name", "concept_score", "note"}
-_NO_CODE = {"", "-1"}
 _MISTAKES_LISTED = 5
 
 Claim = tuple[EntityKey, str, str]
@@ -71,7 +70,7 @@ def score_codes(pairs: Sequence[Pair]) -> Codes:
     for gold, predicted in pairs:
         wanted, given = _ids_by_entity(gold), _ids_by_entity(predicted)
         for entity in gold.entities:
-            if ids := _ids(entity):
+            if ids := {*entity.codes}:
                 right = not ids.isdisjoint(given.get(entity.key, ()))
                 tp, fn = tp + right, fn + (not right)
         for key, ids in given.items():
@@ -103,7 +102,7 @@ def mistake_table(pairs: Sequence[Pair]) -> Table:
 def _mistakes(gold: Entity, predicted: Entity, names: set[str]) -> Iterator[tuple[str, str, str]]:
     for name in names:
         wanted, given = (dict(_values(side)).get(name, "no") or "yes" for side in (gold, predicted))
-        code_is_wrong = _ids(gold) and _ids(gold).isdisjoint(_ids(predicted))
+        code_is_wrong = gold.codes and {*gold.codes}.isdisjoint(predicted.codes)
         if code_is_wrong if name == CODE else wanted != given:
             yield name, abridged(wanted), abridged(given)
 
@@ -123,14 +122,9 @@ def _claims(document: Document) -> set[Claim]:
     }
 
 
-def _ids(entity: Entity) -> set[str]:
-    code = entity.attributes.get(CODE)
-    return set() if code is None else set(map(str.strip, str(code).split("|"))) - _NO_CODE
-
-
 def _ids_by_entity(document: Document) -> dict[EntityKey, set[str]]:
     """A span may be annotated twice, with a code each time."""
     ids: dict[EntityKey, set[str]] = {}
     for entity in document.entities:
-        ids.setdefault(entity.key, set()).update(_ids(entity))
+        ids.setdefault(entity.key, set()).update(entity.codes)
     return ids

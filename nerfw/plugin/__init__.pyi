@@ -4,6 +4,7 @@ from .annotators import Annotator as Annotator
 from .arrays import Flags as Flags
 from .arrays import Floats as Floats
 from .arrays import Ints as Ints
+from .basics import CODE_ATTRIBUTES as CODE_ATTRIBUTES
 from .basics import FLAGS as FLAGS
 from .basics import Component as Component
 from .basics import ConfigError as ConfigError

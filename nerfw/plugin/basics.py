@@ -1,12 +1,22 @@
 """What the contracts take from the kernel. It is light enough for a hook file."""
 
 from nerfw.component import Component, Options, SchemeOptions, Window, WindowOptions
-from nerfw.data import FLAGS, Document, Entity, Fragment, GivenTokens, Slip, join_fragments
+from nerfw.data import (
+    CODE_ATTRIBUTES,
+    FLAGS,
+    Document,
+    Entity,
+    Fragment,
+    GivenTokens,
+    Slip,
+    join_fragments,
+)
 from nerfw.errors import ConfigError, InputError, ModelError, NerfwError, PluginError, unknown_name
 from nerfw.hooks import hookimpl
 from nerfw.progress import log, progress
 
 __all__ = [
+    "CODE_ATTRIBUTES",
     "FLAGS",
     "Component",
     "ConfigError",

@@ -10,7 +10,7 @@ from spacy.tokens import Doc, Span, SpanGroup
 from spacy.util import filter_spans, minibatch
 
 import nerfw
-from nerfw.data import FLAGS
+from nerfw.data import CODE_ATTRIBUTES, FLAGS
 
 _FOLDER = "model"
 
@@ -71,7 +71,7 @@ def _document(doc: Doc) -> "nerfw.Document":
 
 
 def _widened(doc: Doc, fragment: tuple[int, int], entity: "nerfw.Entity", key: str) -> Span:
-    code = str(entity.attributes.get("concept", ""))
+    code = "|".join(entity.codes)
     span = doc.char_span(*fragment, entity.label, code, alignment_mode="expand", span_id=key)
     assert span is not None, "Only offsets outside the text have no span."
     return span
@@ -92,7 +92,7 @@ def _attribute(name: str, span: Span) -> Any:
 
 
 Span.set_extension("nerfw", getter=_entity, force=True)
-for _name in (*FLAGS, "concept", "concept_name", "concept_score"):
+for _name in (*FLAGS, *CODE_ATTRIBUTES):
     if not Span.has_extension(_name):  # Another library's stays as it is.
         Span.set_extension(_name, getter=partial(_attribute, _name))
 

@@ -26,3 +26,11 @@ def test_impossible_offsets_are_refused(fragments):
 def test_offsets_must_cover_the_text_that_an_entity_states(fragments):
     with pytest.raises(NerfwError, match="Correct its offsets"):
         Document("n", "Has gout", [Entity("A", fragments, text="gout")])
+
+
+@pytest.mark.parametrize(
+    ("concept", "codes"),
+    [("D1 | OMIM:2", ["D1", "OMIM:2"]), (6809, ["6809"]), ("-1|D1", ["D1"]), ("", []), (None, [])],
+)
+def test_an_entitys_codes(concept, codes):
+    assert Entity.at("A", 0, 1, concept=concept).codes == codes

@@ -181,11 +181,10 @@ class Omop(Format[OmopOptions]):
 
     def _concept_ids(self, entity: Entity) -> tuple[list[int], str]:
         """One or more, and what the user should hear of them. `term_modifiers` has every code."""
-        codes = text_of(entity.attributes.get("concept"))
-        if not codes:
+        if not (codes := entity.codes):
             return [NO_MATCH], ""
         find = integer if self._concepts is None else self._concepts.get
-        parts = [codes] if find(codes) else map(str.strip, codes.split("|"))
+        parts = [whole] if find(whole := "|".join(codes)) else codes
         if not (concept_ids := list(dict.fromkeys(filter(None, map(find, parts))))):
             return [NO_MATCH], "concept ids for codes, which --to-option concepts=FILE gives"
         score = entity.attributes.get("concept_score")

@@ -6,13 +6,12 @@ from functools import cached_property
 from itertools import accumulate
 from operator import attrgetter
 
-from nerfw.plugin import Batch, ConfigError, Context, Entity, Stage, fold
+from nerfw.plugin import CODE_ATTRIBUTES, Batch, ConfigError, Context, Entity, Stage, fold
 from nerfw.terms.files import Correction
 from nerfw.terms.matcher import Matcher
 from nerfw_plugins.terms import CorrectionOptions
 
 _LONGEST_ACRONYM = 5
-_CODE_ATTRIBUTES = ("concept", "concept_name", "concept_score")
 
 
 class Corrections(Stage[CorrectionOptions]):
@@ -69,11 +68,11 @@ class Recoding(Stage[CorrectionOptions]):
         if not (row := self._rows.of(entity)):
             return entity
         given = entity.attributes
-        attributes = {name: given[name] for name in given if name not in _CODE_ATTRIBUTES}
+        attributes = {name: given[name] for name in given if name not in CODE_ATTRIBUTES}
         if row.code:
             known_name = given.get("concept_name") if given.get("concept") == row.code else None
             name = row.name or known_name or row.term
-            attributes |= dict(zip(_CODE_ATTRIBUTES, (row.code, name, 1.0), strict=True))
+            attributes |= dict(zip(CODE_ATTRIBUTES, (row.code, name, 1.0), strict=True))
         return Entity(entity.label, entity.fragments, entity.score, attributes, entity.text)
 
 

@@ -10,14 +10,7 @@ from nerfw.native.arrays import Flags, Ints
 from nerfw.plugin import Entity, Finder, Layer, State
 
 CODE = "concept"
-_NONE = {"", "-1"}
 _BETWEEN_IDS = re.compile(r"\s*\|\s*")
-
-
-def code_of(entity: Entity) -> str:
-    """The gold's code, or "" for none."""
-    ids = _BETWEEN_IDS.split(str(entity.attributes.get(CODE, "")).strip())
-    return "|".join(part for part in ids if part not in _NONE)
 
 
 class Concepts:
@@ -36,7 +29,7 @@ class Concepts:
     @classmethod
     def learn(cls, finder: Finder[Any] | None, gold: Sequence[Entity]) -> tuple["Concepts", Ints]:
         """Also gives each gold entity's concept, or -1."""
-        keys = [(entity.label, code_of(entity)) for entity in gold]
+        keys = [(entity.label, "|".join(entity.codes)) for entity in gold]
         coded = sorted({key for key in keys if key[1]})
         numbers = _find_listed(finder, coded) if finder else {}
         # Labels that share a code share its concept, as the subtypes of a disease do.

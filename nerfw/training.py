@@ -18,7 +18,7 @@ from nerfw.outlines import outline_hashes
 from nerfw.pipeline import Pipeline
 from nerfw.plugin import Annotator
 from nerfw.plugin.part import TrainingData
-from nerfw.privacy.search import found_in_state
+from nerfw.privacy.search import found_in_state, names_a_file
 from nerfw.privacy.secrets import words_of
 from nerfw.progress import log
 from nerfw.recipes import configure
@@ -169,11 +169,16 @@ def _warn_of_unused(pipeline: Pipeline, choices: Mapping[str, Any], unlabelled: 
 
 
 def _refuse_forbidden(pipeline: Pipeline, labels: Sequence[str]) -> None:
-    """No part saw these words in the notes, but one may have read them in a file of its own."""
+    """No part saw these words in the notes, but one may have read them in a file of its own.
+
+    The others are not searched, as their stems, trigrams and keys spell short names by chance.
+    """
+    labels = [*labels, *(pipeline.used_terms.labels if pipeline.used_terms else ())]
     words = sorted(pipeline.privacy.secrets.words - {*words_of(" ".join(labels))})
     for slot, part in pipeline.parts.items():
         learns = words and part.searchable and not isinstance(part, Annotator)
-        if learns and (count := found_in_state(part.state(), words).sum()):
+        reads_file = learns and names_a_file(part.options.model_dump())
+        if reads_file and (count := found_in_state(part.state(), words).sum()):
             raise ConfigError(
                 f"The {pipeline.entry(slot).title} holds {count} of the forbidden words. Take them "
                 "out of the files that it reads, or out of the list."

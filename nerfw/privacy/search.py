@@ -1,6 +1,8 @@
 """Looks for words in what a part saved."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,8 +26,8 @@ def found_in_state(state: State, words: Sequence[str]) -> Flags:
         return found
     guesses = hashes_of([spelling for word in words for spelling in spellings_of(word)])
     for leaf in _leaves(list(state.values())):
-        if isinstance(leaf, str):
-            texts.append(leaf)
+        if isinstance(leaf, str | Path):
+            texts.append(str(leaf))
         elif leaf.dtype == np.uint8:
             texts.append(leaf.tobytes().decode(errors="replace"))
         elif leaf.dtype in (np.uint64, np.int64):
@@ -37,8 +39,22 @@ def found_in_state(state: State, words: Sequence[str]) -> Flags:
     return found | np.array([plain(word) in held for word in words], np.bool_)
 
 
+def names_a_file(options: Mapping[str, Any]) -> bool:
+    """Whether a part with these options may read words that are not in the training data."""
+    return any(
+        isinstance(leaf, Path) or (isinstance(leaf, str) and _exists(leaf))
+        for leaf in _leaves(list(options.values()))
+    )
+
+
+def _exists(name: str) -> bool:
+    with suppress(OSError):  # Too long for a name.
+        return bool(name) and Path(name).exists()
+    return False
+
+
 def _leaves(data: Any) -> Iterator[Any]:
-    if isinstance(data, str | np.ndarray):
+    if isinstance(data, str | Path | np.ndarray):
         yield data
     elif isinstance(data, Mapping):
         yield from _leaves(list(data.items()))

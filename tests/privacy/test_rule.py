@@ -1,6 +1,7 @@
 """Which words count as being in several notes, and what is never kept."""
 
 import json
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -8,8 +9,11 @@ import pytest
 import nerfw
 from nerfw import Document, Entity
 from nerfw.data import GivenTokens
+from nerfw.hooks import KINDS
 from nerfw.pipeline import Pipeline
+from nerfw.plugin import Component, Options, Stage
 from nerfw.privacy.secrets import Secrets
+from nerfw.registry import Registry
 
 
 @pytest.fixture(scope="module")
@@ -175,3 +179,36 @@ def test_switching_the_rule_off_is_said(corpus, caplog):
     assert "privacy rule is off" in caplog.text
     assert "OFF" in str(nerfw.inspect(model))
     assert json.loads(model.files()["manifest.json"])["config"]["privacy"]["min_notes"] == 1
+
+
+def test_a_name_that_is_a_piece_of_a_term_or_a_key_of_a_state_does_not_stop_training(tmp_path):
+    (terms := tmp_path / "terms.csv").write_text("term,label,code\nanaemia,Ward,D64\n")
+    (names := tmp_path / "names.txt").write_text("Ana Ward\nMia Linear\n")
+    gold = [Document("1", "Has gout.", [Entity.at("Problem", 4, 8)])]
+    model = nerfw.train(gold, "en", terms=[terms], settings={"privacy.forbidden": str(names)})
+    assert ["D64"] in [entity.codes for entity in model.tag("Known anaemia.").entities]
+
+
+class FileOptions(Options):
+    path: Path
+
+
+class Reading(Stage[FileOptions]):
+    def state(self):
+        return {"words": self.options.path.read_text().split()}
+
+    def apply(self, batch, entities):
+        return entities
+
+
+def test_a_part_that_keeps_a_forbidden_word_of_its_own_file_stops_training(tmp_path):
+    (names := tmp_path / "names.txt").write_text("Vexlund\n")
+    registry = Registry()
+    for kind in KINDS:
+        for entry in nerfw.default_registry().entries(kind):
+            registry.register(kind, entry.component)
+    registry.register("stage", Component("reading", "", Reading, FileOptions))
+    stages = [{"use": "reading", "path": str(names)}]
+    settings = {"tagger": False, "stages": stages, "privacy.forbidden": str(names)}
+    with pytest.raises(nerfw.NerfwError, match="holds 1 of the forbidden"):
+        nerfw.train(language="en", settings=settings, registry=registry)

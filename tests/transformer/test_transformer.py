@@ -31,7 +31,9 @@ def scores(model, documents, quantised=True):
     return network.score(pipeline.batch(documents), 1).emissions
 
 
-def test_it_learns_nested_entities(model, corpus):
+def test_it_learns_nested_entities(train_tiny, corpus):
+    # A random encoder has to learn each word in both cases, which takes more updates.
+    model = train_tiny({"max_epochs": 3, "min_updates": 100})
     found = nerfw.evaluate(model, corpus[0])
     assert found.f1 > 0.62
     assert found.shapes["nested"].tp

@@ -80,6 +80,8 @@ class Writer:
             raise ConfigError(f"The {entry.title} can be read but not written. Choose with --to.")
         if self.format.needs_text and not text:
             raise ConfigError(f"The {entry.title} needs the notes' text. Write jsonl or a table.")
+        if columns is None and not text:  # Metadata often holds more of the note.
+            columns = ()
         names = None if columns is None else tuple(dict.fromkeys(items_of(columns)))
         self.format.output = Output(split_name(self.path.name)[1], names, text, flags)
         self._is_folder = isinstance(self.format, FolderFormat)

@@ -69,6 +69,12 @@ def test_columns_and_text_on_request(model, save, cli):
     assert "model" in json.loads(cli(["tag", model, "--text", "gout"]).stdout)["predicted_by"]
 
 
+def test_no_text_leaves_out_the_other_columns_too(save, cli):
+    notes = save("in.csv", "id,text,dictation\n1,Has gout.,Marchbanks has gout\n")
+    assert "Marchbanks" in cli(["convert", notes]).stdout
+    assert json.loads(cli(["convert", notes, "--no-text"]).stdout) == {"id": "1"}
+
+
 @pytest.mark.parametrize(
     ("format", "kept"),
     [

@@ -77,8 +77,8 @@ def test_a_mention_gets_its_code_or_none(model, mention, code):
     assert codes(model, note(f"She has had {mention} for years.", mention)) == [code]
 
 
-@pytest.mark.parametrize("mention", ["type 3 diabetes", "multiple myeloma", "leg pain"])
-def test_a_short_list_doubts_a_name_with_one_word_replaced(tmp_path, mention):
+@pytest.mark.parametrize("mention", ["type 3 diabetes", "leg pain", "diabetes", "mild asthma"])
+def test_a_short_list_doubts_a_name_that_differs_by_a_word(tmp_path, mention):
     terms = TERMS.replace("P3,Problem,Type 1 diabetes", "P3,Problem,Chest pain")
     model = linker_of(tmp_path, terms.replace("Mitral stenosis", "Asthma"))
     [entity] = model.tag(note(mention, mention), keep_entities=True).entities

@@ -38,6 +38,8 @@ NO_CODE, MISSED = -1, -2
 """The targets that are no candidate."""
 
 _UNITS, _PENALTY, _ITERATIONS = 12, 1.0, 120
+_WHOLE_WORD, _MOST_WITH_WORD_LEFT = 0.2, 0.45
+"""A cautious ranker cannot tell "diabetes" from "type 2 diabetes", and is then right this often."""
 _BIAS = np.array([0, 7.5, 7], np.float32)
 _PRIOR = np.zeros((COLUMNS, 3), np.float32)
 _PRIOR[[MATCH, MENTION_COVERAGE, IS_EXACT, IN_ORDER], 0] = 8, 4, 1, 1
@@ -70,9 +72,13 @@ class Ranking(NamedTuple):
 
 def rank(found: Candidates, weights: Weights, cautious: bool) -> Ranking:
     logits = _forward(found.evidence, weights, _PRIOR, _BIAS)[1]
-    if cautious:
-        logits[:, 0] += _caution(found.evidence)
-    return Ranking(*_softmax(found.indptr, logits))
+    if not cautious:
+        return Ranking(*_softmax(found.indptr, logits))
+    logits[:, 0] += _caution(found.evidence)
+    candidates, no_code, missed = _softmax(found.indptr, logits)
+    has_word_left = found.evidence[:, [MENTION_LEFT, NAME_LEFT]].max(axis=1) > _WHOLE_WORD
+    candidates[has_word_left] = np.minimum(candidates[has_word_left], _MOST_WITH_WORD_LEFT)
+    return Ranking(candidates, no_code, missed)
 
 
 def _caution(evidence: Floats) -> Floats:

@@ -76,6 +76,8 @@ class Corpus:
             "jobs": 1,
             "settings": {"stages.context": False, "stages.attributes": False},
         }
+        if arguments.plain:
+            del self.options["unlabelled"]
         if arguments.linear:
             self.options["settings"]["tagger.hidden"] = 0
         self.scored = arguments.scored
@@ -161,6 +163,7 @@ def main():
     parser.add_argument("--kinds", nargs="+", default=["deleted", "label", "bounds"])
     parser.add_argument("--scored", choices=["dev", "test"], default="test")
     parser.add_argument("--linear", action="store_true", help="No hidden layer, which is faster.")
+    parser.add_argument("--plain", action="store_true", help="No unlabelled text.")
     parser.add_argument("--notes", type=int, default=100_000)
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--cache", type=Path, help="Keep the word vectors here.")
@@ -171,13 +174,12 @@ def main():
         return speed(Corpus("bc5cdr", arguments), arguments.notes, arguments.jobs)
 
     task, saved = globals()[arguments.task], arguments.results
+    flags = [flag for flag in ("linear", "plain") if getattr(arguments, flag)]
     results = json.loads(saved.read_text()) if saved and saved.exists() else {}
     for name in ["bc5cdr"] if task is inputs else arguments.corpora:
         corpus = Corpus(name, arguments)
         for variant in [[kind] for kind in arguments.kinds] if task is suspects else [[]]:
-            title = " ".join(
-                [arguments.task, name, *variant, arguments.scored, *["linear"] * arguments.linear]
-            )
+            title = " ".join([arguments.task, name, *variant, arguments.scored, *flags])
             runs = results.setdefault(title, {})
             for seed in arguments.seeds:
                 if str(seed) not in runs:

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 import numpy as np
+from msgspec.structs import replace
 
 from nerfw.annotation.copies import BINS, Signatures, signatures_of, word_hashes
 from nerfw.annotation.doubts import Assessor
 from nerfw.annotation.shortlist import Shortlist
 from nerfw.bulk.execution import open_executor
-from nerfw.data import Document, in_groups
+from nerfw.data import Document, Entity, in_groups
 from nerfw.errors import ConfigError, InputError
 from nerfw.model import Model, as_documents
 from nerfw.outlines import known_flags
@@ -48,7 +49,13 @@ def select(
     if len(chosen) < n:
         log.warning("The other notes are empty, near-copies, excluded or trained on.")
     log.info("Chose %s of %s notes.", f"{len(chosen):,}", f"{total:,}")
-    return chosen
+    return [note.with_entities(list(map(_as_pre_label, note.entities))) for note in chosen]
+
+
+def _as_pre_label(entity: Entity) -> Entity:
+    """A code's score has no control in an annotation tool, and would outlast a correction."""
+    kept = {name: value for name, value in entity.attributes.items() if name != "concept_score"}
+    return replace(entity, attributes=kept)
 
 
 def _signatures(model: Model, notes: Iterable[Document]) -> Signatures:

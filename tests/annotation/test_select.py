@@ -83,11 +83,12 @@ def test_workers_choose_the_same(model, pool, monkeypatch):
 
 
 def test_a_model_of_terms_alone_chooses_many_different_terms(tmp_path):
-    (tmp_path / "drugs.txt").write_text("aspirin\nheparin\ninsulin\n")
-    model = nerfw.train(None, "en", terms=[f"Drug={tmp_path}/drugs.txt"])
+    (tmp_path / "drugs.csv").write_text("term,code\naspirin,A\nheparin,H\ninsulin,I\n")
+    model = nerfw.train(None, "en", terms=[f"Drug={tmp_path}/drugs.csv"])
     pool = ["Slept well.", "Aspirin and heparin given.", "Heparin then aspirin.", "Needs insulin."]
-    chosen = ids(nerfw.select(model, pool, 3))
-    assert chosen[0] in "23" and chosen[1] == "4"
+    first, second = nerfw.select(model, pool, 2)
+    assert first.id in "23" and second.id == "4"
+    assert second.entities[0].attributes == {"concept": "I", "concept_name": "insulin"}
 
 
 def test_tag_marginals_agree_with_the_scores_of_entities(model):

@@ -28,6 +28,8 @@ class _Pandas:
     def series(self, column: Column) -> Any:
         import pandas
 
+        if column.type is bool and None in column.values:  # A plain bool would make that False.
+            return pandas.Series(column.values, dtype="boolean")
         return pandas.Series(column.values, dtype="string" if column.type is str else column.type)
 
     def take(self, series: Any, rows: Any) -> Any:
@@ -87,8 +89,9 @@ def tag_frame(
     text: str,
     id_column: str | None,
     copied: Sequence[str],
+    flags: bool,
 ) -> Any:
-    """Ids and copied columns keep their types."""
+    """Ids and copied columns keep their types. `flags` is as in `attribute_values`."""
     library, names = _library_of(frame), list(frame.columns)
     copied = [copied] if isinstance(copied, str) else copied
     id_column = _usual_id(names) if id_column is None else id_column
@@ -106,7 +109,7 @@ def tag_frame(
         Document(str(number), note or "", meta=_Row(names, values, number))
         for number, note in enumerate(values(text))
     )
-    columns = entity_columns(list(tag_many(notes)))
+    columns = entity_columns(list(tag_many(notes)), flags)
     owners = columns.pop("id").indices
     ids = library.row_ids() if id_column is None else frame[id_column]
     result = {"id": library.take(ids, owners)}

@@ -83,7 +83,8 @@ class Model:
         """
         from nerfw.frames import tag_frame
 
-        tagged: Frame = tag_frame(self.tag_many, frame, text, id, columns)
+        flags = self.pipeline.gives_flags
+        tagged: Frame = tag_frame(self.tag_many, frame, text, id, columns, flags)
         return tagged
 
     def adjusted(

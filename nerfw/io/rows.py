@@ -28,7 +28,7 @@ class Column(NamedTuple):
     indices: Any = None
 
 
-def entity_columns(documents: Sequence[Document]) -> dict[str, Column]:
+def entity_columns(documents: Sequence[Document], flags: bool) -> dict[str, Column]:
     """A row per entity. The `indices` of `id` are the numbers of the rows' documents."""
     import numpy as np  # The writers of text start without it.
 
@@ -47,12 +47,12 @@ def entity_columns(documents: Sequence[Document]) -> dict[str, Column]:
     }
     # Few sets of attributes are distinct, so each is spelled out once. The first is empty.
     numbers: dict[str, int] = {}
-    distinct, kinds = [attribute_values({})], np.zeros(len(entities), np.int64)
+    distinct, kinds = [attribute_values({}, flags)], np.zeros(len(entities), np.int64)
     for row, entity in enumerate(entities):
         if entity.attributes:
             kinds[row] = number = numbers.setdefault(repr(entity.attributes), len(distinct))
             if number == len(distinct):
-                distinct.append(attribute_values(entity.attributes))
+                distinct.append(attribute_values(entity.attributes, flags))
     for name, values in zip(ATTRIBUTE_COLUMNS, zip(*distinct, strict=True), strict=True):
         columns[name] = Column(ATTRIBUTE_COLUMNS[name], values, kinds)
     models = [document.predicted_by or None for document in documents]
@@ -72,16 +72,19 @@ def fragments_cell(entity: Entity) -> str:
     return ";".join(f"{start}-{end}" for start, end in entity.fragments)
 
 
-def attribute_values(attributes: Mapping[str, Any]) -> Sequence[Any]:
-    """A value for each of `ATTRIBUTE_COLUMNS`. One of an unusual type goes with the others."""
-    get = attributes.get
+def attribute_values(attributes: Mapping[str, Any], flags: bool) -> Sequence[Any]:
+    """A value for each of `ATTRIBUTE_COLUMNS`. One of an unusual type goes with the others.
+
+    Without `flags`, nothing looked for negation and the like, so an absent one is unknown.
+    """
+    get, absent = attributes.get, False if flags else None
     usual = attributes.keys() & _NAMED
     if not isinstance(get("concept_score", 0), int | float):
         usual.remove("concept_score")
     usual -= {name for name in FLAGS if not isinstance(get(name, False), bool | int)}
     others = {name: value for name, value in attributes.items() if name not in usual}
     return (
-        *[name in usual and bool(get(name)) for name in FLAGS],
+        *[bool(get(name)) if name in usual else absent for name in FLAGS],
         text_of(get("concept")) or None,
         text_of(get("concept_name")) or None,
         get("concept_score") if "concept_score" in usual else None,

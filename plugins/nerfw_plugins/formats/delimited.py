@@ -75,7 +75,7 @@ class Csv(EntityTable[DelimitedOptions]):
 
         def attribute_cells(attributes: Mapping[str, Any]) -> str:
             if (key := repr(attributes)) not in known:
-                known[key] = gap.join(map(cell, attribute_values(attributes)))
+                known[key] = gap.join(map(cell, attribute_values(attributes, self.output.flags)))
             return known[key]
 
         rows, bare = [], attribute_cells({})

@@ -88,7 +88,7 @@ class Parquet(EntityTable[RecordOptions]):
         from nerfw_plugins.formats.parquet_output import array_of
 
         types = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
-        columns, arrays = entity_columns(documents), {}
+        columns, arrays = entity_columns(documents, self.output.flags), {}
         for name, column in columns.items():
             array = pa.array(column.values, types[column.type])
             arrays[name] = array if column.indices is None else array.take(column.indices)

@@ -1,0 +1,27 @@
+import csv
+
+import pandas
+import polars
+import pyarrow.parquet
+import pytest
+
+import nerfw
+
+NOTE = "She denies chest pain. Started metformin."
+
+
+@pytest.mark.parametrize(("context", "expected"), [(True, {True, False}), (False, {None})])
+def test_a_table_says_false_only_if_a_stage_looked(corpus, tmp_path, context, expected):
+    model = nerfw.train(corpus[0], "en", settings={"stages.context": context}, jobs=1)
+    model.save(tmp_path / "model")
+    (notes := tmp_path / "note.txt").write_text(NOTE)
+    for name in "facts.csv", "facts.parquet":
+        nerfw.tag_files(tmp_path / "model", notes, tmp_path / name, jobs=1)
+    with (tmp_path / "facts.csv").open(encoding="utf-8-sig") as file:
+        cells = {row["negated"] for row in csv.DictReader(file)}
+    assert {{"true": True, "false": False, "": None}[cell] for cell in cells} == expected
+    table = pyarrow.parquet.read_table(tmp_path / "facts.parquet")
+    assert set(table["negated"].to_pylist()) == expected
+    assert set(model.tag_frame(polars.DataFrame({"text": [NOTE]}))["negated"]) == expected
+    column = model.tag_frame(pandas.DataFrame({"text": [NOTE]}))["negated"]
+    assert {None if value is pandas.NA else value for value in column} == expected

@@ -78,10 +78,9 @@ class GroupTagger:
 
     @cached_property
     def _format(self) -> Format[Any]:
-        """A copy that knows what the model looks for. Kept entities have flags of their own."""
+        """A copy that knows what the model looks for."""
         format = copy(self.format)
-        flags = self.tagging.keep_entities or self.model.pipeline.gives_flags
-        format.output = format.output._replace(flags=flags)
+        format.output = format.output._replace(flags=self.model.pipeline.gives_flags)
         return format
 
     @cached_property

@@ -25,3 +25,11 @@ def test_a_table_says_false_only_if_a_stage_looked(corpus, tmp_path, context, ex
     assert set(model.tag_frame(polars.DataFrame({"text": [NOTE]}))["negated"]) == expected
     column = model.tag_frame(pandas.DataFrame({"text": [NOTE]}))["negated"]
     assert {None if value is pandas.NA else value for value in column} == expected
+
+
+def test_kept_entities_are_not_affirmed_by_a_model_that_does_not_look(corpus, tmp_path, cli):
+    nerfw.train(corpus[0][:20], "en", settings={"stages.context": False}).save(tmp_path / "model")
+    entities = [nerfw.Entity.at("Problem", 11, 21), nerfw.Entity.at("Drug", 31, 40, negated=True)]
+    nerfw.write([nerfw.Document("1", NOTE, entities)], notes := tmp_path / "notes.jsonl")
+    table = cli(["tag", tmp_path / "model", notes, "--keep-entities", "--to", "csv"]).stdout
+    assert [row["negated"] for row in csv.DictReader(table.splitlines())] == ["", "true"]

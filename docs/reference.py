@@ -1,11 +1,18 @@
-"""Writes reference.md from the commands and the bundled components. Run `make reference`."""
+"""Writes reference.md from the commands, the components and the docstrings: `make reference`."""
 
+import ast
+import sys
 from collections.abc import Iterable, Iterator, Sequence
-from inspect import cleandoc
+from functools import cache
+from inspect import cleandoc, getsource, isclass, isfunction, unwrap
+from itertools import pairwise
 from pathlib import Path
+from types import ModuleType
+from typing import get_args, get_origin
 
 import click
 
+import nerfw.plugin
 from nerfw.catalogue import options_of
 from nerfw.cli import _input, main
 from nerfw.hooks import KINDS, Hooks
@@ -16,18 +23,31 @@ INTRODUCTION = """\
 # Reference
 
 `make reference` generates this page from the code. `nerfw COMMAND --help` and `nerfw plugins NAME`
-show the same for your installation, with its third-party plugins."""
+show the same for your installation, with its third-party plugins.
+
+- [Commands](#commands), with their [input](#input-options) and [output](#output-options) options
+- [Components](#components), with their options
+- [Language packs](#language-packs)
+- [Python API](#python-api) and [plugin API](#plugin-api)"""
 SETTING_OPTIONS = """\
 ## Components
 
 Set an option in a recipe, or with `--set`: `tagger.c1=0.1`, `features.word.window=3`. A format's
 options go in `--format-option` and `--to-option`. A default of `null` means unset."""
+LANGUAGE_PACKS = """\
+## Language packs
+
+These are the keys of a [pack's](languages.md) TOML file. The cues under `after` have the same five
+reaches as those under `before`."""
 
 Rows = list[Sequence[str]]
 
 
 def render() -> str:
-    return "\n\n".join([INTRODUCTION, *commands(), *components()]) + "\n"
+    keys = table(["key", "default", "meaning"], pack_keys(nerfw.plugin.Language))
+    sections = [INTRODUCTION, *commands(), *components(), LANGUAGE_PACKS, keys]
+    sections += ["## Python API", *api(nerfw, results=True), "## Plugin API", *api(nerfw.plugin)]
+    return "\n\n".join(filter(None, sections)) + "\n"
 
 
 def commands() -> Iterator[str]:
@@ -92,6 +112,96 @@ def option_rows(entries: Sequence[Entry]) -> Rows:
         [f"`{name}`", ", ".join(names), f"`{default}`", meaning]
         for (name, default, meaning), names in owners.items()
     ]
+
+
+def pack_keys(options: type, prefix: str = "") -> Iterator[Sequence[str]]:
+    meanings = {name: meaning for name, _, meaning in members(options)}
+    for name, field in options.model_fields.items():
+        kinds = [field.annotation, *get_args(field.annotation)]
+        nested = next((kind for kind in kinds if hasattr(kind, "model_fields")), None)
+        key = prefix + name + (".NAME" if get_origin(field.annotation) is dict else "")
+        if nested and name != "after":
+            yield from pack_keys(nested, f"{key}.")
+        else:
+            default = f"`{field.default}`" if field.default and field.annotation is str else ""
+            yield [f"`{key}`", "" if field.is_required() else default, meanings[name]]
+
+
+def api(package: ModuleType, results: bool = False) -> Iterator[str]:
+    """The exported functions and classes; with `results`, also the classes that those return."""
+    exported = {name: getattr(package, name) for name in sorted(package.__all__, key=str.lower)}
+    defined = {name: value for name, value in exported.items() if definition(value)}
+    yield f"Import these from `{package.__name__}`."
+    if others := [f"`{name}`" for name in exported if name not in defined]:
+        yield f"It also has these constants and aliases: {', '.join(others)}."
+    for name, value in defined.items():
+        yield from entry_of(f"{package.__name__}.{name}", value, defined.values())
+    returned = {result_of(value) for value in defined.values() if results} - {None}
+    for result in sorted(returned - set(defined.values()), key=lambda result: result.__name__):
+        yield from entry_of(f"The result {result.__name__}", result, defined.values())
+
+
+def entry_of(title: str, value: object, documented: Iterable[object]) -> Iterator[str]:
+    node = definition(value)
+    yield f"### {title}"
+    if isinstance(node, ast.FunctionDef):
+        yield f"`{signature(node, node.name)}`"
+    yield ast.get_docstring(node) or ""
+    if isinstance(node, ast.ClassDef):
+        if bases := [base for base in value.__bases__ if base in documented]:
+            yield f"It extends `{bases[0].__name__}`."
+        # What it inherits stands here only if the base has no entry of its own.
+        owners = [value, *(base for base in value.__mro__[1:] if definition(base) and not bases)]
+        rows = {
+            name: [f"`{shown}`", meaning]
+            for owner in reversed(owners)
+            for name, shown, meaning in members(owner)
+        }
+        yield table(["member", "meaning"], rows.values()) if rows else ""
+
+
+def members(owner: type) -> Iterator[tuple[str, str, str]]:
+    """A class's own public fields and methods: each one's name, declaration and docstring."""
+    for statement, following in pairwise([*definition(owner).body, None]):
+        match statement:
+            case ast.FunctionDef("__init__") if not issubclass(owner, nerfw.plugin.Part):
+                name, shown = owner.__name__, signature(statement, owner.__name__)
+                yield name, shown.removesuffix(" -> None"), ast.get_docstring(statement) or ""
+            case ast.FunctionDef(name) if not name.startswith("_"):
+                yield name, signature(statement, name), ast.get_docstring(statement) or ""
+            case ast.AnnAssign(ast.Name(name)) | ast.Assign([ast.Name(name)]):
+                if not name.startswith("_") and name != "model_config":
+                    is_text = isinstance(following, ast.Expr)
+                    meaning = cleandoc(following.value.value) if is_text else ""
+                    yield name, ast.unparse(statement), meaning
+
+
+def signature(function: ast.FunctionDef, name: str) -> str:
+    returns = ast.unparse(function.returns).strip("'")
+    if any("property" in ast.unparse(decorator) for decorator in function.decorator_list):
+        return f"{name}: {returns}"
+    arguments = ast.unparse(function.args).removeprefix("self").removeprefix("cls")
+    return f"{name}({arguments.removeprefix(', ')}) -> {returns}"
+
+
+def result_of(function: object) -> type | None:
+    if not isinstance(node := definition(function), ast.FunctionDef):
+        return None
+    result = vars(sys.modules[function.__module__]).get(ast.unparse(node.returns))
+    return result if definition(result) else None
+
+
+def definition(value: object) -> ast.FunctionDef | ast.ClassDef | None:
+    """The source of one of nerfw's own functions or classes."""
+    if (isclass(value) or isfunction(unwrap(value))) and value.__module__.startswith("nerfw"):
+        return definitions_in(value.__module__).get(value.__name__)
+    return None
+
+
+@cache
+def definitions_in(module: str) -> dict[str, ast.FunctionDef | ast.ClassDef]:
+    body = ast.parse(getsource(sys.modules[module])).body
+    return {node.name: node for node in body if isinstance(node, ast.FunctionDef | ast.ClassDef)}
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

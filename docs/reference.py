@@ -1,6 +1,8 @@
 """Writes reference.md from the commands, the components and the docstrings: `make reference`."""
 
 import ast
+import json
+import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
@@ -15,6 +17,7 @@ import click
 import nerfw.plugin
 from nerfw.catalogue import options_of
 from nerfw.cli import _input, main
+from nerfw.experiments.study import Study
 from nerfw.hooks import KINDS, Hooks
 from nerfw.registry import Entry, Registry
 
@@ -27,7 +30,7 @@ show the same for your installation, with its third-party plugins.
 
 - [Commands](#commands), with their [input](#input-options) and [output](#output-options) options
 - [Components](#components), with their options
-- [Language packs](#language-packs)
+- The keys of [language packs](#language-packs) and of [study files](#study-files)
 - [Python API](#python-api) and [plugin API](#plugin-api)"""
 SETTING_OPTIONS = """\
 ## Components
@@ -37,16 +40,25 @@ options go in `--format-option` and `--to-option`. A default of `null` means uns
 LANGUAGE_PACKS = """\
 ## Language packs
 
-These are the keys of a [pack's](languages.md) TOML file. The cues under `after` have the same five
-reaches as those under `before`."""
+These are the keys of a [pack's](languages.md) TOML file, besides `extends`. Only `name` is
+required."""
+STUDY_FILES = """\
+## Study files
+
+These are the keys of a [study's](experiments.md) TOML file, besides `extends` and the recipe keys
+that hold for every row."""
 
 Rows = list[Sequence[str]]
 
 
 def render() -> str:
-    keys = table(["key", "default", "meaning"], pack_keys(nerfw.plugin.Language))
-    sections = [INTRODUCTION, *commands(), *components(), LANGUAGE_PACKS, keys]
-    sections += ["## Python API", *api(nerfw, results=True), "## Plugin API", *api(nerfw.plugin)]
+    sections = [INTRODUCTION, *commands(), *components()]
+    for introduction, options in {
+        LANGUAGE_PACKS: nerfw.plugin.Language,
+        STUDY_FILES: Study,
+    }.items():
+        sections += [introduction, table(["key", "default", "meaning"], file_keys(options))]
+    sections += ["## Python API", *api(nerfw), "## Plugin API", *api(nerfw.plugin)]
     return "\n\n".join(filter(None, sections)) + "\n"
 
 
@@ -114,29 +126,34 @@ def option_rows(entries: Sequence[Entry]) -> Rows:
     ]
 
 
-def pack_keys(options: type, prefix: str = "") -> Iterator[Sequence[str]]:
+def file_keys(options: type, prefix: str = "") -> Iterator[Sequence[str]]:
     meanings = {name: meaning for name, _, meaning in members(options)}
     for name, field in options.model_fields.items():
         kinds = [field.annotation, *get_args(field.annotation)]
         nested = next((kind for kind in kinds if hasattr(kind, "model_fields")), None)
         key = prefix + name + (".NAME" if get_origin(field.annotation) is dict else "")
         if nested and name != "after":
-            yield from pack_keys(nested, f"{key}.")
-        else:
-            default = f"`{field.default}`" if field.default and field.annotation is str else ""
-            yield [f"`{key}`", "" if field.is_required() else default, meanings[name]]
+            yield from file_keys(nested, f"{key}.")
+        elif name != "shared":  # A study's recipe keys are gathered there, and nobody writes it.
+            is_set = not (field.is_required() or field.default_factory or field.default is None)
+            default = f"`{json.dumps(field.default, ensure_ascii=False)}`" if is_set else ""
+            yield [f"`{key}`", default, meanings[name]]
 
 
-def api(package: ModuleType, results: bool = False) -> Iterator[str]:
-    """The exported functions and classes; with `results`, also the classes that those return."""
+def api(package: ModuleType) -> Iterator[str]:
+    """The exported functions and classes, and the classes that the functions of `nerfw` return."""
     exported = {name: getattr(package, name) for name in sorted(package.__all__, key=str.lower)}
     defined = {name: value for name, value in exported.items() if definition(value)}
     yield f"Import these from `{package.__name__}`."
     if others := [f"`{name}`" for name in exported if name not in defined]:
         yield f"It also has these constants and aliases: {', '.join(others)}."
+    if package is not nerfw:
+        shared = [f"[`{name}`](#nerfw{name.lower()})" for name in defined if name in nerfw.__all__]
+        yield f"It shares these with `nerfw`: {', '.join(shared)}."
     for name, value in defined.items():
-        yield from entry_of(f"{package.__name__}.{name}", value, defined.values())
-    returned = {result_of(value) for value in defined.values() if results} - {None}
+        if package is nerfw or name not in nerfw.__all__:
+            yield from entry_of(f"{package.__name__}.{name}", value, defined.values())
+    returned = {result_of(value) for value in defined.values() if package is nerfw} - {None}
     for result in sorted(returned - set(defined.values()), key=lambda result: result.__name__):
         yield from entry_of(f"The result {result.__name__}", result, defined.values())
 
@@ -156,6 +173,7 @@ def entry_of(title: str, value: object, documented: Iterable[object]) -> Iterato
             name: [f"`{shown}`", meaning]
             for owner in reversed(owners)
             for name, shown, meaning in members(owner)
+            if meaning or not any(hasattr(base, name) for base in bases)
         }
         yield table(["member", "meaning"], rows.values()) if rows else ""
 
@@ -173,7 +191,7 @@ def members(owner: type) -> Iterator[tuple[str, str, str]]:
                 if not name.startswith("_") and name != "model_config":
                     is_text = isinstance(following, ast.Expr)
                     meaning = cleandoc(following.value.value) if is_text else ""
-                    yield name, ast.unparse(statement), meaning
+                    yield name, re.sub(r" = [Ff]ield\(.*", "", ast.unparse(statement)), meaning
 
 
 def signature(function: ast.FunctionDef, name: str) -> str:
@@ -181,7 +199,7 @@ def signature(function: ast.FunctionDef, name: str) -> str:
     if any("property" in ast.unparse(decorator) for decorator in function.decorator_list):
         return f"{name}: {returns}"
     arguments = ast.unparse(function.args).removeprefix("self").removeprefix("cls")
-    return f"{name}({arguments.removeprefix(', ')}) -> {returns}"
+    return f"{name}({arguments.removeprefix(', ').replace('=', ' = ')}) -> {returns}"
 
 
 def result_of(function: object) -> type | None:

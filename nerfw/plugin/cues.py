@@ -43,6 +43,7 @@ class AttributeCues(Options):
     before: Reaches = Field(default_factory=Reaches)
     """Cues that stand before the entity."""
     after: Reaches = Field(default_factory=Reaches)
+    """Cues that stand after it, by the same five reaches. A cue can be on both sides."""
     sections: list[str] = Field(default_factory=list)
     """The kinds of section whose entities have the attribute."""
     ends: Patterns = Field(default_factory=list)
@@ -73,7 +74,9 @@ class Grammar(Options):
     stops: Patterns = Field(default_factory=list)
     """These end every scope."""
     conjunctions: Patterns = Field(default_factory=list)
+    """Words that mean "and"."""
     disjunctions: Patterns = Field(default_factory=list)
+    """Words that mean "or"."""
     affirmations: Patterns = Field(default_factory=list)
     """Answers that mean yes."""
 

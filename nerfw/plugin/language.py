@@ -49,12 +49,13 @@ class SentenceRules(Options):
     """Where a language's sentences end."""
 
     enders: str = ".!?…。！？।؟"
+    """Marks that end a sentence."""
     closers: str = ")]}\"'”’»）」』"
     """Marks that may follow an ender inside the same sentence."""
     continuers: str = ",-/(&+，、"
     """A line that ends in one of these goes on in the next line."""
     abbreviations: list[Abbreviation] = Field(default_factory=list)
-    """With their dots, in any case. These never end a sentence."""
+    """With their dots, in any case. These never end a sentence, so leave out units."""
     abbreviations_before_numbers: list[Abbreviation] = Field(default_factory=list)
     """These end a sentence unless a number follows."""
 
@@ -89,7 +90,9 @@ class Language(Options):
     """A pack: all that nerfw knows of one language."""
 
     code: str
+    """The language as lemmatizers know it. By default, the file's name."""
     name: str
+    """The name to show."""
     tokens: TokenRules = Field(default_factory=TokenRules)
     sentences: SentenceRules = Field(default_factory=SentenceRules)
     sections: dict[str, list[str]] = Field(default_factory=dict)

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from nerfw.data import FLAGS, Document, Entity, Fragment
 from nerfw.errors import ConfigError, InputError, unknown_name
-from nerfw.evaluation import Scores, evaluate
+from nerfw.evaluation import EntityScores, evaluate
 from nerfw.files import read, write
 from nerfw.io.atomic import write_file
 from nerfw.model import Model
@@ -34,7 +34,7 @@ class Demo(NamedTuple):
     """What the demo shows of one language."""
 
     model: Model
-    scores: Scores
+    scores: EntityScores
     example: Document
     """The test sentence with the most kinds of gold entities, as the model tags it."""
     facts: Table | None = None

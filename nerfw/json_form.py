@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import UNSET, Struct, UnsetType
 
-Spans = Sequence[tuple[int, int]]
+Fragments = Sequence[tuple[int, int]]
 
 
 class JsonEntity(Struct, omit_defaults=True, gc=False):
@@ -16,11 +16,11 @@ class JsonEntity(Struct, omit_defaults=True, gc=False):
     start: int | None = None
     end: int | None = None
     text: str | None = None
-    fragments: Spans | None = None
+    fragments: Fragments | None = None
     score: float | None = None
     attributes: Mapping[str, Any] = {}
 
-    def spans(self) -> Spans:
+    def spans(self) -> Fragments:
         """The fragments, however they are stated. There are none if the offsets are missing."""
         if self.fragments or self.start is None or self.end is None:
             return self.fragments or ()
@@ -38,7 +38,7 @@ class JsonDocument(Struct, omit_defaults=True, gc=False):
     predicted_by: str = ""
     # Plain `labels` and `weight` are often a note's own fields, so these have longer names.
     only_labels: Sequence[str] | None = None
-    unknown_spans: Spans | None = None
+    unknown_spans: Fragments | None = None
     training_weight: float | None = None
 
 

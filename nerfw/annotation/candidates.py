@@ -70,7 +70,7 @@ class Candidates:
         return csr_array(matrix, shape=(len(self), tokens))
 
 
-class Strings:
+class Phrases:
     """Hashes of runs of tokens. Case counts only in capitals, to keep `NO` apart from `no`."""
 
     def __init__(self, batch: Batch) -> None:

@@ -18,7 +18,7 @@ import numpy as np
 
 from nerfw.annotation.candidates import (
     Candidates,
-    Strings,
+    Phrases,
     Votes,
     hash_rows,
     votes_of,
@@ -27,7 +27,7 @@ from nerfw.annotation.candidates import (
 from nerfw.native.arrays import Flags, Floats, Ints, ranges
 from nerfw.plugin.batch import Batch
 
-KINDS = MISSED, SPURIOUS, LABEL, BOUNDS = "missed", "spurious", "label", "bounds"
+MISTAKES = MISSED, SPURIOUS, LABEL, BOUNDS = "missed", "spurious", "label", "bounds"
 
 _LEAST_PROBABILITY, _MOST_PROBABILITY = 0.03, 0.995
 """A tagger is often sure, and wrongly, that words which it has never met are no entity."""
@@ -53,7 +53,7 @@ class Finding(NamedTuple):
     """The candidate that should be, or -1."""
 
 
-class Evidence:
+class Ranker:
     """What speaks for and against each candidate. Arrays are (candidates,) unless they say so."""
 
     def __init__(
@@ -73,11 +73,11 @@ class Evidence:
         self._is_inside = np.isin(np.arange(len(spans)), some[within])
         self._nests = self._nesting(len(batch.labels))
 
-        strings, covered = Strings(batch), np.zeros(len(batch), bool)
+        phrases, covered = Phrases(batch), np.zeros(len(batch), bool)
         covered[ranges(gold.starts, gold.ends - gold.starts)] = True
-        self._outsideness = -_log_odds(*votes_of(strings.words, covered, np.ones_like(covered)))
+        self._outsideness = -_log_odds(*votes_of(phrases.words, covered, np.ones_like(covered)))
         """(tokens,): the log-odds that the same word, elsewhere, lies in no entity."""
-        kinds = hash_rows(strings.of(spans), spans.labels)
+        kinds = hash_rows(phrases.of(spans), spans.labels)
         in_notes = hash_rows(kinds, batch.document_ids[spans.starts])
         may_vote = self.is_marked | self._is_open
         self.votes, in_note = (
@@ -182,5 +182,5 @@ def _log_odds(marked: Ints, unmarked: Ints) -> Floats:
 def _with_priors(findings: list[Finding]) -> list[Finding]:
     clear = Counter(finding.kind for finding in findings if finding.score >= _CLEAR_SCORE)
     most = max(clear.values(), default=0)
-    priors = {kind: log((clear[kind] + _PRIOR_CASES) / (most + _PRIOR_CASES)) for kind in KINDS}
+    priors = {kind: log((clear[kind] + _PRIOR_CASES) / (most + _PRIOR_CASES)) for kind in MISTAKES}
     return [one._replace(score=one.score + _PRIOR_WEIGHT * priors[one.kind]) for one in findings]

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from nerfw.annotation.candidates import Candidates, Strings
+from nerfw.annotation.candidates import Candidates, Phrases
 from nerfw.annotation.folds import out_of_fold
-from nerfw.annotation.ranking import KINDS, Evidence, Finding
+from nerfw.annotation.ranking import MISTAKES, Finding, Ranker
 from nerfw.combining import Inputs, by_name, combine
 from nerfw.data import Document, Entity, PathName
 from nerfw.errors import ConfigError
@@ -131,14 +131,14 @@ class Suspects(Tabular):
         """Write an HTML report, which quotes the notes."""
         shown = self.ranked[:_MOST_IN_REPORT]
         labels = sorted({e.label for one in shown for e in (one.annotated, one.suggested) if e})
-        values = {"suspects": shown, "total": len(self.ranked), "labels": labels, "kinds": KINDS}
+        values = {"suspects": shown, "total": len(self.ranked), "labels": labels, "kinds": MISTAKES}
         write_page(Path(path), "suspects.html", title=title, counts=self._counts(), **values)
 
     def _counts(self) -> Table:
         every = Counter(suspect.kind for suspect in self.ranked)
         strong = Counter(suspect.kind for suspect in self.ranked if suspect.score >= 0.9)
         columns = {"kind": TEXT, "suspects": COUNT, "with a score of 90 or more": COUNT}
-        return Table("Suspects by kind", columns, [(k, every[k], strong[k]) for k in KINDS])
+        return Table("Suspects by kind", columns, [(k, every[k], strong[k]) for k in MISTAKES])
 
 
 def find_suspects(
@@ -174,12 +174,12 @@ def find_suspects(
     log.info("Looking for suspects among %s entities.", f"{batch.entity_count:,}")
 
     annotated, numbers = Candidates.of_entities(batch, batch.labels)
-    strings = Strings(batch)
-    judged, probabilities = out_of_fold(pipeline, batch, strings.occurrences(annotated))
-    spans = strings.occurrences(judged)  # Those that no tagger found still vote.
-    evidence = Evidence(batch, annotated, spans, np.append(probabilities, 0)[judged.find(spans)])
+    phrases = Phrases(batch)
+    judged, probabilities = out_of_fold(pipeline, batch, phrases.occurrences(annotated))
+    spans = phrases.occurrences(judged)  # Those that no tagger found still vote.
+    ranker = Ranker(batch, annotated, spans, np.append(probabilities, 0)[judged.find(spans)])
     entity_numbers = np.append(numbers, -1)[annotated.find(spans)].tolist()
-    return Suspects(list(_described(evidence.findings(), evidence, batch, entity_numbers, files)))
+    return Suspects(list(_described(ranker.findings(), ranker, batch, entity_numbers, files)))
 
 
 def _gold(inputs: Inputs) -> tuple[list[Document], list[str]]:
@@ -193,13 +193,13 @@ def _gold(inputs: Inputs) -> tuple[list[Document], list[str]]:
 
 def _described(
     findings: Sequence[Finding],
-    evidence: Evidence,
+    ranker: Ranker,
     batch: Batch,
     entity_numbers: Sequence[int],
     files: Sequence[str],
 ) -> Iterator[Suspect]:
     entities = [entity for document in batch.documents for entity in document.entities]
-    spans, labels = evidence.spans, batch.labels
+    spans, labels = ranker.spans, batch.labels
     for kind, log_odds, annotated, suggested in findings:
         number = suggested if suggested >= 0 else annotated
         note = batch.document_ids[spans.starts[number]]
@@ -218,9 +218,9 @@ def _described(
             document,
             entities[entity_numbers[annotated]] if annotated >= 0 else None,
             entity if suggested >= 0 else None,
-            round(float(evidence.probabilities[number]), 4),
-            int(evidence.votes.marked[number]),
-            int(evidence.votes.unmarked[number]),
+            round(float(ranker.probabilities[number]), 4),
+            int(ranker.votes.marked[number]),
+            int(ranker.votes.unmarked[number]),
         )
 
 

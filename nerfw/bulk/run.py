@@ -21,7 +21,7 @@ _CLUSTER_GROUP = 4 * BATCH_CHARACTERS  # A scheduler spends milliseconds on each
 
 
 @dataclass(frozen=True)
-class Run:
+class TaggingRun:
     """The arguments of `tag_files`, checked."""
 
     model: Path

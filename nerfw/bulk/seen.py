@@ -27,7 +27,7 @@ class Seen(Struct):
     """One version of an output."""
 
     run: dict[str, str]
-    """`Run.identity`."""
+    """`TaggingRun.identity`."""
     keys: list[bytes] = []
     """Each note's key, in the output's order."""
     extents: list[int] = []

@@ -10,7 +10,7 @@ from nerfw.progress import log, progress
 
 
 @dataclass
-class Summary:
+class TaggingSummary:
     """What became of the records. All but the failed ones are in the output."""
 
     tagged: int = 0
@@ -33,11 +33,11 @@ class Summary:
         return f"{line}\n{unlike_warning(self.unlike)}" if self.unlike else line
 
 
-class Tally:
+class RecordTally:
     """Fills a summary, and reports each failure as it comes."""
 
     def __init__(self) -> None:
-        self.summary = Summary()
+        self.summary = TaggingSummary()
         self.losses: Counter[str] = Counter()
         self._unlike = self._sampled = 0
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from stat import S_ISREG
 
 from nerfw.bulk.inputs import common_folder, file_digest, read_inputs
-from nerfw.bulk.run import Run
+from nerfw.bulk.run import TaggingRun
 from nerfw.bulk.seen import ID_BYTES, Seen, id_key, note_key
 from nerfw.data import Document
 from nerfw.errors import InputError
@@ -26,7 +26,7 @@ _SETTLED_NS = 2 * 10**9
 class Survey:
     """Reads the inputs once. A file whose size and times are as they were is not opened."""
 
-    def __init__(self, run: Run, seen: Seen, on_error: Callable[[InputError], None]) -> None:
+    def __init__(self, run: TaggingRun, seen: Seen, on_error: Callable[[InputError], None]) -> None:
         self.keys: list[bytes] = []
         """The key of every note in the inputs, in order."""
         self.files: dict[bytes, tuple[int, int]] = {}

@@ -10,9 +10,8 @@ from nerfw import folder
 from nerfw.bulk.groups import Tagged, Tagging
 from nerfw.bulk.inputs import Snapshot, check_inputs, read_inputs
 from nerfw.bulk.journal import open_journal
-from nerfw.bulk.run import Run
-from nerfw.bulk.summary import Summary as Summary
-from nerfw.bulk.summary import Tally
+from nerfw.bulk.run import TaggingRun
+from nerfw.bulk.summary import RecordTally, TaggingSummary
 from nerfw.bulk.updating import tag_only_new
 from nerfw.data import Document, PathName
 from nerfw.errors import ConfigError, InputError
@@ -39,7 +38,7 @@ def tag_files(
     scheduler: str | None = None,
     executor: str | None = None,
     registry: Registry | None = None,
-) -> Summary:
+) -> TaggingSummary:
     """Tag files, folders or `-` (standard input) with a saved model, in order.
 
     `reading` and `writing` are options of `nerfw.read` and `nerfw.write`. Only the metadata that
@@ -62,7 +61,7 @@ def tag_files(
         labels = folder.read_manifest(model).labels
         settings = {**(settings or {}), **correction_settings(Path(corrections), labels)}
     tagging = Tagging(min_score, keep_entities, settings or None)
-    run = Run(
+    run = TaggingRun(
         model, fingerprint, paths, reading, writer, tagging, jobs, scheduler, executor, registry
     )
     # A pipe cannot be gone through twice.
@@ -80,8 +79,8 @@ def tag_files(
     return _tag_all(run, resumable=resumable, resume=resume)
 
 
-def _tag_all(run: Run, *, resumable: bool, resume: bool) -> Summary:
-    writer, tally, snapshot = run.writer, Tally(), Snapshot()
+def _tag_all(run: TaggingRun, *, resumable: bool, resume: bool) -> TaggingSummary:
+    writer, tally, snapshot = run.writer, RecordTally(), Snapshot()
     identity = run.identity | {"input": snapshot.add_inputs([*run.inputs, *run.tables])}
 
     def documents() -> Iterator[Document]:

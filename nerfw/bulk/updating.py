@@ -11,10 +11,10 @@ from itertools import accumulate, chain, compress
 from msgspec.structs import replace
 
 from nerfw.bulk.journal import Journal, open_journal
-from nerfw.bulk.run import Run
+from nerfw.bulk.run import TaggingRun
 from nerfw.bulk.seen import ID_BYTES, Seen, blocks, read_seen, write_seen
 from nerfw.bulk.splicing import Excerpt, can_splice, splice
-from nerfw.bulk.summary import Summary, Tally
+from nerfw.bulk.summary import RecordTally, TaggingSummary
 from nerfw.bulk.survey import Survey
 from nerfw.data import Document
 from nerfw.errors import ConfigError
@@ -22,8 +22,8 @@ from nerfw.io.atomic import write_file
 from nerfw.progress import log
 
 
-def tag_only_new(run: Run) -> Summary:
-    output, tally = run.writer.path, Tally()
+def tag_only_new(run: TaggingRun) -> TaggingSummary:
+    output, tally = run.writer.path, RecordTally()
     if not can_splice(run.writer.format):
         raise ConfigError(
             "--only-new cannot add to this format. Write jsonl, csv, parquet or omop."
@@ -38,7 +38,7 @@ def tag_only_new(run: Run) -> Summary:
 
 
 def _tag_missing(
-    run: Run, survey: Survey, held: set[bytes], journal: Journal, tally: Tally
+    run: TaggingRun, survey: Survey, held: set[bytes], journal: Journal, tally: RecordTally
 ) -> None:
     """Put each note that neither the output nor the journal has into the journal."""
     resumed = {key for group in journal.replay() for key in group.keys} - held
@@ -61,7 +61,7 @@ def _tag_missing(
     tally.summary.unchanged = sum(map(held.__contains__, survey.keys))
 
 
-def _update(run: Run, seen: Seen, survey: Survey, journal: Journal) -> None:
+def _update(run: TaggingRun, seen: Seen, survey: Survey, journal: Journal) -> None:
     """Write the record and then the output, unless they would be as they are."""
     output, format = run.writer.path, run.writer.format
     keys, extents, losses = list(seen.keys), list(seen.extents), Counter[str]()

@@ -14,7 +14,7 @@ _RESERVED = {"path", "documents", "registry", "on_error", "inputs", "annotations
 _SWITCHES = {"tolerate_slips", "skip_unwritable", "reviewed", "join_rows", "numbered_ids", "text"}
 
 
-def by_name(paths: Sequence[Path], reading: dict[str, Any]) -> dict[str, Any]:
+def streams_of(paths: Sequence[Path], reading: dict[str, Any]) -> dict[str, Any]:
     """A stream of documents for each path."""
     from nerfw import stream
 

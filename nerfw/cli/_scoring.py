@@ -11,7 +11,7 @@ from nerfw.cli import _options
 
 if TYPE_CHECKING:
     from nerfw.data import Document
-    from nerfw.evaluation import Scores
+    from nerfw.evaluation import EntityScores
     from nerfw.report.tables import Table, Tabular
 
 gold = click.argument("gold", type=_options.path)
@@ -60,7 +60,7 @@ def modes_needed(modes: Sequence[str], as_json: bool) -> list[str]:
 
 
 def print_scores(
-    scores: Mapping[str, "Scores"], modes: Sequence[str], style: str, as_json: bool
+    scores: Mapping[str, "EntityScores"], modes: Sequence[str], style: str, as_json: bool
 ) -> None:
     if as_json:
         asked = {"modes": {mode: scores[mode].to_dict() for mode in modes}} if modes else {}
@@ -73,7 +73,7 @@ def print_scores(
         warn_of_caveats(next(iter(scores.values())))
 
 
-def warn_of_caveats(scores: "Scores", name: str = "") -> None:
+def warn_of_caveats(scores: "EntityScores", name: str = "") -> None:
     from nerfw.progress import log
 
     for caveat in scores.caveats():

@@ -37,11 +37,11 @@ def command(
     system with different seeds.
     """
     from nerfw import compare, read, score
-    from nerfw.evaluation import Scores
+    from nerfw.evaluation import EntityScores
     from nerfw.evaluation.statistics import compare_types
 
     documents = read(gold, **reading)
-    systems: dict[str, list[Scores]] = {}
+    systems: dict[str, list[EntityScores]] = {}
     for given in (baseline, *others):
         name, _, file = given.partition("=")
         if not file or Path(given).exists():

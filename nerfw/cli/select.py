@@ -40,7 +40,7 @@ def command(
     """
     import nerfw
     from nerfw.bulk.inputs import check_inputs, read_inputs
-    from nerfw.bulk.summary import Tally
+    from nerfw.bulk.summary import RecordTally
     from nerfw.files import Writer
     from nerfw.native.memory import keep_freed_memory
 
@@ -48,7 +48,7 @@ def command(
     # An annotator can add what the tool's format cannot hold of a prediction.
     writing = {"inputs": [model, *pool, *exclude], "skip_unwritable": True, **writing}
     check_inputs([*pool, *exclude], Writer(output, **writing).path)
-    loaded, tally = nerfw.load(model, jobs=jobs), Tally()
+    loaded, tally = nerfw.load(model, jobs=jobs), RecordTally()
     excluded = chain.from_iterable(
         nerfw.stream(path, annotations=False, **_options_for(path, pool, reading))
         for path in exclude

@@ -81,7 +81,7 @@ def command(
     if output is None:
         raise click.UsageError("Name the model's folder with -o.")
     check_target(output)
-    documents = _input.by_name(data, reading) or None
+    documents = _input.streams_of(data, reading) or None
     held_out = None if dev is None else nerfw.read(dev, **reading)
     model = nerfw.train(
         documents,
@@ -104,7 +104,7 @@ def _print_recipe(data: tuple[Path, ...], reading: dict[str, Any], choices: dict
 
     for name in ("teacher", "teach_tokens", "cache", "jobs"):  # They are no part of a recipe.
         del choices[name]
-    documents = combine(_input.by_name(data, reading), choices.pop("weights"))
+    documents = combine(_input.streams_of(data, reading), choices.pop("weights"))
     gold = annotated_documents(documents, "training") if data else []
     config = configure_for(
         gold, choices.pop("language"), bool(choices.pop("unlabelled")), **choices

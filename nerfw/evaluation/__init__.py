@@ -1,8 +1,8 @@
 """Scoring, statistics and error analysis."""
 
 from nerfw.evaluation.counts import Counts
-from nerfw.evaluation.scores import Scores
+from nerfw.evaluation.scores import EntityScores
 from nerfw.evaluation.scoring import evaluate, score
 from nerfw.report.tables import Table
 
-__all__ = ["Counts", "Scores", "Table", "evaluate", "score"]
+__all__ = ["Counts", "EntityScores", "Table", "evaluate", "score"]

@@ -19,9 +19,9 @@ from nerfw.evaluation.errors import (
     in_context,
 )
 from nerfw.evaluation.pairing import Pair, annotated_only, judged, pair_up, predict
-from nerfw.evaluation.scores import STRICT, Scores
+from nerfw.evaluation.scores import STRICT, EntityScores
 from nerfw.evaluation.scoring import check_labels, find_scorer, match, score_pairs, trained_on
-from nerfw.evaluation.vocabulary import Tagging, confusion_table, entity_table, token_table
+from nerfw.evaluation.vocabulary import TokenTags, confusion_table, entity_table, token_table
 from nerfw.highlight import colour
 from nerfw.plugin.embeddings import Vectors
 from nerfw.report.scatter import scatter_chart
@@ -41,7 +41,7 @@ class Analysis(Tabular):
 
     causes: ClassVar = CAUSES
 
-    scores: Scores
+    scores: EntityScores
     errors: Sequence[Error]
     tokens: Table
     entities: Table | None
@@ -132,15 +132,15 @@ def _analysis(
     pairs = [(gold, judged(gold, tagged)) for gold, tagged in pairs]
     outcomes = [match(*pair, scorer) for pair in pairs]
     batch = pipeline.batch([gold for gold, _ in pairs], [vectors.layer] if vectors else [])
-    gold, predicted = Tagging(batch), Tagging(batch, [tagged for _, tagged in pairs])
-    seen = Tagging(pipeline.batch(train, [])) if train else None
+    gold, predicted = TokenTags(batch), TokenTags(batch, [tagged for _, tagged in pairs])
+    seen = TokenTags(pipeline.batch(train, [])) if train else None
     errors, confidences = [], []
     for (document, tagged), outcome in zip(pairs, outcomes, strict=True):
         errors += find_errors(document, tagged, outcome)
         right = {entity.key for entity in outcome.true_positives}
         confidences += [(entity.score, entity.key in right) for entity in tagged.entities]
     by_outcome = {
-        name: Tagging(batch, list(map(Document.with_entities, batch.documents, entities)))
+        name: TokenTags(batch, list(map(Document.with_entities, batch.documents, entities)))
         for name, entities in zip(("TP", "FP", "FN"), zip(*outcomes, strict=True), strict=True)
     }
     return Analysis(
@@ -155,7 +155,7 @@ def _analysis(
     )
 
 
-def _vector_charts(gold: Tagging, vectors: Vectors) -> Iterator[Chart]:
+def _vector_charts(gold: TokenTags, vectors: Vectors) -> Iterator[Chart]:
     """The commonest one-word entities, on the first two principal components of their vectors."""
     single = {(phrase[0], label) for phrase, label in gold.phrases if len(phrase) == 1}
     for layer, source in vectors.sources.items():

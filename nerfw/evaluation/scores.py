@@ -14,7 +14,7 @@ STRICT = "strict"
 
 
 @dataclass(frozen=True)
-class Scores(Counts, Tabular):
+class EntityScores(Counts, Tabular):
     """The micro average in one mode, and its parts. It is saved, so new fields need defaults."""
 
     mode: str
@@ -49,7 +49,7 @@ class Scores(Counts, Tabular):
         """The mean F1 of the types that the gold has."""
         return fmean([self.types[label].f1 for label in self.gold_types] or [0])
 
-    def of_type(self, label: str) -> "Scores":
+    def of_type(self, label: str) -> "EntityScores":
         """The scores of one type alone, which `compare` takes."""
         if label not in self.types:
             raise ConfigError(unknown_name("type", label, self.types))
@@ -61,7 +61,7 @@ class Scores(Counts, Tabular):
             tp, fp, fn = found.get(place, (0, 0, 0))
             documents.append((name, tp, fp, fn))
         total = self.types[label]
-        return Scores(total.tp, total.fp, total.fn, self.mode, {label: total}, {}, documents)
+        return EntityScores(total.tp, total.fp, total.fn, self.mode, {label: total}, {}, documents)
 
     def caveats(self) -> list[str]:
         """What a reader of the figures must know."""

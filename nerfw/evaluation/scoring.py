@@ -13,7 +13,7 @@ from nerfw.errors import InputError
 from nerfw.evaluation.attributes import CODE, score_attributes, score_codes, scored_names
 from nerfw.evaluation.counts import FN, FP, TP, Counts
 from nerfw.evaluation.pairing import Pair, annotated_only, judged, pair_up, predict
-from nerfw.evaluation.scores import STRICT, Scores
+from nerfw.evaluation.scores import STRICT, EntityScores
 from nerfw.evaluation.shapes import SHAPES, shapes_of
 from nerfw.outlines import count_known
 from nerfw.plugin.scorers import Outcome, Scorer
@@ -36,7 +36,7 @@ def score(
     *,
     mode: str = STRICT,
     registry: Registry | None = None,
-) -> Scores:
+) -> EntityScores:
     """Score predictions against the gold. `mode` is the name of any registered scorer."""
     return score_pairs(pair_up(gold, predicted), mode, registry)
 
@@ -48,7 +48,7 @@ def evaluate(
     mode: str = STRICT,
     keep_entities: bool = False,
     registry: Registry | None = None,
-) -> Scores:
+) -> EntityScores:
     """Tag annotated documents, and score the result against their own entities.
 
     With `keep_entities`, the model gets the gold's spans, and only its stages are scored.
@@ -62,7 +62,7 @@ def evaluate_modes(
     modes: Collection[str],
     keep_entities: bool = False,
     registry: Registry | None = None,
-) -> dict[str, Scores]:
+) -> dict[str, EntityScores]:
     """Tag once, and score in each mode."""
     scorers = [find_scorer(mode, registry) for mode in modes]
     gold = annotated_only(documents)
@@ -109,7 +109,7 @@ def score_pairs(
     mode: str = STRICT,
     registry: Registry | None = None,
     on_gold_spans: bool = False,
-) -> Scores:
+) -> EntityScores:
     scorer = find_scorer(mode, registry)
     kept, unjudged, repairs = [], 0, [0, 0]
     for gold, predicted in pairs:
@@ -131,7 +131,7 @@ def score_pairs(
     )
 
 
-def _score_entities(pairs: Sequence[Pair], mode: str, scorer: Scorer) -> Scores:
+def _score_entities(pairs: Sequence[Pair], mode: str, scorer: Scorer) -> EntityScores:
     documents = []
     by_type: dict[str, dict[int, list[int]]] = defaultdict(lambda: defaultdict(lambda: [0, 0, 0]))
     by_shape: Counter[tuple[str, int]] = Counter()
@@ -147,7 +147,7 @@ def _score_entities(pairs: Sequence[Pair], mode: str, scorer: Scorer) -> Scores:
     shapes = {shape: [by_shape[shape, column] for column in (TP, FP, FN)] for shape in _SHAPE_ORDER}
     labels = sorted(by_type)
     tp, fp, fn = (sum(by_shape[shape, column] for shape in _DISJOINT) for column in (TP, FP, FN))
-    return Scores(
+    return EntityScores(
         tp,
         fp,
         fn,

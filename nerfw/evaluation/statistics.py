@@ -17,7 +17,7 @@ from nerfw.evaluation.resampling import (
     interval,
     permutation_tests,
 )
-from nerfw.evaluation.scores import Scores
+from nerfw.evaluation.scores import EntityScores
 from nerfw.report.charts import Measured, forest_chart
 from nerfw.report.svg import Chart
 from nerfw.report.tables import COUNT, DIFFERENCE, P_VALUE, PERCENT, TEXT, Table, Tabular
@@ -32,7 +32,7 @@ _WEIGHTS = {
     MACRO: [[2, 0, 0], [2, 1, 1]],
 }
 
-Systems = Mapping[str, Scores | Sequence[Scores]]
+Systems = Mapping[str, EntityScores | Sequence[EntityScores]]
 
 
 @dataclass(frozen=True)
@@ -203,9 +203,9 @@ def compare_types(
     )
 
 
-def _runs(systems: Systems) -> dict[str, list[Scores]]:
+def _runs(systems: Systems) -> dict[str, list[EntityScores]]:
     runs = {
-        name: [system] if isinstance(system, Scores) else list(system)
+        name: [system] if isinstance(system, EntityScores) else list(system)
         for name, system in systems.items()
     }
     if not (runs and all(runs.values())):
@@ -213,13 +213,13 @@ def _runs(systems: Systems) -> dict[str, list[Scores]]:
     return runs
 
 
-def _aligned(runs: Mapping[str, Sequence[Scores]], by_type: bool) -> dict[str, Array]:
+def _aligned(runs: Mapping[str, Sequence[EntityScores]], by_type: bool) -> dict[str, Array]:
     """Per system `[document, run, type, (TP, FP, FN)]`. A document that a run lacks has zeros.
 
     Without `by_type`, all types count as one.
     """
 
-    def keys_of(run: Scores) -> Iterator[tuple[str, int]]:
+    def keys_of(run: EntityScores) -> Iterator[tuple[str, int]]:
         seen: Counter[str] = Counter()  # `evaluate` allows an id to repeat.
         for name, *_ in run.documents:
             seen[name] += 1
@@ -228,7 +228,7 @@ def _aligned(runs: Mapping[str, Sequence[Scores]], by_type: bool) -> dict[str, A
     keys = sorted({key for system in runs.values() for run in system for key in keys_of(run)})
     rows = {key: row for row, key in enumerate(keys)}
 
-    def counts_of(run: Scores) -> Array:
+    def counts_of(run: EntityScores) -> Array:
         parts = [run.of_type(label) for label in run.gold_types] if by_type else []
         counts = np.zeros((len(keys), len(parts) or 1, 3))
         places = [rows[key] for key in keys_of(run)]

@@ -32,7 +32,7 @@ _MEANINGS = {
 }
 
 
-class Tagging:
+class TokenTags:
     """A batch's tokens under some entities: by default, its own documents'."""
 
     def __init__(self, batch: Batch, documents: Sequence[Document] | None = None) -> None:
@@ -86,7 +86,7 @@ class Tagging:
 
 
 def token_table(
-    gold: Tagging, predicted: Tagging, train: Tagging | None, vectors: Vectors | None
+    gold: TokenTags, predicted: TokenTags, train: TokenTags | None, vectors: Vectors | None
 ) -> Table:
     results = defaultdict(set)
     for word, wanted, given in set(zip(gold.words, gold.tags, predicted.tags, strict=True)):
@@ -109,7 +109,7 @@ def token_table(
     )
 
 
-def entity_table(outcomes: Mapping[str, Tagging], train: Tagging) -> Table:
+def entity_table(outcomes: Mapping[str, TokenTags], train: TokenTags) -> Table:
     rows = {name: [phrase for phrase, _ in tagging.phrases] for name, tagging in outcomes.items()}
     phrases = {phrase for row in rows.values() for phrase in row}
     types = Counter(phrase for phrase, _ in set(train.phrases))
@@ -121,7 +121,7 @@ def entity_table(outcomes: Mapping[str, Tagging], train: Tagging) -> Table:
     return _crossed("Entity errors", "entities", rows, kinds)
 
 
-def confusion_table(gold: Tagging, predicted: Tagging) -> Table:
+def confusion_table(gold: TokenTags, predicted: TokenTags) -> Table:
     """A token under nested entities counts once for each of their tags."""
     counts: Counter[tuple[Tag, Tag]] = Counter()
     for (wanted, given), count in Counter(zip(gold.tags, predicted.tags, strict=True)).items():

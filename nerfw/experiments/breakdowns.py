@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from statistics import fmean
 
-from nerfw.evaluation import Scores
+from nerfw.evaluation import EntityScores
 from nerfw.evaluation.statistics import Comparison
 from nerfw.experiments.curves import AXIS
 from nerfw.experiments.summary import SavedRow, Summary
@@ -12,12 +12,12 @@ from nerfw.report.charts import bar_chart
 from nerfw.report.svg import Chart, palette
 from nerfw.report.tables import COUNT, PERCENT, TEXT, Table
 
-Runs = Mapping[str, Sequence[Scores]]
+Runs = Mapping[str, Sequence[EntityScores]]
 """Each row's scores, one per seed."""
 
 
 def type_table(runs: Runs) -> Table:
-    def f1s(scores: Scores) -> dict[str, float]:
+    def f1s(scores: EntityScores) -> dict[str, float]:
         by_type = {label: counts.f1 for label, counts in scores.types.items()}
         return by_type | {"mean (macro)": scores.macro_f1} if len(by_type) > 1 else {}
 
@@ -25,7 +25,7 @@ def type_table(runs: Runs) -> Table:
 
 
 def attribute_table(runs: Runs, view: str) -> Table:
-    def f1s(scores: Scores) -> dict[str, float]:
+    def f1s(scores: EntityScores) -> dict[str, float]:
         codes = {"codes (accuracy)": scores.codes.accuracy} if scores.codes else {}
         return {name: counts.f1 for name, counts in scores.attributes.items()} | codes
 
@@ -119,7 +119,7 @@ def grid_charts(rows: Mapping[str, SavedRow], comparison: Comparison) -> Iterato
         yield bar_chart(f"F1 by {first} and {second}{averaged}", means, colours)
 
 
-def _means(title: str, runs: Runs, figures: Callable[[Scores], Mapping[str, float]]) -> Table:
+def _means(title: str, runs: Runs, figures: Callable[[EntityScores], Mapping[str, float]]) -> Table:
     """Each figure that some run has, by row. The longer side runs down the page."""
     found = {name: list(map(figures, seeds)) for name, seeds in runs.items()}
     keys = dict.fromkeys(key for seeds in found.values() for run in seeds for key in run)

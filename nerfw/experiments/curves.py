@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from math import log2
 
-from nerfw.evaluation import Scores
+from nerfw.evaluation import EntityScores
 from nerfw.evaluation.statistics import Estimate, compare
 from nerfw.experiments.summary import SavedRow
 from nerfw.report.charts import Measured, curve_chart
@@ -19,7 +19,7 @@ class Curves:
     """F1 by the number of training documents. Each size is tested against the one before."""
 
     def __init__(self, rows: Mapping[str, SavedRow], mode: str, seed: int) -> None:
-        by_size: dict[str, dict[int, Sequence[Scores]]] = defaultdict(dict)
+        by_size: dict[str, dict[int, Sequence[EntityScores]]] = defaultdict(dict)
         self._entities = {}
         families = {row.family for row in rows.values() if AXIS in row.factors}
         for row in rows.values():
@@ -66,7 +66,7 @@ class Curves:
         )
 
 
-def _steps(by_size: Mapping[int, Sequence[Scores]], seed: int) -> dict[int, Estimate]:
+def _steps(by_size: Mapping[int, Sequence[EntityScores]], seed: int) -> dict[int, Estimate]:
     sizes, steps = sorted(by_size), {}
     for number, size in enumerate(sizes):
         pair = {str(key): by_size[key] for key in sizes[max(number - 1, 0) : number + 1]}

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from nerfw.data import PathName
 from nerfw.errors import ConfigError, InputError, unknown_name
-from nerfw.evaluation import Scores
+from nerfw.evaluation import EntityScores
 from nerfw.evaluation.statistics import Comparison, compare, compare_types
 from nerfw.experiments import breakdowns
 from nerfw.experiments.curves import Curves
@@ -43,7 +43,7 @@ class Results(Tabular):
             raise ConfigError(unknown_name("test set", test, self._by_test))
         return self._by_test[test]
 
-    def scores(self, mode: str | None = None) -> dict[str, list[Scores]]:
+    def scores(self, mode: str | None = None) -> dict[str, list[EntityScores]]:
         """Each row's scores, one per seed, by default in the study's first mode."""
         mode = mode or self.summary.modes[0]
         if mode not in self.summary.modes:

@@ -8,7 +8,7 @@ from typing import TypeVar
 from nerfw.data import Document
 from nerfw.errors import NerfwError
 from nerfw.evaluation.pairing import Pair
-from nerfw.evaluation.scores import STRICT, Scores
+from nerfw.evaluation.scores import STRICT, EntityScores
 from nerfw.evaluation.scoring import score_pairs
 from nerfw.experiments.cells import Cell, Run
 from nerfw.experiments.describing import describe_corpora, describe_row
@@ -143,7 +143,7 @@ class Runner:
 
     def _scores(
         self, runs: Iterable[Mapping[int, Pair]], places: Sequence[int], mode: str, given: bool
-    ) -> list[Scores]:
+    ) -> list[EntityScores]:
         return [
             score_pairs([pairs[place] for place in places], mode, self._registry, given)
             for pairs in runs

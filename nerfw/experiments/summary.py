@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from nerfw.errors import InputError
-from nerfw.evaluation.scores import Scores
+from nerfw.evaluation.scores import EntityScores
 
 FORMAT, FORMAT_VERSION = "nerfw-study", 1
 SUMMARY = "study.json"
@@ -39,9 +39,9 @@ class SavedRow(Struct):
     factors: dict[str, str]
     runs: list[list[str]]
     """Per seed, the key of each fold's run."""
-    scores: dict[str, list[Scores]]
+    scores: dict[str, list[EntityScores]]
     """Per mode, each seed's."""
-    on_gold_spans: list[Scores] = []
+    on_gold_spans: list[EntityScores] = []
     """Each seed's, where the row has stages and the gold has attributes."""
     seeds: list[int] = []
     description: Description | None = None

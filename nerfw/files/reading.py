@@ -13,7 +13,7 @@ from nerfw.files.finding import format_classes, format_of_file, format_of_folder
 from nerfw.files.metadata import Metadata
 from nerfw.files.parts import Parts
 from nerfw.files.predictions import PREDICTED, PredictionLists
-from nerfw.files.renaming import Attributes, Labels, Names, items_of
+from nerfw.files.renaming import Attributes, Labels, Names, listed_names
 from nerfw.files.repeats import count_repeats, joined_rows
 from nerfw.io.sources import MAX_DOCUMENT, TOO_LONG, Source, split_name
 from nerfw.plugin.formats import FolderFormat, Format, Records
@@ -126,7 +126,7 @@ def stream(
         if metadata and metadata.unmatched:
             log.warning("%s: Found no metadata for %d documents.", whole, metadata.unmatched)
 
-    wanted = items_of(str(annotator) if isinstance(annotator, int) else annotator)
+    wanted = listed_names(str(annotator) if isinstance(annotator, int) else annotator)
     if annotations or reader.has_copies:
         documents = Annotators(whole, reader, wanted).merged(records())
     else:

@@ -17,7 +17,7 @@ Names = str | Sequence[str] | Mapping[str, str]
 _FALSE = ("false", "no", "0", "none")
 
 
-def items_of(names: str | Sequence[str]) -> list[str]:
+def listed_names(names: str | Sequence[str]) -> list[str]:
     """A list, or a string with commas, as a list."""
     items = names.split(",") if isinstance(names, str) else names
     return [name for item in items if (name := str(item).strip())]
@@ -27,7 +27,7 @@ def name_pairs(names: Names, option: str) -> list[tuple[str, str]]:
     """Each old name with its new one."""
     if isinstance(names, Mapping):
         return list(names.items())
-    split = [item.partition("=") for item in items_of(names)]
+    split = [item.partition("=") for item in listed_names(names)]
     pairs = [(old.strip(), new.strip() if equals else old) for old, equals, new in split]
     if not pairs or not all(old and new for old, new in pairs):
         raise ConfigError(f"Write --{option} as OLD=NEW,OLD=NEW,...")

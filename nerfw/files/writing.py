@@ -11,7 +11,7 @@ from nerfw.data import Document, GivenTokens, PathName, in_groups
 from nerfw.errors import ConfigError, InputError
 from nerfw.files.finding import format_of_output
 from nerfw.files.predictions import write_list
-from nerfw.files.renaming import items_of
+from nerfw.files.renaming import listed_names
 from nerfw.io.atomic import atomic_folder, is_vacant, write_file
 from nerfw.io.sources import STANDARD_STREAM, Source, split_name
 from nerfw.plugin.formats import FolderFormat, Format, Output, Rendered
@@ -82,7 +82,7 @@ class Writer:
             raise ConfigError(f"The {entry.title} needs the notes' text. Write jsonl or a table.")
         if columns is None and not text:  # Metadata often holds more of the note.
             columns = ()
-        names = None if columns is None else tuple(dict.fromkeys(items_of(columns)))
+        names = None if columns is None else tuple(dict.fromkeys(listed_names(columns)))
         self.format.output = Output(split_name(self.path.name)[1], names, text, flags)
         self._is_folder = isinstance(self.format, FolderFormat)
         if self.path != STANDARD_STREAM:

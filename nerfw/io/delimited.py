@@ -61,7 +61,7 @@ def find_header(
     return (0, usual > 1, count), number, rows[number]
 
 
-def column_names(header: list[str], source: Source, line: int) -> list[str]:
+def header_names(header: list[str], source: Source, line: int) -> list[str]:
     """A name for each column, up to the last one that has one."""
     if len(header) > _MOST_COLUMNS:
         raise source.error(f"This has over {_MOST_COLUMNS:,} columns, the limit.", line)
@@ -100,7 +100,7 @@ class DelimitedFile:
         if isinstance(header, InputError):
             raise header
         self.line, names = header or (1, [])
-        self.columns = column_names(names, source, self.line)
+        self.columns = header_names(names, source, self.line)
 
     def __iter__(self) -> Iterator[Row | InputError]:
         width = len(self.columns)

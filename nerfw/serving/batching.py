@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from nerfw.data import BATCH_CHARACTERS, Document
 
-Tag = Callable[[list[Document]], list[Document]]
+TagNotes = Callable[[list[Document]], list[Document]]
 
 
 class _Job(NamedTuple):
@@ -23,7 +23,7 @@ class _Job(NamedTuple):
 class Batcher:
     """The model runs in one thread of its own, so the event loop always answers."""
 
-    def __init__(self, tag: Tag) -> None:
+    def __init__(self, tag: TagNotes) -> None:
         self._tag = tag
         self._thread = ThreadPoolExecutor(1, "nerfw-tagging")
         self._waiting: deque[_Job] = deque()

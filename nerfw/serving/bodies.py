@@ -24,7 +24,7 @@ class Note(msgspec.Struct):
     meta: dict[str, Any] = {}
 
 
-class Notes(msgspec.Struct):
+class NoteList(msgspec.Struct):
     """Several notes."""
 
     texts: list[str | Note]
@@ -73,7 +73,7 @@ def parse_notes(body: bytearray, access: Access) -> tuple[list[Document], bool]:
         raise HTTPException(422, f"The body has {has}. {_FORMS}")
     is_list = "texts" in record
     try:
-        msgspec.convert(record, Notes if is_list else Note)
+        msgspec.convert(record, NoteList if is_list else Note)
     except msgspec.ValidationError as error:  # It names types and our own fields, never a value.
         raise HTTPException(422, f"{error}. {_FORMS}") from None
     notes = record["texts"] if is_list else [record]

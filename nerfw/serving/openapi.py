@@ -7,7 +7,7 @@ import msgspec
 
 from nerfw.json_form import JsonDocument
 from nerfw.serving.access import Access
-from nerfw.serving.bodies import Note, Notes
+from nerfw.serving.bodies import Note, NoteList
 
 
 class Health(msgspec.Struct, omit_defaults=True):
@@ -27,7 +27,7 @@ class Refusal(msgspec.Struct):
 
 def description(access: Access) -> dict[str, Any]:
     (note, notes, document, health, refusal), schemas = msgspec.json.schema_components(
-        [Note, Notes, JsonDocument, Health, Refusal], ref_template="#/components/schemas/{name}"
+        [Note, NoteList, JsonDocument, Health, Refusal], ref_template="#/components/schemas/{name}"
     )
     causes = {
         400: "The body is not JSON in UTF-8.",

@@ -15,7 +15,7 @@ import pytest
 import nerfw
 from nerfw.bulk import survey
 from nerfw.bulk.journal import Journal
-from nerfw.bulk.tagging import Summary
+from nerfw.bulk.summary import TaggingSummary
 from nerfw.demo import read_demo
 from nerfw.errors import NerfwError
 from nerfw.io.sources import Source
@@ -155,7 +155,7 @@ def test_only_what_is_new_is_read_and_tagged(model, inbox, tmp_path, monkeypatch
 
     written = output.stat().st_ino
     monkeypatch.setattr("nerfw.bulk.groups.load", None)
-    assert nerfw.tag_files(model, inbox, output, only_new=True) == Summary(unchanged=3)
+    assert nerfw.tag_files(model, inbox, output, only_new=True) == TaggingSummary(unchanged=3)
     assert output.stat().st_ino == written
 
 
@@ -185,10 +185,10 @@ def test_piped_records_are_added_and_piped_text_is_refused(model, tmp_path, cli)
 def test_a_bad_record_is_reported_each_night_until_it_is_mended(model, inbox, tmp_path):
     (inbox / "day.jsonl").write_text('{"id": "a", "text": "Gout."}\n{"id": "b", "te')
     arguments = model, inbox, tmp_path / "out.jsonl"
-    assert nerfw.tag_files(*arguments, only_new=True) == Summary(tagged=1, failed=1)
-    assert nerfw.tag_files(*arguments, only_new=True) == Summary(unchanged=1, failed=1)
+    assert nerfw.tag_files(*arguments, only_new=True) == TaggingSummary(tagged=1, failed=1)
+    assert nerfw.tag_files(*arguments, only_new=True) == TaggingSummary(unchanged=1, failed=1)
     save(inbox / "day.jsonl", {"a": "Gout.", "b": "Cough."})
-    assert nerfw.tag_files(*arguments, only_new=True) == Summary(tagged=1, unchanged=1)
+    assert nerfw.tag_files(*arguments, only_new=True) == TaggingSummary(tagged=1, unchanged=1)
 
 
 def test_rows_without_ids_may_be_added_to_but_not_replaced(model, tmp_path):

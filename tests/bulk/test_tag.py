@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 import nerfw
-from nerfw.bulk.tagging import Summary
+from nerfw.bulk.summary import TaggingSummary
 from nerfw.errors import NerfwError
 from nerfw.plugin import Component, InputError
 from nerfw.plugin.formats import Format
@@ -92,7 +92,7 @@ def test_an_unreadable_file_among_several_is_one_failed_record(model, tmp_path):
     (tmp_path / "a.txt").write_bytes("Hjärtsvikt.".encode("cp1252"))
     (tmp_path / "b.txt").write_text(SENTENCE)
     summary = nerfw.tag_files(model, sorted(tmp_path.glob("*.txt")), tmp_path / "out.jsonl")
-    assert summary == Summary(tagged=1, failed=1)
+    assert summary == TaggingSummary(tagged=1, failed=1)
 
 
 def test_a_run_in_which_every_record_fails_keeps_the_earlier_output(model, tmp_path):
@@ -143,7 +143,7 @@ def fussy():
 def test_a_document_that_fails_costs_only_itself(model, tmp_path, fussy, executor, caplog):
     path = write_notes(tmp_path / "in.jsonl", ["a", "refuse", "b", "c", "crash Zebulon", " "])
     summary = nerfw.tag_files(model, path, tmp_path / "out", executor=executor, jobs=1, **fussy)
-    assert summary == Summary(tagged=3, empty=1, failed=2)
+    assert summary == TaggingSummary(tagged=3, empty=1, failed=2)
     assert (tmp_path / "out").read_text() == "1346"
     assert "Document '2': Refused." in caplog.text and "Document '5': KeyError" in caplog.text
     assert "Zebulon" not in caplog.text

@@ -6,14 +6,14 @@ from scipy.stats import bootstrap, permutation_test
 
 import nerfw
 from nerfw.errors import ConfigError
-from nerfw.evaluation import Scores, resampling
+from nerfw.evaluation import EntityScores, resampling
 from nerfw.evaluation.resampling import holm
 from nerfw.evaluation.statistics import compare_types
 
 
 def scores(counts, mode="strict"):
     documents = [(str(number), *row) for number, row in enumerate(np.asarray(counts).tolist())]
-    return Scores(*np.sum(counts, axis=0).tolist(), mode, {}, {}, documents)
+    return EntityScores(*np.sum(counts, axis=0).tolist(), mode, {}, {}, documents)
 
 
 def f1(counts):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
-from nerfw.io.delimited import Row, column_names, find_header
+from nerfw.io.delimited import Row, find_header, header_names
 from nerfw.plugin import Format, InputError, Match, Records, Source, unknown_name
 from nerfw_plugins.formats import ExcelOptions
 from nerfw_plugins.formats.fields import Fields
@@ -70,7 +70,7 @@ class Excel(Format[ExcelOptions]):
         if not (sample := _sample(rows)):
             return
         _, above, header = find_header([cells for _, cells in sample], self._known)
-        columns = column_names(header, source, sample[above][0])
+        columns = header_names(header, source, sample[above][0])
         reader = RecordReader(source, self.options)
         try:
             reader.fields(dict.fromkeys(columns))

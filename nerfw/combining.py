@@ -28,7 +28,7 @@ _SMALL_SHARE, _MOST_WEIGHT = 0.25, 4.0
 class _Input:
     def __init__(self, name: str, documents: Sequence[Document]) -> None:
         self.name = name
-        gold = [document for document in documents if document.annotated and not document.predicted]
+        gold = [document for document in documents if document.is_gold]
         self.documents = len(gold)
         self.characters = sum(len(document.text) for document in gold)
         self.passages = Counter(
@@ -72,16 +72,17 @@ def combine(inputs: Inputs, weights: Sequence[float] | None = None) -> list[Docu
 def by_name(inputs: Any) -> dict[str, list[Document]]:
     """The documents of each of the `Inputs`."""
     if not isinstance(inputs, Mapping):
-        items = _listed(inputs)
+        items = as_list(inputs)
         if all(isinstance(item, Document) for item in items):
             return {"Input 1": items}
         inputs = {f"Input {number}": item for number, item in enumerate(items, 1)}
-    return {str(name): _listed(documents) for name, documents in inputs.items()}
+    return {str(name): as_list(documents) for name, documents in inputs.items()}
 
 
-def _listed(documents: Any) -> list[Any]:
+def as_list(documents: Any, role: str = "training") -> list[Any]:
+    """The documents of one input. A path in their place is a mistake."""
     if isinstance(documents, str | PathLike | Document):
-        raise TypeError("The training data must be documents: pass nerfw.read(path).")
+        raise TypeError(f"The {role} data must be documents: pass nerfw.read(path).")
     return list(documents)
 
 

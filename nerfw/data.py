@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from operator import attrgetter
 from os import PathLike
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -14,6 +14,7 @@ from nerfw.errors import InputError, locate
 from nerfw.json_form import JsonDocument, encode_lines, json_document
 
 PathName = str | PathLike[str]
+Item = TypeVar("Item")
 Fragment = tuple[int, int]
 EntityKey = tuple[tuple[Fragment, ...], str]
 
@@ -146,6 +147,11 @@ class Document(Struct, frozen=True, eq=False):
     def __ne__(self, other: object) -> bool:
         return not self == other
 
+    @property
+    def is_gold(self) -> bool:
+        """Whether a person made or reviewed its entities."""
+        return self.annotated and not self.predicted
+
     def to_dict(self) -> dict[str, Any]:
         """The document as JSON Lines has it, in plain lists and dictionaries."""
         record: dict[str, Any] = msgspec.json.decode(encode_lines([json_document(self)]))
@@ -265,3 +271,8 @@ def in_groups(
             group, size = [], 0
     if group:
         yield group
+
+
+def one_or_many(given: PathName | Iterable[Item]) -> list[PathName | Item]:
+    """An argument that is one path, or several of anything, as a list."""
+    return [given] if isinstance(given, str | PathLike) else list(given)

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
-from os import PathLike
 from typing import Any
 
-from nerfw.combining import Inputs, combine
+from nerfw.combining import Inputs, as_list, combine
 from nerfw.config import Config
-from nerfw.data import Document, PathName
+from nerfw.data import Document, PathName, one_or_many
 from nerfw.errors import ConfigError, InputError
+from nerfw.evaluation.pairing import refuse_predicted
 from nerfw.evaluation.scoring import score_pairs
 from nerfw.files.parts import refuse_held_out
 from nerfw.folder import Training
@@ -52,7 +52,7 @@ def train(
     labels up to `teach_tokens` of that text, and the model learns from those labels too.
     `terms` are term lists, each `[LABEL=]FILE`. With them, `documents` may be left out.
     """
-    unlabelled = [unlabelled] if isinstance(unlabelled, str | PathLike) else list(unlabelled)
+    unlabelled = one_or_many(unlabelled)
     listed = None if documents is None else combine(documents, weights)
     if config is None:
         config = configure_for(
@@ -128,7 +128,7 @@ def configure_for(
 
 def conditions_of(documents: Sequence[Document]) -> set[str]:
     """The conditions of a recipe's `when` that this training data meets."""
-    gold = [document for document in documents if document.annotated and not document.predicted]
+    gold = [document for document in documents if document.is_gold]
     entities = (entity for document in gold for entity in document.entities)
     attributes = {f"attribute.{name}" for entity in entities for name in entity.attributes}
     return {"annotations", *attributes} if gold else set()
@@ -193,26 +193,14 @@ def _dev_scores(model: Model, dev: list[Document] | None) -> dict[str, float] | 
     return {name: round(getattr(scores, name), 4) for name in ("precision", "recall", "f1")}
 
 
-def _listed(documents: Iterable[Document], role: str) -> list[Document]:
-    if isinstance(documents, str | PathLike):
-        raise TypeError(f"The {role} data must be documents: pass nerfw.read(path).")
-    return list(documents)
-
-
 def annotated_documents(documents: Iterable[Document], role: str) -> list[Document]:
     """The gold among the documents. The rest are counted."""
-    everything = _listed(documents, role)
+    everything = as_list(documents, role)
     refuse_held_out(everything, role)
-    gold = [document for document in everything if document.annotated]
+    gold = [document for document in everything if document.is_gold]
     if not everything:
         raise InputError(f"The {role} data has no documents. Check its path and its format.")
-    if predicted := sum(document.predicted for document in gold):
-        gold = [document for document in gold if not document.predicted]
-        problem = f"{predicted:,} {role} documents hold predictions that nobody has reviewed."
-        fix = "If somebody has reviewed them, pass --reviewed."
-        if not gold:
-            raise InputError(f"All {problem} {fix}")
-        log.warning("%s They are left out. %s", problem, fix)
+    refuse_predicted(everything, f"{role} data", leave_out=bool(gold))
     if not any(document.entities for document in gold):
         raise InputError(f"The {role} data has no entities. Give annotated documents.")
     if skipped := [document.id for document in everything if not document.annotated]:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from math import exp
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from nerfw.annotation.candidates import Candidates, Phrases
 from nerfw.annotation.folds import out_of_fold
 from nerfw.annotation.ranking import MISTAKES, Finding, Ranker
 from nerfw.combining import Inputs, by_name, combine
-from nerfw.data import Document, Entity, PathName
+from nerfw.data import Document, Entity, PathName, one_or_many
 from nerfw.errors import ConfigError
 from nerfw.pipeline import Pipeline
 from nerfw.plugin.batch import Batch
@@ -157,7 +156,7 @@ def find_suspects(
 
     The arguments are those of `train`. It takes about as long as training twice.
     """
-    unlabelled = [unlabelled] if isinstance(unlabelled, str | PathLike) else list(unlabelled)
+    unlabelled = one_or_many(unlabelled)
     gold, files = _gold(documents)
     settings = {**_FOR_FOLDS, **(settings or {})}
     config = configure_for(
@@ -187,7 +186,7 @@ def _gold(inputs: Inputs) -> tuple[list[Document], list[str]]:
     corpora = by_name(inputs)
     names = [name * (len(corpora) > 1) for name, notes in corpora.items() for _ in notes]
     notes = [note.with_fields(held_out=False) for note in combine(corpora, [1] * len(corpora))]
-    is_gold = [note.annotated and not note.predicted for note in notes]
+    is_gold = [note.is_gold for note in notes]
     return annotated_documents(notes, "checked"), list(compress(names, is_gold))
 
 

@@ -1,6 +1,5 @@
 """Tags files of any size as a stream, and accounts for every record."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
@@ -13,7 +12,7 @@ from nerfw.bulk.journal import open_journal
 from nerfw.bulk.run import TaggingRun
 from nerfw.bulk.summary import RecordTally, TaggingSummary
 from nerfw.bulk.updating import tag_only_new
-from nerfw.data import Document, PathName
+from nerfw.data import Document, PathName, one_or_many
 from nerfw.errors import ConfigError, InputError
 from nerfw.files import Writer
 from nerfw.io.sources import Source
@@ -49,7 +48,7 @@ def tag_files(
     of earlier such runs.
     """
     model, reading, writing = Path(model), reading or {}, writing or {}
-    paths = list(map(Path, [inputs] if isinstance(inputs, str | os.PathLike) else inputs))
+    paths = list(map(Path, one_or_many(inputs)))
     fingerprint = folder.fingerprint(model)
     read = [*paths, Path(reading["meta_table"])] if reading.get("meta_table") else paths
     kept = [*read, model, *([Path(corrections)] if corrections else [])]

@@ -53,7 +53,7 @@ def tag_unseen(
 ) -> Iterable[Document]:
     """The model sees none of the gold or, with `keep_entities`, only its spans and labels."""
     if not keep_entities:
-        return model.tag_many(document.with_entities(()) for document in gold)
+        return model.tag_many(gold)
     bare = (
         document.with_entities(
             [replace(entity, score=None, attributes={}) for entity in document.entities]
@@ -102,13 +102,17 @@ def annotated_only(documents: Iterable[Document], name: str = "gold") -> list[Do
     return annotated
 
 
-def refuse_predicted(documents: Sequence[Document], name: str) -> None:
+def refuse_predicted(documents: Sequence[Document], name: str, *, leave_out: bool = False) -> None:
+    """Raise if any holds predictions, or only warn if the caller will `leave_out` those."""
     if unreviewed := [document.id for document in documents if document.predicted]:
-        raise InputError(
+        problem = (
             f"{len(unreviewed):,} of the {len(documents):,} documents of the {name}, such as "
-            f"{unreviewed[0]!r}, hold a model's predictions, which are not gold. If somebody has "
-            "reviewed them, pass --reviewed."
+            f"{unreviewed[0]!r}, hold a model's predictions that nobody has reviewed"
         )
+        fix = "If somebody has, pass --reviewed."
+        if not leave_out:
+            raise InputError(f"{problem}, so they are not gold. {fix}")
+        log.warning("%s, so they are left out. %s", problem, fix)
 
 
 def _by_id(documents: Iterable[Document], side: str) -> dict[str, Document]:

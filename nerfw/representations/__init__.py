@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from nerfw.assembly import VECTOR_SLOTS
-from nerfw.data import PathName
+from nerfw.data import PathName, one_or_many
 from nerfw.errors import ConfigError, InputError, unknown_name
 from nerfw.model import load
 from nerfw.pipeline import Pipeline
@@ -80,6 +80,5 @@ def _fit(
     config = configure(language, recipe=recipe, seed=seed, settings=settings, registry=registry)
     pipeline = Pipeline(config, only=[slot], registry=registry, jobs=jobs, cache=cache)
     part = pipeline.part(slot)
-    sources = [texts] if isinstance(texts, str | PathLike) else list(texts)
-    fit_representations(pipeline, sources, **(reading or {}))
+    fit_representations(pipeline, one_or_many(texts), **(reading or {}))
     return part

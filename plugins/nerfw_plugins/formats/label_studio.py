@@ -102,7 +102,7 @@ class LabelStudio(JsonFormat[LabelStudioOptions]):
         # JSON-MIN and CSV exports put the task's number in `id`.
         data = {"id": document.id, "document_id": document.id, "text": document.text}
         task: Record = {"data": data | ({"meta": document.meta} if document.meta else {})}
-        if document.annotated and not document.predicted:
+        if document.is_gold:
             return task | {"annotations": [{"result": results}]}
         prediction = {"model_version": document.predicted_by or "nerfw", "result": results}
         return task | {"predictions": [prediction] * document.annotated}

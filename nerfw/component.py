@@ -77,6 +77,9 @@ class Component:
     """The extra of the plugin's distribution that installs those modules."""
     state_version: int = 1
     """Raise it when saved state changes shape or meaning, and implement `Part.migrate`."""
+    default_for: str | None = None
+    """Where it serves if the user names none of its kind, and no recipe can: `embed`, `cluster`,
+    or an executor's `one core`, `several cores` or `scheduler`."""
 
     def load(self) -> Any:
         return resolve_name(self.target) if isinstance(self.target, str) else self.target

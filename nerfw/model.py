@@ -14,7 +14,7 @@ from nerfw.data import Document, PathName, in_groups, provenance
 from nerfw.errors import ConfigError, InputError, ModelError, PluginError
 from nerfw.native.forking import no_forks
 from nerfw.pipeline import Pipeline
-from nerfw.registry import Registry, default_registry
+from nerfw.registry import Registry, default_registry, portable
 
 Frame = TypeVar("Frame")
 
@@ -42,7 +42,7 @@ class Model:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A model is copied, and sent to another process, as the files that `save` would write."""
-        registry = None if self.pipeline.registry is default_registry() else self.pipeline.registry
+        registry = portable(self.pipeline.registry)
         return partial(load, jobs=self.pipeline.jobs, registry=registry), (self.files(),)
 
     @property
@@ -124,8 +124,7 @@ class Model:
                 f"Document {plain[0].id!r} is not annotated, so it has no entities to keep. "
                 "Give annotated documents, or leave out --keep-entities."
             )
-        if not keep:  # No part can read the gold.
-            group = [note.with_entities(()) if note.entities else note for note in group]
+        group = group if keep else list(map(without_gold, group))
         with no_forks():
             entities = self.pipeline.entities(self.pipeline.batch(group), keep=keep)
         return map(Document.with_found, group, entities, repeat(self._provenance()))
@@ -165,6 +164,11 @@ def as_documents(texts: Iterable[str | Document]) -> Iterator[Document]:
     if hasattr(texts, "columns"):  # Iterating over a data frame gives its columns.
         raise TypeError('This takes texts, not a table. Pass frame["text"], or use tag_frame.')
     return map(_as_document, count(1), texts)
+
+
+def without_gold(document: Document) -> Document:
+    """What a model's parts get to see of it."""
+    return document.with_entities(()) if document.entities else document
 
 
 def _as_document(number: int, text: object) -> Document:

@@ -112,6 +112,15 @@ class Registry:
             raise PluginError(f"{owners} both provide the {entries[0].title}. Remove one.")
         return entries[0]
 
+    def default(self, kind: str, use: str) -> str:
+        """The name of the one component whose `default_for` is this use."""
+        components = (entry.component for entry in self.entries(kind))
+        names = sorted({component.name for component in components if component.default_for == use})
+        if len(names) != 1:
+            choices = ", ".join(names or self.names(kind)) or "none is installed"
+            raise ConfigError(f"No single {kind} is the default for {use!r}. Name one: {choices}.")
+        return names[0]
+
     def _of_kind(self, kind: str) -> dict[str, list[Entry]]:
         if kind not in self._entries:
             raise ConfigError(unknown_name("kind of component", kind, KINDS))
@@ -131,3 +140,8 @@ class Registry:
 def default_registry() -> Registry:
     """The registry that is used wherever none is passed."""
     return Registry.discover()
+
+
+def portable(registry: Registry | None) -> Registry | None:
+    """The registry to send to other processes. They find the installed plugins for themselves."""
+    return None if registry is default_registry() else registry

@@ -1,7 +1,7 @@
 """Chooses the notes that are most worth annotating next."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import islice
 
 import numpy as np
 from msgspec.structs import replace
@@ -9,15 +9,14 @@ from msgspec.structs import replace
 from nerfw.annotation.copies import BINS, Signatures, signatures_of, word_hashes
 from nerfw.annotation.doubts import Assessor
 from nerfw.annotation.shortlist import Shortlist
-from nerfw.bulk.execution import open_executor
+from nerfw.bulk.execution import are_few, open_executor
 from nerfw.data import Document, Entity, in_groups
 from nerfw.errors import ConfigError, InputError
-from nerfw.model import Model, as_documents
+from nerfw.model import Model, as_documents, without_gold
 from nerfw.outlines import known_flags
 from nerfw.progress import log, progress
 
 _LEAST_SHORTLIST, _SHORTLIST_PER_NOTE = 2000, 10
-_GROUPS_WORTH_WORKERS = 3
 
 
 def select(
@@ -66,15 +65,14 @@ def _signatures(model: Model, notes: Iterable[Document]) -> Signatures:
 
 def _assess(model: Model, pool: Iterable[Document], shortlist: Shortlist, jobs: int | None) -> int:
     """Fill the shortlist, and count the pool."""
-    groups = in_groups(note.with_entities(()) if note.entities else note for note in pool)
-    first = list(islice(groups, _GROUPS_WORTH_WORKERS))
-    jobs = 1 if len(first) < _GROUPS_WORTH_WORKERS else jobs or model.pipeline.jobs
+    few, groups = are_few(in_groups(map(without_gold, pool)))
+    jobs = 1 if few else jobs or model.pipeline.jobs
     total = 0
     with (
         open_executor(Assessor(model), jobs=jobs, registry=model.pipeline.registry) as workers,
         progress("Notes read") as advance,
     ):
-        for notes, doubts, error in workers.map(chain(first, groups)):
+        for notes, doubts, error in workers.map(groups):
             if error:
                 raise error
             shortlist.add(notes, doubts)

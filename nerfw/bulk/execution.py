@@ -1,8 +1,15 @@
 """Chooses the executor for `--jobs`, `--scheduler` and `--executor`."""
 
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import TypeVar
+
 from nerfw.native.cores import available_cores
 from nerfw.plugin.executors import Executor, Work
 from nerfw.registry import Registry, default_registry
+
+Task = TypeVar("Task")
+_TASKS_WORTH_WORKERS = 3
 
 
 def open_executor(
@@ -14,12 +21,15 @@ def open_executor(
     registry: Registry | None = None,
 ) -> Executor:
     """An executor of `work`, to use in a `with` block. `executor` is any registered name."""
-    jobs = jobs or available_cores()
-    name = executor or ("dask" if scheduler else "processes" if jobs > 1 else "inline")
-    chosen: type[Executor] = (registry or default_registry()).find("executor", name).load()
+    jobs, registry = jobs or available_cores(), registry or default_registry()
+    use = "scheduler" if scheduler else "several cores" if jobs > 1 else "one core"
+    name = executor or registry.default("executor", use)
+    chosen: type[Executor] = registry.find("executor", name).load()
     return chosen(work, jobs, scheduler)
 
 
-def portable(registry: Registry | None) -> Registry | None:
-    """The registry to send to workers. They find the installed plugins for themselves."""
-    return None if registry is default_registry() else registry
+def are_few(tasks: Iterable[Task]) -> tuple[bool, Iterator[Task]]:
+    """Whether there are too few tasks to be worth starting workers for, and the same tasks."""
+    remaining = iter(tasks)
+    first = list(islice(remaining, _TASKS_WORTH_WORKERS))
+    return len(first) < _TASKS_WORTH_WORKERS, chain(first, remaining)

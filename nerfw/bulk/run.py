@@ -4,19 +4,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from hashlib import sha256
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from nerfw import folder
-from nerfw.bulk.execution import open_executor, portable
+from nerfw.bulk.execution import are_few, open_executor
 from nerfw.bulk.groups import GroupTagger, Tagged, Tagging, tag_groups
 from nerfw.bulk.inputs import file_digest
 from nerfw.data import BATCH_CHARACTERS, Document, in_groups
 from nerfw.files import Writer
-from nerfw.registry import Registry
+from nerfw.registry import Registry, portable
 
-_GROUPS_WORTH_WORKERS = 3
 _CLUSTER_GROUP = 4 * BATCH_CHARACTERS  # A scheduler spends milliseconds on each task.
 
 
@@ -63,9 +61,9 @@ class TaggingRun:
         self, documents: Iterable[Document], *, with_extents: bool = False
     ) -> Iterator[Iterator[Tagged]]:
         """Give the tagged groups, in order. Workers start only if there is enough to do."""
-        groups = in_groups(documents, _CLUSTER_GROUP if self.scheduler else BATCH_CHARACTERS)
-        first = list(islice(groups, _GROUPS_WORTH_WORKERS))
-        alone = len(first) < _GROUPS_WORTH_WORKERS and not (self.scheduler or self.executor)
+        size = _CLUSTER_GROUP if self.scheduler else BATCH_CHARACTERS
+        few, groups = are_few(in_groups(documents, size))
+        alone = few and not (self.scheduler or self.executor)
         work = GroupTagger(
             path=self.model.resolve(),
             fingerprint=self.fingerprint,
@@ -85,4 +83,4 @@ class TaggingRun:
             executor=self.executor,
             registry=self.registry,
         ) as workers:
-            yield tag_groups(workers, chain(first, groups))
+            yield tag_groups(workers, groups)

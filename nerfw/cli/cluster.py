@@ -9,7 +9,7 @@ from nerfw.cli import _input, _options
 @click.command()
 @click.argument("texts", metavar="TEXT...", nargs=-1, required=True, type=_options.path)
 @_options.language
-@click.option("--method", default="brown", show_default=True, help="A clusterer.")
+@click.option("--method", metavar="NAME", help="A clusterer.  [default: brown]")
 @click.option("-o", "--output", required=True, type=_options.file, help="The paths file.")
 @click.option("--clusters", type=int, metavar="N", help="How many.  [brown: 1000]")
 @click.option("--min-count", type=int, metavar="N", help="Leave out rarer words.  [brown: 5]")

@@ -9,7 +9,7 @@ from nerfw.cli import _input, _options
 @click.command()
 @click.argument("texts", metavar="TEXT...", nargs=-1, required=True, type=_options.path)
 @_options.language
-@click.option("--method", default="word2vec", show_default=True, help="An embedding source.")
+@click.option("--method", metavar="NAME", help="An embedding source.  [default: word2vec]")
 @click.option("-o", "--output", required=True, type=_options.file, help="The file of vectors.")
 @click.option("--dim", type=int, metavar="N", help="The vectors' size.")
 @click.option("--layer", type=click.Choice(["word", "lemma"]), default="word", show_default=True)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from nerfw.bulk import open_executor, portable
+from nerfw.bulk import open_executor
 from nerfw.data import PathName
 from nerfw.errors import ConfigError
 from nerfw.evaluation.analysis import Analysis, analyze_predictions
@@ -20,7 +20,7 @@ from nerfw.experiments.running import Runner
 from nerfw.files import write
 from nerfw.pipeline import Pipeline
 from nerfw.progress import log
-from nerfw.registry import Registry, default_registry
+from nerfw.registry import Registry, default_registry, portable
 from nerfw.report.tables import COUNT, TEXT, Table
 from nerfw.representations.fitting import fit_representations
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from nerfw.assembly import VECTOR_SLOTS
+from nerfw.config import kind_of
 from nerfw.data import PathName, one_or_many
 from nerfw.errors import ConfigError, InputError, unknown_name
 from nerfw.model import load
@@ -14,7 +15,7 @@ from nerfw.plugin.clusters import Clusterer
 from nerfw.plugin.embeddings import EmbeddingSource
 from nerfw.plugin.language import Language
 from nerfw.recipes import configure
-from nerfw.registry import Registry
+from nerfw.registry import Registry, default_registry
 from nerfw.representations.fitting import Unlabelled, fit_representations
 
 
@@ -22,7 +23,7 @@ def embed(
     texts: PathName | Unlabelled,
     language: PathName,
     *,
-    method: str = "word2vec",
+    method: str | None = None,
     layer: str = "word",
     **arguments: Any,
 ) -> EmbeddingSource[Any]:
@@ -38,7 +39,7 @@ def embed(
 
 
 def cluster(
-    texts: PathName | Unlabelled, language: PathName, *, method: str = "brown", **arguments: Any
+    texts: PathName | Unlabelled, language: PathName, *, method: str | None = None, **arguments: Any
 ) -> Clusterer[Any]:
     """Cluster the words of some files or documents. The arguments are like those of `embed`."""
     clusterer: Clusterer[Any] = _fit("clusters", method, texts, language, **arguments)
@@ -63,7 +64,7 @@ def load_vectors(path: PathName, *, registry: Registry | None = None) -> Embeddi
 
 def _fit(
     slot: str,
-    method: str,
+    method: str | None,
     texts: PathName | Unlabelled,
     language: PathName,
     *,
@@ -76,7 +77,8 @@ def _fit(
     **options: Any,
 ) -> Any:
     chosen = {name: value for name, value in options.items() if value is not None}
-    recipe = {slot: {"use": method, **chosen}}
+    registry, use = registry or default_registry(), "cluster" if slot == "clusters" else "embed"
+    recipe = {slot: {"use": method or registry.default(kind_of(slot), use), **chosen}}
     config = configure(language, recipe=recipe, seed=seed, settings=settings, registry=registry)
     pipeline = Pipeline(config, only=[slot], registry=registry, jobs=jobs, cache=cache)
     part = pipeline.part(slot)

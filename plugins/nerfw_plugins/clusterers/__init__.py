@@ -33,6 +33,7 @@ def nerfw_clusterers() -> list[Component]:
             "Brown clustering: a tree of words that have like neighbours.",
             f"{__name__}.brown:Brown",
             BrownOptions,
+            default_for="cluster",
         ),
         Component("paths", "Clusters from a paths file.", f"{__name__}.paths:Paths", PathsOptions),
     ]

@@ -121,6 +121,7 @@ def nerfw_embeddings() -> list[Component]:
             "CBOW or skip-gram vectors, trained by gensim.",
             f"{__name__}.word2vec:Word2Vec",
             Word2VecOptions,
+            default_for="embed",
         ),
         Component(
             "fasttext",

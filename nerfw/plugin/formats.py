@@ -1,7 +1,5 @@
 """Formats read documents from files and write them back."""
 
-import re
-import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
@@ -13,16 +11,13 @@ import msgspec
 from nerfw.data import Document, Entity
 from nerfw.errors import InputError
 from nerfw.io.sources import Source as Source
+from nerfw.io.stems import file_stem
 from nerfw.json_form import JsonEntity as JsonEntity
-from nerfw.json_form import encode_lines as encode_lines
 from nerfw.json_form import json_document as json_document
 from nerfw.plugin.part import OptionsT
 
 Records = Iterator[Document | InputError]
 """A reader yields an error for a bad record, and raises one if it cannot go on."""
-
-_WINDOWS_MARKS = '<>:"|?*'
-_WINDOWS_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d) *(\..*)?")
 
 
 class Match(IntEnum):
@@ -232,23 +227,3 @@ class FolderFormat(Format[OptionsT]):
     @staticmethod
     def unpack(rendered: bytes) -> list[DocumentFiles]:
         return msgspec.msgpack.decode(rendered, type=list[DocumentFiles])
-
-
-def file_stem(name: str) -> str:
-    """The id, if it names a visible file inside the folder. Windows gets `a%3A1` for `a:1`."""
-    parts = name.split("/")
-    fits = all(0 < len(part.encode()) <= 200 and part[0] != "." for part in parts)
-    windows = sys.platform == "win32"
-    is_device = windows and any(map(_WINDOWS_DEVICE.fullmatch, parts))
-    if not fits or is_device or "\\" in name or "\0" in name:
-        raise InputError(f"The id {name[:200]!r} cannot be a file's name. Change it.")
-    for mark in _WINDOWS_MARKS if windows else "":
-        name = name.replace(mark, f"%{ord(mark):02X}")
-    return name
-
-
-def id_of_stem(stem: str) -> str:
-    """The inverse of `file_stem`."""
-    for mark in _WINDOWS_MARKS if sys.platform == "win32" else "":
-        stem = stem.replace(f"%{ord(mark):02X}", mark)
-    return stem

@@ -1,7 +1,6 @@
 """Word vectors and clusters: training them on unlabelled text, and reading them back."""
 
 from collections.abc import Mapping
-from os import PathLike
 from pathlib import Path
 from typing import Any
 

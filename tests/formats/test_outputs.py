@@ -13,8 +13,8 @@ import pytest
 import nerfw
 from nerfw import Document, Entity, Registry
 from nerfw.errors import ConfigError, InputError
+from nerfw.io.stems import file_stem, id_of_stem
 from nerfw.plugin import Component, Holds
-from nerfw.plugin.formats import file_stem, id_of_stem
 from nerfw.testing import check_component
 from nerfw_plugins.formats.jsonl import JsonLines
 

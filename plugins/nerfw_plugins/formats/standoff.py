@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import ClassVar
 
 from nerfw.io.sources import BOM, Source, split_name
+from nerfw.io.stems import id_of_stem
 from nerfw.plugin import Document, FolderFormat, Match, Options, Records
-from nerfw.plugin.formats import id_of_stem
 
 _TEXTS = (".txt", ".text")
 

@@ -7,16 +7,16 @@ from statistics import fmean
 from nerfw.evaluation import EntityScores
 from nerfw.evaluation.statistics import Comparison
 from nerfw.experiments.curves import AXIS
-from nerfw.experiments.summary import SavedRow, Summary
+from nerfw.experiments.summary import SavedRow, StudySummary
 from nerfw.report.charts import bar_chart
 from nerfw.report.svg import Chart, palette
 from nerfw.report.tables import COUNT, PERCENT, TEXT, Table
 
-Runs = Mapping[str, Sequence[EntityScores]]
+ScoresByRow = Mapping[str, Sequence[EntityScores]]
 """Each row's scores, one per seed."""
 
 
-def type_table(runs: Runs) -> Table:
+def type_table(runs: ScoresByRow) -> Table:
     def f1s(scores: EntityScores) -> dict[str, float]:
         by_type = {label: counts.f1 for label, counts in scores.types.items()}
         return by_type | {"mean (macro)": scores.macro_f1} if len(by_type) > 1 else {}
@@ -24,7 +24,7 @@ def type_table(runs: Runs) -> Table:
     return _means("F1 by type", runs, f1s)
 
 
-def attribute_table(runs: Runs, view: str) -> Table:
+def attribute_table(runs: ScoresByRow, view: str) -> Table:
     def f1s(scores: EntityScores) -> dict[str, float]:
         codes = {"codes (accuracy)": scores.codes.accuracy} if scores.codes else {}
         return {name: counts.f1 for name, counts in scores.attributes.items()} | codes
@@ -32,7 +32,7 @@ def attribute_table(runs: Runs, view: str) -> Table:
     return _means(f"F1 by attribute ({view})", runs, f1s)
 
 
-def mode_table(summary: Summary) -> Table:
+def mode_table(summary: StudySummary) -> Table:
     rows = [
         (name, *(fmean(run.f1 for run in row.scores[mode]) for mode in summary.modes))
         for name, row in summary.rows.items()
@@ -41,17 +41,17 @@ def mode_table(summary: Summary) -> Table:
     return Table("F1 by mode", columns, rows if len(summary.modes) > 1 else [])
 
 
-def search_table(summary: Summary) -> Table:
+def search_table(summary: StudySummary) -> Table:
     nested = len({trial.split for trial in summary.trials}) > 1
     return Table(
         "Search",
         {"row": TEXT, "candidate": TEXT, "F1": PERCENT, "chosen": TEXT},
         [
             (
-                trial.row + f", for {trial.split}" * nested,
+                f"{trial.row}, for {trial.split}" if nested else trial.row,
                 trial.candidate,
                 trial.f1,
-                "yes" * trial.chosen,
+                "yes" if trial.chosen else "",
             )
             for trial in summary.trials
         ],
@@ -59,7 +59,7 @@ def search_table(summary: Summary) -> Table:
     )
 
 
-def data_table(summary: Summary) -> Table:
+def data_table(summary: StudySummary) -> Table:
     versions = {"clinical-nerfw": summary.nerfw_version, **summary.versions}
     note = f"Scored by {summary.folds}-fold cross-validation.\n" if summary.folds else ""
     return Table(
@@ -119,7 +119,9 @@ def grid_charts(rows: Mapping[str, SavedRow], comparison: Comparison) -> Iterato
         yield bar_chart(f"F1 by {first} and {second}{averaged}", means, colours)
 
 
-def _means(title: str, runs: Runs, figures: Callable[[EntityScores], Mapping[str, float]]) -> Table:
+def _means(
+    title: str, runs: ScoresByRow, figures: Callable[[EntityScores], Mapping[str, float]]
+) -> Table:
     """Each figure that some run has, by row. The longer side runs down the page."""
     found = {name: list(map(figures, seeds)) for name, seeds in runs.items()}
     keys = dict.fromkeys(key for seeds in found.values() for run in seeds for key in run)

@@ -8,18 +8,16 @@ from pathlib import Path
 from time import perf_counter
 from typing import NamedTuple
 
-from nerfw.data import Document, Entity
+from nerfw.data import Document
 from nerfw.evaluation.pairing import tag_unseen
-from nerfw.experiments.corpus import Split
+from nerfw.experiments.corpus import Places, Split
 from nerfw.experiments.setups import Fitting, Setup
 from nerfw.io.cache import digest_of
-from nerfw.pipeline import Pipeline
+from nerfw.pipeline import Entities, Pipeline
 from nerfw.progress import log
 from nerfw.registry import Registry
 from nerfw.representations.fitting import corpus_of, fit_cached
 from nerfw.training import train
-
-Entities = Sequence[Sequence[Entity]]
 
 
 class Cell(NamedTuple):
@@ -35,8 +33,8 @@ class Cell(NamedTuple):
         return digest_of([self.setup.identity, self.split.hashes])[:24]
 
 
-class Run(NamedTuple):
-    """What a worker sends back for a cell."""
+class TaskResult(NamedTuple):
+    """What a worker sends back. For a representation, it has only the time and the messages."""
 
     entities: Entities = ()
     on_gold_spans: Entities | None = None
@@ -54,36 +52,40 @@ class Worker:
     cache: Path | None
     registry: Registry | None
 
-    def __call__(self, keyed: tuple[str, Cell | Fitting]) -> Run:
-        start, (_, task) = perf_counter(), keyed
+    def __call__(self, keyed: tuple[str, Cell | Fitting]) -> TaskResult:
+        _, task = keyed
+        start = perf_counter()
         with _captured() as messages:
             run = self._train(task) if isinstance(task, Cell) else self._fit(task)
         return run._replace(seconds=perf_counter() - start, messages=messages)
 
-    def _fit(self, task: Fitting) -> Run:
+    def _select(self, places: Places) -> list[Document]:
+        return [self.documents[place] for place in places]
+
+    def _fit(self, task: Fitting) -> TaskResult:
         pipeline = Pipeline(task.config, registry=self.registry, jobs=1, cache=self.cache)
         pipeline.check()
         fit_cached(pipeline, task.slot, corpus_of(pipeline, task.unlabelled, task.layer))
-        return Run()
+        return TaskResult()
 
-    def _train(self, cell: Cell) -> Run:
+    def _train(self, cell: Cell) -> TaskResult:
         split = cell.split
         model = train(
-            {name: [self.documents[n] for n in places] for name, places in split.inputs.items()},
-            dev=[self.documents[place] for place in split.dev] or None,
+            {name: self._select(places) for name, places in split.inputs.items()},
+            dev=self._select(split.dev) or None,
             unlabelled=cell.setup.unlabelled,
             config=cell.setup.config,
             jobs=1,
             cache=self.cache,
             registry=self.registry,
         )
-        test = [self.documents[place] for place in split.test]
+        test = self._select(split.test)
 
         def tag(keep_entities: bool) -> Entities:
             return [document.entities for document in tag_unseen(model, test, keep_entities)]
 
         has_attributes = any(entity.attributes for note in test for entity in note.entities)
-        return Run(
+        return TaskResult(
             tag(keep_entities=False),
             tag(keep_entities=True) if model.config.stages and has_attributes else None,
             model.files() if cell.keep_model else None,

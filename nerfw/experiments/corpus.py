@@ -16,7 +16,7 @@ from nerfw.io.cache import digest_of
 from nerfw.registry import Registry
 
 Places = Sequence[int]
-"""Positions in `Corpus.documents`."""
+"""Positions in `LabelledData.documents`."""
 
 
 class Split(NamedTuple):
@@ -31,7 +31,7 @@ class Split(NamedTuple):
     """`train` again, by the corpus that each document is from."""
 
 
-class Corpus:
+class LabelledData:
     """All the labelled data. `row_data` has each row's `data` table, with `train` and `sample`."""
 
     def __init__(
@@ -63,6 +63,7 @@ class Corpus:
         if len(self.tests) < len(tests):
             raise ConfigError("Two test sets have one name. Name them: data.test.NAME = PATH.")
         self.tests = self.tests or {"": self._joined(trains[0])}
+        self.scored = [place for places in self.tests.values() for place in places]
         self.notes: list[str] = []
         """What a reader of the scores must know."""
         scorers = [find_scorer(mode, registry) for mode in study.modes]
@@ -84,8 +85,7 @@ class Corpus:
     def splits(self, row_data: Mapping[str, Any], seed: int) -> list[Split]:
         """A row's outer splits. The seed draws its sample, but all rows have the same folds."""
         train = self._joined(self.training_sources(row_data))
-        test = [place for places in self.tests.values() for place in places]
-        whole = self._split("test data", train, self._dev, test)
+        whole = self._split("test data", train, self._dev, self.scored)
         splits = self._folds(whole, self.folds, "fold") if self.folds else [whole]
         if not (size := row_data.get("sample", self._study.data.sample)):
             return splits
@@ -131,7 +131,9 @@ class Corpus:
 
     def _split(self, name: str, train: Places, dev: Places, test: Places) -> Split:
         parts = {"train": train, "dev": dev, "test": test}
-        hashes = {role: digest_of([self._hashes[n] for n in part]) for role, part in parts.items()}
+        hashes = {
+            role: digest_of([self._hashes[place] for place in part]) for role, part in parts.items()
+        }
         inputs = {
             f"{number}. {source.name}": part
             for number, (source, places) in enumerate(self.places.items(), 1)
@@ -155,11 +157,13 @@ class Corpus:
                 f"{len(shared):,} of the {len(scored):,} scored documents share their {what} with "
                 "training or dev documents"
             )
-            if self._grouping.asked_for if what == "group" else len(shared) == len(scored):
+            is_error = self._grouping.asked_for if what == "group" else len(shared) == len(scored)
+            if is_error:
                 raise InputError(
                     f"{problem}, such as {shared[0].id!r}. Keep them apart, as `nerfw split` does."
                 )
-            self.notes += [f"{problem}."] * (f"{problem}." not in self.notes)
+            if f"{problem}." not in self.notes:
+                self.notes.append(f"{problem}.")
 
 
 def _hash(document: Document) -> str:

@@ -25,7 +25,7 @@ class Curves:
         for row in rows.values():
             if AXIS in row.factors and row.description:
                 others = [f"{key}={value}" for key, value in row.factors.items() if key != AXIS]
-                name = ", ".join([row.family] * (len(families) > 1) + others)
+                name = ", ".join([row.family, *others] if len(families) > 1 else others)
                 by_size[name][row.description.documents] = row.scores[mode]
                 self._entities[name, row.description.documents] = row.description.entities
         self.curves = {
@@ -37,18 +37,18 @@ class Curves:
         columns |= {"gain of the step": DIFFERENCE, "gain 95% CI": DIFFERENCE}
         return [
             Table(
-                f"Learning curve{name and ' of '}{name}",
+                f"Learning curve of {name}" if name else "Learning curve",
                 columns,
                 [
                     (
                         size,
                         self._entities[name, size],
-                        at.f1,
-                        at.interval,
-                        at.difference,
-                        at.difference_interval,
+                        step.f1,
+                        step.interval,
+                        step.difference,
+                        step.difference_interval,
                     )
-                    for size, at in curve.items()
+                    for size, step in curve.items()
                 ],
                 _verdict(curve),
             )
@@ -57,7 +57,7 @@ class Curves:
 
     def charts(self) -> list[Chart]:
         points = {
-            name: {size: Measured(at.f1, at.interval) for size, at in curve.items()}
+            name: {size: Measured(step.f1, step.interval) for size, step in curve.items()}
             for name, curve in self.curves.items()
         }
         title = "Learning curve, with 95% intervals"

@@ -8,6 +8,7 @@ from nerfw.data import Document
 from nerfw.experiments.cells import Cell
 from nerfw.experiments.plan import Plan
 from nerfw.experiments.rows import Row
+from nerfw.experiments.sources import short_name
 from nerfw.experiments.summary import Description, SavedCorpus
 
 _REPRESENTATIONS = ("embeddings", "lemma_embeddings", "combiner", "clusters")
@@ -20,9 +21,8 @@ def describe_corpora(plan: Plan) -> list[SavedCorpus]:
         words = sum(len(document.text.split()) for document in documents)
         size = len(documents), words, _entities(documents)
         corpora.append(SavedCorpus(source.role, source.name, *size))
-    used = {path for setup in plan.setups for path in setup.unlabelled}
     for paths in plan.study.data.unlabelled.values():
-        names = (f"{path.parent.name}/{path.name}" for path in paths if path in used)
+        names = (short_name(path) for path in paths if path in plan.used_texts)
         corpora += [SavedCorpus("unlabelled", name) for name in names]
     return corpora
 

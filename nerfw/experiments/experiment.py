@@ -63,11 +63,13 @@ class Experiment:
                 first = plan.cells(row, row.candidates[0])
                 fittings |= {key for cell in (*cells, *first) for key in cell.setup.fittings}
             lines.append((name, searched, final, sum(map(runs.has, cells))))
-        split = max((seeds[0][0] for seeds in plan.splits.values()), key=lambda at: len(at.train))
+        _, *counts = zip(*lines, strict=True)
+        first_splits = (seeds[0][0] for seeds in plan.splits.values())
+        split = max(first_splits, key=lambda split: len(split.train))
         return Table(
             f"{self.study.title}: trainings",
             {"row": TEXT, "search": COUNT, "final": COUNT, "done": COUNT},
-            [*lines, ("all", *(sum(column) for column in list(zip(*lines, strict=True))[1:]))],
+            [*lines, ("all", *map(sum, counts))],
             f"Representations: {len(fittings)}. Documents ({split.name}): {len(split.train):,} "
             f"training, {len(split.dev):,} dev, {len(split.test):,} scored.",
         )
@@ -88,7 +90,7 @@ class Experiment:
         runs, plan = _runs(output), Plan(self.study, self.registry)
         if cache is None and output is not None:
             cache = Path(output, "cache")
-        if cache is None and any(setup.unlabelled for setup in plan.setups):
+        if cache is None and plan.used_texts:
             raise ConfigError(
                 "This study trains representations. Give `run` a folder, or a `cache`, so that "
                 "each is trained once."
@@ -109,8 +111,7 @@ class Experiment:
             summary = with_kept_rows(plan, summary, runs.earlier, kept)
         runs.save(summary)
         results = Results(summary, runs.path)
-        scored = [place for places in plan.corpus.tests.values() for place in places]
-        write(plan.corpus.select(scored), runs.path / "gold.jsonl")
+        write(plan.corpus.select(plan.corpus.scored), runs.path / "gold.jsonl")
         _write_results(runs, results, self._analysis(plan, runner, results, cache))
         return results
 
@@ -130,16 +131,17 @@ class Experiment:
         if vectors:
             fit_representations(pipeline, setup.unlabelled)
         pairs, summary = runner.pairs(cells), results.summary
-        gold, predicted = zip(*(pairs[at] for at in plan.corpus.tests[summary.test]), strict=True)
+        scored = plan.corpus.tests[summary.test]
+        gold, predicted = zip(*(pairs[place] for place in scored), strict=True)
         # In cross-validation, no one set of documents was the training data.
         seen = plan.corpus.select(split.train) if len(cells) == 1 else None
         analysis = analyze_predictions(
             gold, predicted, pipeline=pipeline, train=seen, vectors=vectors
         )
-        subject = plan.analyzed + f", seed {setup.config.seed}" * (len(plan.seeds) > 1)
-        return [
-            replace(analysis, subject=subject + f", on {summary.test}" * bool(summary.other_tests))
-        ]
+        subject = plan.seeded_name(plan.analyzed, setup.config.seed)
+        if summary.other_tests:
+            subject += f", on {summary.test}"
+        return [replace(analysis, subject=subject)]
 
 
 def _write_results(runs: RunFolder, results: Results, analysis: list[Analysis]) -> None:

@@ -8,8 +8,8 @@ import msgspec
 
 from nerfw.data import Document
 from nerfw.errors import InputError
-from nerfw.experiments.cells import Cell, Run
-from nerfw.experiments.summary import SUMMARY, Summary, read_summary
+from nerfw.experiments.cells import Cell, TaskResult
+from nerfw.experiments.summary import SUMMARY, StudySummary, read_summary
 from nerfw.files import read, write
 from nerfw.folder import is_model, write_files
 from nerfw.identity import digest_of_path
@@ -29,7 +29,9 @@ class Runs:
     def has(self, cell: Cell) -> bool:
         return cell.key in self._kept
 
-    def keep(self, cell: Cell, run: Run, predictions: Mapping[str, Sequence[Document]]) -> None:
+    def keep(
+        self, cell: Cell, run: TaskResult, predictions: Mapping[str, Sequence[Document]]
+    ) -> None:
         self._kept[cell.key] = predictions
 
     def predictions(self, cell: Cell, kind: str = END_TO_END) -> Sequence[Document]:
@@ -41,7 +43,7 @@ class RunFolder(Runs):
     """The same on disk. Nothing is written before `start`."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.earlier = path, Summary()
+        self.path, self.earlier = path, StudySummary()
         if (path / SUMMARY).exists():
             self.earlier = read_summary(path)
         elif not (path / "runs").is_dir() and path.exists() and any(path.glob("[!.]*")):
@@ -49,9 +51,9 @@ class RunFolder(Runs):
 
     def start(self) -> None:
         if not (self.path / SUMMARY).exists():
-            self.save(Summary())
+            self.save(StudySummary())
 
-    def save(self, summary: Summary) -> None:
+    def save(self, summary: StudySummary) -> None:
         self.write(SUMMARY, msgspec.json.encode(summary))
 
     def write(self, name: str | Path, content: bytes) -> None:
@@ -71,7 +73,9 @@ class RunFolder(Runs):
         except (FileNotFoundError, msgspec.DecodeError):
             return False
 
-    def keep(self, cell: Cell, run: Run, predictions: Mapping[str, Sequence[Document]]) -> None:
+    def keep(
+        self, cell: Cell, run: TaskResult, predictions: Mapping[str, Sequence[Document]]
+    ) -> None:
         for kind, documents in predictions.items():
             write(documents, self._file(cell, kind), format="jsonl")
         if run.model:

@@ -4,16 +4,17 @@ from msgspec.structs import replace
 
 from nerfw.errors import ConfigError
 from nerfw.experiments.plan import Plan
-from nerfw.experiments.summary import Summary
+from nerfw.experiments.summary import StudySummary
 
 
-def rows_to_keep(plan: Plan, earlier: Summary) -> list[str]:
+def rows_to_keep(plan: Plan, earlier: StudySummary) -> list[str]:
     """Raise before any work if they could not stand in one table with the new rows."""
     kept = [name for name in earlier.rows if name not in plan.rows] if plan.study.only else []
     if not kept:
         return []
     scored = [
-        sorted(note.id for note in plan.corpus.select(at)) for at in plan.corpus.tests.values()
+        sorted(note.id for note in plan.corpus.select(places))
+        for places in plan.corpus.tests.values()
     ]
     scored_before = [
         sorted(name for name, *_ in rows[kept[0]].scores[earlier.modes[0]][0].documents)
@@ -27,7 +28,9 @@ def rows_to_keep(plan: Plan, earlier: Summary) -> list[str]:
     return kept
 
 
-def with_kept_rows(plan: Plan, new: Summary, earlier: Summary, kept: list[str]) -> Summary:
+def with_kept_rows(
+    plan: Plan, new: StudySummary, earlier: StudySummary, kept: list[str]
+) -> StudySummary:
     order = [name for name in dict.fromkeys([*plan.all_rows, *kept]) if name in (*new.rows, *kept)]
     tests = {
         test: {name: rows.get(name) or earlier_rows[name] for name in order}
@@ -41,15 +44,12 @@ def with_kept_rows(plan: Plan, new: Summary, earlier: Summary, kept: list[str]) 
         if name not in plan.all_rows
         or earlier.rows[name].signature != plan.signature(plan.all_rows[name])
     ]
-    notes = [f"From a run with other settings or data: {'; '.join(outdated)}."] * bool(outdated)
-    searched = {trial.row for trial in new.trials}
+    notes = [f"From a run with other settings or data: {'; '.join(outdated)}."] if outdated else []
+    unsearched = set(kept) - {trial.row for trial in new.trials}
     return replace(
         new.with_tests(tests),
         baseline=plan.study.baseline if plan.study.baseline in order else order[0],
-        trials=[
-            *(t for t in earlier.trials if t.row in kept and t.row not in searched),
-            *new.trials,
-        ],
+        trials=[*(trial for trial in earlier.trials if trial.row in unsearched), *new.trials],
         corpora=[
             *new.corpora,
             *(corpus for corpus in earlier.corpora if corpus not in new.corpora),

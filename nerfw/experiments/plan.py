@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from nerfw.errors import ConfigError, NerfwError, unknown_name
 from nerfw.experiments.cells import Cell
-from nerfw.experiments.corpus import Corpus, Split
+from nerfw.experiments.corpus import LabelledData, Split
 from nerfw.experiments.rows import Point, Row, expand_rows
 from nerfw.experiments.setups import Setup, Setups
 from nerfw.experiments.study import Study
@@ -38,7 +38,7 @@ class Plan:
             if name is not None and name not in self.all_rows:
                 raise ConfigError(unknown_name(what, name, self.all_rows))
         self.analyzed = study.analyze if study.analyze in self.rows else [*self.rows][-1]
-        self.corpus = Corpus(study, [row.data for row in self.all_rows.values()], registry)
+        self.corpus = LabelledData(study, [row.data for row in self.all_rows.values()], registry)
         self.setups = Setups(study, self.corpus, registry)
         self.splits = {
             name: [self.corpus.splits(row.data, seed) for seed in self.seeds]
@@ -51,10 +51,10 @@ class Plan:
             for split in self.splits[searched.name][0] if len(searched.candidates) > 1 else ():
                 if (searched.name, split.name) not in self.searches:
                     self.searches[searched.name, split.name] = self._trials(searched, split)
-            self.cells(row, row.candidates[0])
-        used = {path for setup in self.setups for path in setup.unlabelled}
+            self.cells(row, row.candidates[0])  # Making a cell checks it.
+        self.used_texts = {path for setup in self.setups for path in setup.unlabelled}
         for name, paths in study.data.unlabelled.items():
-            if used.isdisjoint(paths):
+            if self.used_texts.isdisjoint(paths):
                 log.warning("No row learns from the unlabelled text %r.", name)
         self.notes = [*self.corpus.notes, *self.setups.notes]
         """What a reader of the scores must know."""
@@ -74,11 +74,15 @@ class Plan:
         """The row's final cells on one of its outer splits, one per seed."""
         cells = []
         for seed, splits in zip(self.seeds, self.splits[row.name], strict=True):
-            title = [row.name, *[f"seed {seed}"] * (len(self.seeds) > 1)]
-            title += [splits[fold].name] * (len(splits) > 1)
+            title = self.seeded_name(row.name, seed)
+            if len(splits) > 1:
+                title += f", {splits[fold].name}"
             setup = self._setup(row, candidate, seed)
-            cells.append(Cell(", ".join(title), setup, splits[fold], self.study.keep_models))
+            cells.append(Cell(title, setup, splits[fold], self.study.keep_models))
         return cells
+
+    def seeded_name(self, row: str, seed: int) -> str:
+        return f"{row}, seed {seed}" if len(self.seeds) > 1 else row
 
     def signature(self, row: Row) -> str:
         """Tells whether a row that is not run now was described as it is now."""

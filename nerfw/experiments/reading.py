@@ -115,9 +115,8 @@ class _Reader(NamedTuple):
             del keys["data"]
         if (added := keys.pop("add_features", None)) is not None:
             picks = [added] if isinstance(added, Mapping) else added
-            special["add_features"] = spell_layer({"features": picks}, self.registry, self.folder)[
-                "features"
-            ]
+            spelled = spell_layer({"features": picks}, self.registry, self.folder)
+            special["add_features"] = spelled["features"]
         if "language" in keys:
             keys["language"] = self._named("language", keys["language"])
         recipe = read_recipe(self._named("recipe", keys.pop("recipe", {})), self.registry)

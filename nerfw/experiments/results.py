@@ -14,7 +14,7 @@ from nerfw.evaluation import EntityScores
 from nerfw.evaluation.statistics import Comparison, compare, compare_types
 from nerfw.experiments import breakdowns
 from nerfw.experiments.curves import Curves
-from nerfw.experiments.summary import Summary, read_summary
+from nerfw.experiments.summary import StudySummary, read_summary
 from nerfw.report.svg import Chart
 from nerfw.report.tables import TEXT, Table, Tabular
 
@@ -24,7 +24,7 @@ Titled = TypeVar("Titled", Table, Chart)
 class Results(Tabular):
     """What a study found. `scores` and `compare` are of its first test set: see `on`."""
 
-    def __init__(self, summary: Summary, folder: Path | None = None) -> None:
+    def __init__(self, summary: StudySummary, folder: Path | None = None) -> None:
         self.summary, self.folder = summary, folder
         self.failures = summary.failures
         """Why each cell that failed did. Running the study again retries only those."""
@@ -58,19 +58,19 @@ class Results(Tabular):
 
     def table(self, *, by_type: bool = False, **comparison: Any) -> Table:
         """The main table, or the tests of each type. It takes the arguments of `compare`."""
-        tables = {test: one._table(by_type, **comparison) for test, one in self._by_test.items()}
+        tables = {
+            test: results._table(by_type, **comparison) for test, results in self._by_test.items()
+        }
         first, *others = tables.values()
         if others:
-            columns = {"test set": TEXT} | {
-                k: v for t in tables.values() for k, v in t.columns.items()
-            }
+            columns = dict(column for table in tables.values() for column in table.columns.items())
             rows = [
-                (test, *map(record.get, [*columns][1:]))
+                (test, *map(record.get, columns))
                 for test, table in tables.items()
                 for record in table.records()
             ]
             note = "\n".join(f"{test}: {table.note}" for test, table in tables.items())
-            first = Table(first.title, columns, rows, note)
+            first = Table(first.title, {"test set": TEXT} | columns, rows, note)
         return replace(first, note="\n".join([first.note, *self.summary.notes]))
 
     def headline_tables(self) -> list[Table]:
@@ -138,8 +138,8 @@ class Results(Tabular):
     def to_dict(self, **comparison: Any) -> dict[str, Any]:
         """The top level is of the first test set. With several, `tests` has each."""
         compared = {
-            test: (one.compare(**comparison) if comparison else one._main).to_dict()
-            for test, one in self._by_test.items()
+            test: results._compared(**comparison).to_dict()
+            for test, results in self._by_test.items()
         }
         return {
             "title": self.summary.title,
@@ -154,8 +154,10 @@ class Results(Tabular):
         if by_type:
             comparison = {"baseline": self.summary.baseline, **comparison}
             return compare_types(self.scores(mode), seed=self.summary.seed, **comparison)
-        compared = self.compare(mode=mode, **comparison) if mode or comparison else self._main
-        return compared.table(self.summary.title)
+        return self._compared(mode=mode, **comparison).table(self.summary.title)
+
+    def _compared(self, **comparison: Any) -> Comparison:
+        return self.compare(**comparison) if any(comparison.values()) else self._main
 
     def _titled(self, shown: Titled, test: str) -> Titled:
         return (

@@ -10,13 +10,13 @@ from nerfw.errors import NerfwError
 from nerfw.evaluation.pairing import Pair
 from nerfw.evaluation.scores import STRICT, EntityScores
 from nerfw.evaluation.scoring import score_pairs
-from nerfw.experiments.cells import Cell, Run
+from nerfw.experiments.cells import Cell, TaskResult
 from nerfw.experiments.describing import describe_corpora, describe_row
 from nerfw.experiments.folder import END_TO_END, ON_GOLD_SPANS, Runs
 from nerfw.experiments.plan import Plan, SearchKey
 from nerfw.experiments.rows import Point, Row
 from nerfw.experiments.setups import Fitting, library_versions
-from nerfw.experiments.summary import SavedRow, SavedTrial, Summary
+from nerfw.experiments.summary import SavedRow, SavedTrial, StudySummary
 from nerfw.plugin.executors import Executor
 from nerfw.progress import log, progress
 from nerfw.registry import Registry
@@ -36,7 +36,7 @@ class Runner:
         self._trials: list[SavedTrial] = []
         self._choices: dict[SearchKey, Point] = {}
 
-    def run(self, executor: Executor) -> Summary:
+    def run(self, executor: Executor) -> StudySummary:
         plan, study = self._plan, self._plan.study
         trials = chain.from_iterable(plan.searches.values())
         self._train(executor, _SEARCH, [cell for trial in trials for cell in trial.cells])
@@ -48,10 +48,11 @@ class Runner:
         for name, row in plan.rows.items():
             for test, saved in self._scored(row, finals[name]):
                 tests[test][name] = saved
-        if not (done := [*next(iter(tests.values()))]):
+        done = list(next(iter(tests.values())))  # Every test set has the same rows.
+        if not done:
             title, reason = next(iter(self._failures.items()))
             raise NerfwError(f"Every row failed. The first failure, of {title}: {reason}")
-        return Summary(
+        return StudySummary(
             study.title,
             study.baseline if study.baseline in done else done[0],
             study.seed,
@@ -76,10 +77,10 @@ class Runner:
             best = max(f1s, key=f1s.__getitem__, default=None)
             if best is not None:
                 self._choices[row, split] = trials[best].candidate
-            self._trials += [
-                SavedTrial(row, split, str(point), f1s.get(n), n == best, [c.key for c in cells])
-                for n, (point, cells) in enumerate(trials)
-            ]
+            for number, (point, cells) in enumerate(trials):
+                keys = [cell.key for cell in cells]
+                saved = SavedTrial(row, split, str(point), f1s.get(number), number == best, keys)
+                self._trials.append(saved)
 
     def final_cells(self, row: Row) -> list[Sequence[Cell]]:
         """Per seed, a cell per outer split. There are none while the row's search is unsettled."""
@@ -125,21 +126,17 @@ class Runner:
             for kind in (END_TO_END, ON_GOLD_SPANS)
         )
         for test, places in plan.corpus.tests.items():
-            scores = {mode: self._scores(found, places, mode, False) for mode in modes}
-            on_gold_spans = self._scores(staged, places, STRICT, True)
-            yield (
-                test,
-                SavedRow(
-                    row.family,
-                    row.factors,
-                    keys,
-                    scores,
-                    on_gold_spans,
-                    [*done],
-                    about,
-                    plan.signature(row),
-                ),
+            saved = SavedRow(
+                row.family,
+                row.factors,
+                runs=keys,
+                scores={mode: self._scores(found, places, mode, given=False) for mode in modes},
+                on_gold_spans=self._scores(staged, places, STRICT, given=True),
+                seeds=list(done),
+                description=about,
+                signature=plan.signature(row),
             )
+            yield test, saved
 
     def _scores(
         self, runs: Iterable[Mapping[int, Pair]], places: Sequence[int], mode: str, given: bool
@@ -167,7 +164,7 @@ class Runner:
             else:
                 ready[key] = cell
         for key, outcome in self._outcomes(executor, stage, ready):
-            if isinstance(outcome, Run):
+            if isinstance(outcome, TaskResult):
                 gold = self._plan.corpus.select(ready[key].split.test)
                 kinds = {END_TO_END: outcome.entities, ON_GOLD_SPANS: outcome.on_gold_spans}
                 predictions = {
@@ -182,7 +179,7 @@ class Runner:
 
     def _outcomes(
         self, executor: Executor, stage: str, tasks: Mapping[str, Task]
-    ) -> Iterator[tuple[str, Run | NerfwError]]:
+    ) -> Iterator[tuple[str, TaskResult | NerfwError]]:
         if not tasks:
             return
         with progress(stage, len(tasks)) as advance:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from nerfw.assembly import annotator_slot
 from nerfw.config import SLOT_KINDS, Config
 from nerfw.errors import ConfigError, NerfwError
-from nerfw.experiments.corpus import Corpus
+from nerfw.experiments.corpus import LabelledData
 from nerfw.experiments.rows import configure_row
 from nerfw.experiments.study import DEFAULT_CORPUS, Study, leaves
 from nerfw.identity import Identifier
@@ -49,7 +49,7 @@ class Setup:
 class Setups:
     """Makes each distinct setup of a study once."""
 
-    def __init__(self, study: Study, corpus: Corpus, registry: Registry) -> None:
+    def __init__(self, study: Study, corpus: LabelledData, registry: Registry) -> None:
         self._study, self._corpus, self._registry = study, corpus, registry
         self._identifier = Identifier()
         self._made: dict[str, Setup] = {}
@@ -107,7 +107,8 @@ class Setups:
             pipeline = Pipeline(config, only=[], layers=[layer], registry=self._registry, jobs=1)
             try:
                 pipeline.check()
-                pipeline.batch(self._corpus.select(at[0] for at in self._corpus.places.values()))
+                firsts = (places[0] for places in self._corpus.places.values())
+                pipeline.batch(self._corpus.select(firsts))
             except NerfwError as error:
                 self._tried[key] = error
         return self._tried[key]

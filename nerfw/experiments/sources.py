@@ -34,9 +34,9 @@ def sources_of(given: Any, role: str) -> list[Dataset]:
     if isinstance(given, Mapping):
         named = list(given.items())
     elif isinstance(given, list) and given and all(isinstance(path, Path) for path in given):
-        named = [(_short(path), path) for path in given]
+        named = [(short_name(path), path) for path in given]
     else:
-        named = [(_short(given) if isinstance(given, Path) else "given in Python", given)]
+        named = [(short_name(given) if isinstance(given, Path) else "given in Python", given)]
     return [
         Dataset(role, name, content if isinstance(content, Path) else id(content), content)
         for name, content in named
@@ -50,7 +50,7 @@ def read_sources(
     return _relabelled(corpora, data.labels) if data.labels else corpora
 
 
-def _short(path: Path) -> str:
+def short_name(path: Path) -> str:
     """Its folder too, as the file alone is often just `train`."""
     return f"{path.parent.name}/{path.name}"
 

@@ -69,7 +69,7 @@ class SavedCorpus(Struct):
     entities: int | None = None
 
 
-class Summary(Struct):
+class StudySummary(Struct):
     """All that a study's tables are made from."""
 
     title: str = ""
@@ -95,12 +95,12 @@ class Summary(Struct):
         """The rows on each test set."""
         return {self.test: self.rows, **self.other_tests}
 
-    def with_tests(self, tests: dict[str, dict[str, SavedRow]]) -> "Summary":
+    def with_tests(self, tests: dict[str, dict[str, SavedRow]]) -> "StudySummary":
         (test, rows), *others = tests.items()
         return replace(self, test=test, rows=rows, other_tests=dict(others))
 
 
-def read_summary(folder: Path) -> Summary:
+def read_summary(folder: Path) -> StudySummary:
     path = folder / SUMMARY
     if not path.is_file():
         raise InputError(f"This is no run folder: it has no {SUMMARY}.", folder)
@@ -110,6 +110,6 @@ def read_summary(folder: Path) -> Summary:
             raise InputError("This file is not from nerfw. Choose another folder.", path)
         if header.format_version > FORMAT_VERSION:
             raise InputError("A newer nerfw wrote this run folder. Upgrade nerfw.", folder)
-        return msgspec.json.decode(content, type=Summary)
+        return msgspec.json.decode(content, type=StudySummary)
     except msgspec.DecodeError:
         raise InputError("This file is damaged. Delete it and run the study again.", path) from None

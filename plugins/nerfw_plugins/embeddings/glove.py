@@ -1,4 +1,11 @@
-"""GloVe (Pennington, Socher and Manning 2014)."""
+"""GloVe (Pennington, Socher and Manning 2014).
+
+A cell x counts a word and a context within the window, each time as 1 / distance. AdaGrad minimises
+
+    Σ_cells min(1, x / x_max)^0.75 · (word · context + word's bias + context's bias - ln x)² / 2
+
+and the result is each word's two vectors added.
+"""
 
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -64,15 +71,15 @@ def _blocks(cells: Any, random: np.random.Generator) -> list[tuple[Ints, Ints, F
 
 @kernel
 def descend(
-    words: Ints,
+    words: Ints,  # (cells,), as are the next two
     contexts: Ints,
     counts: Floats,
-    weights: Floats,
-    squares: Floats,
+    weights: Floats,  # (2, vocabulary, dim + 1)
+    squares: Floats,  # The same shape: 1 plus the squares of each weight's steps so far
     rate: float,
     x_max: float,
 ) -> None:
-    """One AdaGrad step per cell, on half of its weighted squared error."""
+    """One AdaGrad step per cell."""
     dim = weights.shape[2] - 1
     for cell, count in enumerate(counts):
         word, word_squares = weights[0, words[cell]], squares[0, words[cell]]

@@ -14,7 +14,7 @@ from nerfw_plugins.embeddings import PretrainedOptions
 from nerfw_plugins.embeddings.needs_gensim import require_gensim
 from nerfw_plugins.embeddings.subwords import SubwordSource, from_gensim
 
-Rows = Iterator[tuple[str, Floats]]
+WordVectors = Iterator[tuple[str, Floats]]
 
 _HEADER = re.compile(r"(\d{1,12})[ \t]+([1-9]\d{0,5})\s*")
 _NUMBER = re.compile(r"[-+]?(?:\d+|\d*\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
@@ -49,7 +49,7 @@ class Pretrained(SubwordSource[PretrainedOptions]):
         words, firsts = Vocabulary.from_spellings(spellings)
         self.keep(words, matrix if len(words) == len(matrix) else matrix[firsts])
 
-    def _fasttext_rows(self, source: Source) -> Rows:
+    def _fasttext_rows(self, source: Source) -> WordVectors:
         require_gensim("Reading a fastText .bin file", "name its .vec file")
         from gensim.models.fasttext import load_facebook_vectors
 
@@ -81,7 +81,7 @@ def _check_fasttext_vocabulary(source: Source) -> None:
             file.read(9)  # The word's frequency and type.
 
 
-def _text_rows(source: Source) -> Rows:
+def _text_rows(source: Source) -> WordVectors:
     lines = ((number, line) for number, line in source.lines() if line.strip())
     if not (first := next(lines, None)):
         return
@@ -113,7 +113,7 @@ def _fields(line: str) -> list[str]:
     return list(filter(None, line.replace("\t", " ").split(" ")))
 
 
-def _binary_rows(source: Source, count: int, dim: int) -> Rows:
+def _binary_rows(source: Source, count: int, dim: int) -> WordVectors:
     with source.open() as file:
         file.readline()
         for number in range(1, count + 1):

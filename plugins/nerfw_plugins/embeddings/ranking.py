@@ -1,4 +1,10 @@
-"""Ranking embeddings (Collobert and Weston 2008)."""
+"""Ranking embeddings (Collobert and Weston 2008).
+
+    score(window) = output @ hardtanh(its vectors, concatenated, @ hidden + bias)
+    loss(window)  = mean over negatives of max(0, 1 - score(window) + score(negative))
+
+A negative is the window with another middle word. The gradients `d_*` are already times the rate.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,16 +25,16 @@ _FREQUENT = 1e-4
 
 @dataclass(eq=False)
 class RankingNetwork:
-    """A window's score is `output @ hardtanh(its vectors @ hidden + bias)`.
-
-    The last two vectors are those of rare words and of the padding around a sentence.
-    """
+    """The weights that score a window."""
 
     vectors: Floats
+    """(words + 2, dim). The last two are of rare words and of the padding around a sentence."""
     hidden: Floats
-    """Its first rows read the middle word, and the others the context."""
+    """(window's words * dim, units). The first `dim` rows read the middle word."""
     bias: Floats
+    """(units,)"""
     output: Floats
+    """(units,)"""
 
     def step(self, windows: Ints, negatives: int, rate: float) -> float:
         """Descend on the hinge loss, summed over windows, and give that loss.
@@ -40,12 +46,12 @@ class RankingNetwork:
         inputs = self.vectors[windows].reshape(len(windows), -1)
         middles = inputs[:, :dim] @ self.hidden[:dim]
         contexts = inputs[:, dim:] @ self.hidden[dim:] + self.bias
-        loss, by_middle, by_context = _rank(middles, contexts, self.output, negatives, rate)
-        _subtract(self.vectors, windows[:, :1], by_middle @ self.hidden[:dim].T)
-        _subtract(self.vectors, windows[:, 1:], by_context @ self.hidden[dim:].T)
-        self.hidden[:dim] -= inputs[:, :dim].T @ by_middle
-        self.hidden[dim:] -= inputs[:, dim:].T @ by_context
-        self.bias -= by_context.sum(axis=0)
+        loss, d_middles, d_contexts = _rank(middles, contexts, self.output, negatives, rate)
+        _subtract(self.vectors, windows[:, :1], d_middles @ self.hidden[:dim].T)
+        _subtract(self.vectors, windows[:, 1:], d_contexts @ self.hidden[dim:].T)
+        self.hidden[:dim] -= inputs[:, :dim].T @ d_middles
+        self.hidden[dim:] -= inputs[:, dim:].T @ d_contexts
+        self.bias -= d_contexts.sum(axis=0)
         return loss
 
 
@@ -56,8 +62,8 @@ class Ranking(Trained[RankingOptions]):
         options, random = self.options, np.random.default_rng(self.seed)
         inputs = (2 * options.window + 1) * options.dim
 
-        def normal(shape: tuple[int, ...], spread: float) -> Floats:
-            return random.standard_normal(shape, np.float32) * spread
+        def normal(shape: tuple[int, ...], deviation: float) -> Floats:
+            return random.standard_normal(shape, np.float32) * deviation
 
         network = RankingNetwork(
             normal((len(text.words) + 2, options.dim), 0.05),
@@ -94,9 +100,9 @@ def _hardtanh(value: np.float32) -> np.float32:
 def _rank(
     middles: Floats, contexts: Floats, output: Floats, negatives: int, rate: float
 ) -> tuple[float, Floats, Floats]:
-    """Update `output`. Give the mean loss over the negatives, and the steps of the two inputs."""
-    by_middle, by_context = np.zeros_like(middles), np.zeros_like(contexts)
-    by_output = np.zeros_like(output)
+    """Update `output`. Give the loss, and the gradients of the two (windows, units) inputs."""
+    d_middles, d_contexts = np.zeros_like(middles), np.zeros_like(contexts)
+    d_output = np.zeros_like(output)
     scores = np.empty(negatives + 1, np.float32)
     loss = 0.0
     for window, context in enumerate(contexts):
@@ -116,22 +122,23 @@ def _rank(
                 loss += margin / negatives
             else:
                 continue
-            lender = (window + shift) % len(middles)
+            donor = (window + shift) % len(middles)
             for unit in range(len(output)):
-                total = context[unit] + middles[lender, unit]
-                slope = step * output[unit] if abs(total) < 1 else np.float32(0)
-                by_output[unit] += step * _hardtanh(total)
-                by_middle[lender, unit] += slope
-                by_context[window, unit] += slope
-    output -= by_output
-    return loss, by_middle, by_context
+                total = context[unit] + middles[donor, unit]
+                grad = step * output[unit] if abs(total) < 1 else np.float32(0)
+                d_output[unit] += step * _hardtanh(total)
+                d_middles[donor, unit] += grad
+                d_contexts[window, unit] += grad
+    output -= d_output
+    return loss, d_middles, d_contexts
 
 
 @kernel
 def _subtract(vectors: Floats, words: Ints, steps: Floats) -> None:
+    """vectors[words] -= steps, for (windows, positions) words and (windows, positions * dim)."""
     dim = vectors.shape[1]
     for window in range(words.shape[0]):
-        for place in range(words.shape[1]):
-            vector, step = vectors[words[window, place]], steps[window, place * dim :]
+        for position in range(words.shape[1]):
+            vector, step = vectors[words[window, position]], steps[window, position * dim :]
             for column in range(dim):
                 vector[column] -= step[column]

@@ -35,7 +35,7 @@ class KMeansOptions(WindowOptions):
     """The number of clusters in each clustering."""
 
 
-class BrownOptions(WindowOptions):
+class PrefixOptions(WindowOptions):
     """The options of `brown`."""
 
     prefixes: list[PositiveInt] = Field([2, 4, 6, 8, 10, 12, 14, 16])
@@ -78,8 +78,8 @@ def nerfw_features() -> list[Component]:
         Component(
             "brown",
             "A word's path in the tree of clusters, and its prefixes.",
-            f"{__name__}.paths:Paths",
-            BrownOptions,
+            f"{__name__}.paths:PathPrefixes",
+            PrefixOptions,
         ),
         Component(
             "brown-pairs",

@@ -19,7 +19,7 @@ class KMeans(VectorFeatures[KMeansOptions]):
     """A word's cluster in each of several k-means clusterings of the vectors."""
 
     def fit(self, batch: Batch) -> None:
-        points = unit_rows(self.table(batch)[:_MOST_WORDS])
+        points = unit_rows(self.all_vectors(batch)[:_MOST_WORDS])
         random = np.random.default_rng(self.context.seed)
         self.learned = np.vstack([centres_of(points, size, random) for size in self.options.sizes])
 
@@ -27,14 +27,14 @@ class KMeans(VectorFeatures[KMeansOptions]):
         vectors = self.vectors.lookup(values)
         bounds = bounds_of(self.options.sizes)
         nearest = [_nearest(vectors, centres) for centres in np.split(self.learned, bounds[1:-1])]
-        hashes = namespaced(np.arange(bounds[-1], dtype=np.uint64), 0)[
-            np.transpose(nearest) + bounds[:-1]
-        ]
+        clusters = np.transpose(nearest) + bounds[:-1]  # (values, clusterings)
+        hashes = namespaced(np.arange(bounds[-1], dtype=np.uint64), 0)[clusters]
         hashes[~vectors.any(axis=1)] = 0
         return Features.from_hashes(hashes)
 
 
 def centres_of(points: Floats, size: int, random: np.random.Generator) -> Floats:
+    """(size, dimensions) from (points, dimensions), both with rows of length 1."""
     from scipy.sparse import csr_array
 
     centres = points[np.resize(random.permutation(len(points)), size)]

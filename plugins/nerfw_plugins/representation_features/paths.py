@@ -8,18 +8,18 @@ import numpy as np
 from nerfw.native.arrays import Hashes
 from nerfw.native.hashing import hashes_of, namespaced, pair_hashes
 from nerfw.plugin import Batch, Context, Features, Options, TokenFeatures, ValueFeatures
-from nerfw_plugins.representation_features import BrownOptions
+from nerfw_plugins.representation_features import PrefixOptions
 
 
-class Paths(ValueFeatures[BrownOptions]):
+class PathPrefixes(ValueFeatures[PrefixOptions]):
     """A word's path in the tree of clusters, and prefixes of it."""
 
-    def __init__(self, options: BrownOptions, context: Context) -> None:
+    def __init__(self, options: PrefixOptions, context: Context) -> None:
         super().__init__(options, context)
         self.clusters = context.clusters
 
     @cached_property
-    def _keys(self) -> Hashes:
+    def _hashes(self) -> Hashes:
         """A row per cluster, and an empty one for words that have none."""
         paths = self.clusters.paths
         columns = [hashes_of([f"={path}" for path in paths])]
@@ -29,7 +29,7 @@ class Paths(ValueFeatures[BrownOptions]):
         return np.pad(np.transpose(columns), [(0, 1), (0, 0)])
 
     def of_values(self, values: Sequence[str]) -> Features:
-        return Features.from_hashes(self._keys[self.clusters.lookup(values)])
+        return Features.from_hashes(self._hashes[self.clusters.lookup(values)])
 
 
 class PathPairs(TokenFeatures[Options]):

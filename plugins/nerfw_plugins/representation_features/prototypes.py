@@ -43,14 +43,11 @@ class ProtoEmb(VectorFeatures[ProtoOptions]):
         names = sorted({name for names in self.prototypes.values() for name in names})
         vectors = unit_rows(self.vectors.lookup([word, *names]))
         cosines = vectors[1:] @ vectors[0]
-        return [names[n] for n in np.argsort(-cosines) if cosines[n] > self.options.threshold]
+        nearest = np.argsort(-cosines)
+        return [names[number] for number in nearest[cosines[nearest] > self.options.threshold]]
 
     def state(self) -> State:
-        return (
-            {**super().state(), "prototypes": self.prototypes}
-            if self.prototypes
-            else super().state()
-        )
+        return {**super().state(), "prototypes": self.prototypes}
 
     def of_values(self, values: Sequence[str]) -> Features:
         cosines = unit_rows(self.vectors.lookup(values)) @ self.learned.T
@@ -58,7 +55,10 @@ class ProtoEmb(VectorFeatures[ProtoOptions]):
 
 
 def normalised_pmi(words: Ints, tagged: Flags, size: int) -> Floats:
-    """From -1, for a word that never has the tag, to 1, for the only word that always has it."""
+    """ln (p(word, tag) / p(word) p(tag)) / -ln p(word, tag): (size,), from two (tokens,) arrays.
+
+    It is -1 for a word that never has the tag, and 1 for the only word that always has it.
+    """
     joint = np.bincount(words[tagged], minlength=size) / len(words)
     apart = np.bincount(words, minlength=size) / len(words) * tagged.mean()
     with np.errstate(divide="ignore", invalid="ignore"):

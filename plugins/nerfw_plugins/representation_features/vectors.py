@@ -34,7 +34,7 @@ class VectorFeatures(ValueFeatures[OptionsT]):
     def layer(self) -> str:
         return self.vectors.layer
 
-    def table(self, batch: Batch) -> Floats:
+    def all_vectors(self, batch: Batch) -> Floats:
         """The whole vocabulary's vectors. Word-lemma pairs have none: the batch's stand in."""
         first, *others = self.vectors.sources.values()
         values = batch.layer(self.layer).values if others else first.vocabulary.words
@@ -55,7 +55,7 @@ class RawEmb(VectorFeatures[RawOptions]):
 
 
 class UnitEmb(VectorFeatures[UnitOptions]):
-    """The same, with the vector scaled to length 1."""
+    """Each dimension of the vector, after scaling it to length 1."""
 
     @property
     def places(self) -> Sequence[Place]:
@@ -71,9 +71,11 @@ class BinEmb(VectorFeatures[WindowOptions]):
     """The dimensions above the mean of their positive values, or below that of the negative."""
 
     def fit(self, batch: Batch) -> None:
-        table = self.table(batch)
-        sums = [table.sum(0, np.float64, where=side) for side in (table > 0, table < 0)]
-        counts = np.maximum([(table > 0).sum(0), (table < 0).sum(0)], 1)
+        """`learned` is (2, dimensions): the positive means, and the negative."""
+        vectors = self.all_vectors(batch)
+        sides = vectors > 0, vectors < 0
+        sums = [vectors.sum(0, np.float64, where=side) for side in sides]
+        counts = np.maximum([side.sum(0) for side in sides], 1)
         self.learned = (sums / counts).astype(np.float32)
 
     def of_values(self, values: Sequence[str]) -> Features:

@@ -153,9 +153,10 @@ def api(package: ModuleType) -> Iterator[str]:
     for name, value in defined.items():
         if package is nerfw or name not in nerfw.__all__:
             yield from entry_of(f"{package.__name__}.{name}", value, defined.values())
-    returned = {result_of(value) for value in defined.values() if package is nerfw} - {None}
-    for result in sorted(returned - set(defined.values()), key=lambda result: result.__name__):
-        yield from entry_of(f"The result {result.__name__}", result, defined.values())
+    if package is nerfw:
+        returned = results_of(defined.values())
+        for result in sorted(returned | results_of(returned), key=lambda result: result.__name__):
+            yield from entry_of(f"The result {result.__name__}", result, defined.values())
 
 
 def entry_of(title: str, value: object, documented: Iterable[object]) -> Iterator[str]:
@@ -202,11 +203,21 @@ def signature(function: ast.FunctionDef, name: str) -> str:
     return f"{name}({arguments.removeprefix(', ').replace('=', ' = ')}) -> {returns}"
 
 
-def result_of(function: object) -> type | None:
-    if not isinstance(node := definition(function), ast.FunctionDef):
-        return None
-    result = vars(sys.modules[function.__module__]).get(ast.unparse(node.returns))
-    return result if definition(result) else None
+def results_of(values: Iterable[object]) -> set[type]:
+    """The unexported classes that functions return, or that such classes have as fields."""
+    found = set()
+    for value in values:
+        node, names = definition(value), vars(sys.modules[value.__module__])
+        if isinstance(node, ast.FunctionDef):
+            annotations = [node.returns]
+        elif value.__name__ not in nerfw.__all__:
+            annotations = [line.annotation for line in node.body if isinstance(line, ast.AnnAssign)]
+        else:
+            continue
+        words = re.findall(r"\w+", " ".join(map(ast.unparse, annotations)))
+        found |= {names[word] for word in words if definition(names.get(word))}
+    exported = {*nerfw.__all__, *nerfw.plugin.__all__}
+    return {result for result in found if result.__name__ not in exported}
 
 
 def definition(value: object) -> ast.FunctionDef | ast.ClassDef | None:

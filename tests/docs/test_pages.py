@@ -13,7 +13,9 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from functools import cache
 from importlib import invalidate_caches
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -28,6 +30,17 @@ from nerfw.pipeline import Pipeline
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 FILE_NAME = re.compile(r"# ([\w/-]+\.(?:toml|py|txt|csv|tsv))\n")
+METHOD_ROW = re.compile(r"^\| (`.*?`) \| .* \| (.*) \|$", re.MULTILINE)
+METHOD_KINDS = (
+    "tagger",
+    "member",
+    "scheme",
+    "feature",
+    "embedding",
+    "clusterer",
+    "combiner",
+    "stage",
+)
 SHELL_SYNTAX = re.compile(r"[|&;<>$*`~]")
 
 
@@ -63,7 +76,7 @@ def test_examples_run(page, demo_folder, site, tmp_path, monkeypatch):
     # One core by default spares each command the start of its workers.
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: {0}, raising=False)
     names = {"__name__": "__main__"}
-    for block in MarkdownIt().parse(page.read_text("utf-8")):
+    for block in tokens_of(page):
         if block.type == "fence":
             try:
                 run_block(block.info, block.content, names)
@@ -129,12 +142,48 @@ def run_shell(script):
         nerfw.default_registry.cache_clear()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
-def test_links_lead_to_files(page):
-    inline = [token.children or [] for token in MarkdownIt().parse(page.read_text("utf-8"))]
-    links = [each.attrs.get("href") or each.attrs.get("src") for own in inline for each in own]
-    local = [link.partition("#")[0] for link in links if link and "://" not in link]
-    assert [link for link in local if not (page.parent / link).exists()] == []
+def test_links_lead_to_files_and_headings():
+    broken = []
+    for page in [*PAGES, ROOT / "CHANGELOG.md", *ROOT.glob("benchmarks/*.md")]:
+        for token in (child for block in tokens_of(page) for child in block.children or []):
+            link = token.attrs.get("href") or token.attrs.get("src")
+            if link and "://" not in link:
+                path, _, anchor = link.partition("#")
+                target = (page.parent / path).resolve() if path else page
+                if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                    broken.append(f"{page.relative_to(ROOT)}: {link}")
+    assert broken == []
+
+
+@cache
+def tokens_of(page):
+    return MarkdownIt().parse(page.read_text("utf-8"))
+
+
+def anchors_of(page):
+    pairs = pairwise(tokens_of(page))
+    headings = [text.content for opening, text in pairs if opening.type == "heading_open"]
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_method_has_an_example_that_chooses_it(demo_folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("terms.csv").write_text("term,label,code\nfever,Problem,R50\n")
+    Path("vectors.txt").write_text("fever 0.1 0.2\n")
+    Path("paths.txt").write_text("01\tfever\t5\n")
+    described = set()
+    for names, example in METHOD_ROW.findall((ROOT / "docs/methods.md").read_text("utf-8")):
+        names = set(re.findall(r"[\w-]+", names))
+        described |= names
+        if example.startswith("`--"):
+            command = ["train", str(demo_folder / "dev.jsonl"), "--lang", "en", "--dry-run"]
+            result = CliRunner().invoke(main, command + shlex.split(example.strip("`")))
+            assert result.exit_code == 0, f"{example}\n{result.output}"
+            chosen = re.findall(r'(?:use = "|members\.)([\w-]+)', result.stdout)
+            assert names <= set(chosen), example
+    registry = nerfw.Registry.discover()
+    entries = [entry for kind in METHOD_KINDS for entry in registry.entries(kind)]
+    assert described == {e.component.name for e in entries if e.distribution == "clinical-nerfw"}
 
 
 def test_the_reference_is_current():

@@ -96,9 +96,6 @@ def inspect(
     for slot, flags in _held_by_part(model.pipeline, asked).items():
         for word in compress(asked, flags):
             holders[word].append(slot)
-    if model.training and (common := model.training.common):
-        for word in (word for word in asked if word.lower() in common.words):
-            holders[word].append("manifest")
     common = model.training.common if model.training else None
     for word in compress(asked, found_in_state({"words": common and common.words}, asked)):
         holders[word].append("manifest")

@@ -35,6 +35,13 @@ def test_the_command_describes_a_model_and_finds_its_words(notes, cli, tmp_path)
     assert "known" not in json.loads(cli([*command[:2], "--json"]).stdout)
 
 
+def test_each_holder_of_a_word_is_named_once():
+    text = "the gout of the toe and the ear " * 5
+    notes = [Document(str(n), f"{text}{n}", [Entity.at("Problem", 4, 8)]) for n in range(12)]
+    holders = nerfw.inspect(nerfw.train(notes, "en", jobs=1), ["The"]).holders
+    assert holders["The"].count("manifest") == 1
+
+
 def test_the_strongest_features_have_names(notes):
     model = nerfw.train(notes, "en", features=["affixes"], jobs=1)
     strongest = nerfw.inspect(model).strongest

@@ -80,7 +80,9 @@ class Labels:
         entities: dict[object, Entity] = {}
         for entity in document.entities:
             if label := self._new(entity.label):
-                entities.setdefault((entity.fragments, label), replace(entity, label=label))
+                # Joined labels may make twins. A span with two codes is still two entities.
+                twins = entity.fragments, label, repr(sorted(entity.attributes.items()))
+                entities.setdefault(twins, replace(entity, label=label))
             else:
                 source.skip(f"{entity.label} entities")
         slips = [

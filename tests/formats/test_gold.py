@@ -171,6 +171,14 @@ def test_labels_are_renamed_and_kept(read, found, tmp_path, caplog, names):
     assert nerfw.read(tmp_path / "b.jsonl") == documents
 
 
+def test_renaming_labels_keeps_each_code_of_a_span(tmp_path):
+    stated = [("A", "M10"), ("A", "M79"), ("B", "M79")]
+    entities = [nerfw.Entity.at(label, 0, 4, concept=code) for label, code in stated]
+    nerfw.write([nerfw.Document("1", "gout", entities)], tmp_path / "a.jsonl")
+    [document] = nerfw.read(tmp_path / "a.jsonl", labels="A=X,B=X")
+    assert [entity.codes for entity in document.entities] == [["M10"], ["M79"]]
+
+
 def test_mistakes_in_labels(read):
     assert read("a.jsonl", labelled("A", "C"), labels="A=X,*")[1].labels is None
     with pytest.raises(InputError, match="keeps none of its labels: A"):

@@ -56,12 +56,12 @@ class Pipeline(PipelineContext):
     @property
     def used_vectors(self) -> Vectors | None:
         """The vectors, if some part reads them."""
-        return vars(self).get("vectors")
+        return self.vectors if "combiner" in self.parts else None
 
     @property
     def used_terms(self) -> Finder[Any] | None:
         """The term lists, if some part reads them."""
-        return vars(self).get("terms")
+        return self.terms if "terms" in self.parts else None
 
     @property
     def gives_flags(self) -> bool:
@@ -90,7 +90,9 @@ class Pipeline(PipelineContext):
         if "terms" not in self.parts:
             config = config.model_copy(update={"terms": None})
         changed = {slot for slot in self.stages if self.choice(slot) != config.choice(slot)}
-        shared = {slot: part for slot, part in self.parts.items() if slot not in changed}
+        # What only a changed stage read may have no reader now, and must not be saved.
+        wanted = Pipeline(config, registry=self.registry).parts if changed else self.parts
+        shared = {slot: self.parts[slot] for slot in wanted if slot in self.parts.keys() - changed}
         pipeline = Pipeline(config, built=shared, registry=self.registry, jobs=self.jobs)
         pipeline.check()
         for slot, part in pipeline.parts.items():

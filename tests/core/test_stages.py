@@ -36,6 +36,13 @@ class InPlace(Stage):
         return entities
 
 
+class Lemmas(Stage):
+    needs = ("lemma",)
+
+    def apply(self, batch, entities):
+        return entities
+
+
 class Late(Stage):
     def fit(self, train, dev):
         self.vectors = self.context.vectors
@@ -49,7 +56,7 @@ def registry():
     registry = nerfw.Registry.discover()
     consistent = runpy.run_path(str(EXAMPLE))["ConsistentLabels"]
     stages = {"consistent": consistent, "counting": Counting, "in-place": InPlace, "late": Late}
-    for name, stage in stages.items():
+    for name, stage in (stages | {"lemmas": Lemmas}).items():
         registry.register("stage", Component(name, "A test's stage", stage))
     return registry
 
@@ -86,6 +93,21 @@ def test_stages_learn_are_saved_and_run_in_order(corpus, registry, order, label)
     attributes = model.tag(gold[0]).entities[0].attributes
     assert attributes["gold"] == sum(len(document.entities) for document in gold)
     assert attributes["visible"] == 0
+
+
+def test_a_model_without_one_of_its_stages_is_saved_without_what_only_that_read(corpus, registry):
+    recipe = {"features": ["word"], "stages": ["lemmas"], "lemmatizer": "simplemma"}
+    model = nerfw.train(corpus[0][:30], "en", recipe=recipe, registry=registry, jobs=1)
+    assert "lemmatizer" in model.pipeline.parts
+    adjusted = model.adjusted({"stages.lemmas": False})
+    loaded = nerfw.load(adjusted.files(), registry=registry)
+    assert loaded.tag(corpus[0][0]) == model.tag(corpus[0][0])
+
+
+def test_an_adjusted_model_is_analyzed_with_its_vectors(corpus):
+    gold = corpus[0][:60]
+    model = nerfw.train(gold, "en", unlabelled=gold, settings={"embeddings.dim": 4}, jobs=1)
+    assert "OOEV" in nerfw.analyze(model.adjusted({"stages.context": False}), gold).tokens.columns
 
 
 def test_the_check_catches_a_stage_that_changes_its_input(registry):

@@ -8,6 +8,7 @@ from typing import Any
 from nerfw.config import Choice, Config, kind_of
 from nerfw.errors import ConfigError, PluginError
 from nerfw.plugin import Clusterer, FeatureDeriver, Finder, Part, Scheme, Tokenizer, Vectors
+from nerfw.plugin.batch import DERIVED_LAYERS
 from nerfw.plugin.privacy import Privacy
 from nerfw.registry import Entry, Registry
 
@@ -99,11 +100,9 @@ def annotated_layers(parts: dict[str, Part[Any]], more: Iterable[str] = ()) -> l
     """The layers that annotators must add for these parts. A batch derives the others itself."""
     needed = [layer for part in parts.values() for layer in part.needs]
     needed += [layer for layer, slot in VECTOR_SLOTS.items() if slot in parts]
-    return sorted({name for layer in (*needed, *more) for name in layer.split("+")} - _DERIVED)
+    names = {name for layer in (*needed, *more) for name in layer.split("+")}
+    return sorted(names - {"word", *DERIVED_LAYERS})
 
 
 def annotator_slot(layer: str) -> str:
     return "lemmatizer" if layer == "lemma" else f"annotators.{layer}"
-
-
-_DERIVED = {"word", "lower", "folded"}

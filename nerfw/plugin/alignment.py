@@ -1,13 +1,13 @@
 """From entities to a batch's tokens, and back."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
 
 import numpy as np
 
 from nerfw.chain.spans import Spans, TokenFragment
-from nerfw.data import Entity, covered_text, join_fragments
+from nerfw.data import Document, Entity, Fragment, covered_text, join_fragments
 from nerfw.native.arrays import Flags, Floats, Ints, bounds_of, ranges
 from nerfw.plugin.batch import Batch
 
@@ -28,44 +28,63 @@ def align(batch: Batch, labels: Sequence[str]) -> Alignment:
     entities = [entity for document in batch.documents for entity in document.entities]
     numbers = {label: number for number, label in enumerate(labels)}
     bounds = bounds_of([len(entity.fragments) for entity in entities])
-    counts = [len(document.entities) for document in batch.documents]
-    shifts = np.repeat(np.repeat(batch.text_bounds[:-1], counts), np.diff(bounds))
-    offsets = chain.from_iterable(fragment for entity in entities for fragment in entity.fragments)
-    starts, ends = np.fromiter(offsets, np.int64).reshape(-1, 2).T + shifts
-    token_shifts = batch.text_bounds[batch.document_ids]
-    token_starts, token_ends = batch.starts + token_shifts, batch.ends + token_shifts
-    firsts = np.searchsorted(token_ends, starts, side="right")
-    stops = np.searchsorted(token_starts, ends)
+    firsts, stops, on_bounds = _touched(batch, map(_fragments_of, batch.documents))
     spans = Spans(
         np.array([numbers.get(entity.label, -1) for entity in entities], np.int64),
         bounds,
         np.column_stack([firsts, stops, np.zeros_like(firsts)]),
     )
-    exact = np.append(token_starts, -1)[firsts] == starts
-    exact &= np.append(-1, token_ends)[stops] == ends
     first_sentences, last_sentences = (
         np.searchsorted(batch.sentence_bounds, tokens, side="right")
         for tokens in (spans.starts, spans.ends - 1)
     )
     filled = np.logical_and.reduceat(firsts < stops, bounds[:-1])
     whole = filled & (first_sentences == last_sentences)
-    return Alignment(spans, np.logical_and.reduceat(exact, bounds[:-1]), whole)
+    return Alignment(spans, np.logical_and.reduceat(on_bounds, bounds[:-1]), whole)
 
 
 def unknown_tokens(batch: Batch) -> Flags:
     """(tokens,): whether the token touches a part of its document that is `unknown`."""
-    unknown = np.zeros(len(batch), bool)
-    for document, (first, stop) in zip(
-        batch.documents, pairwise(batch.document_bounds.tolist()), strict=True
-    ):
-        if document.unknown:
-            spans = np.array(document.unknown)
-            starts, ends = spans[:, 0], spans[:, 1]
-            firsts: Ints = np.searchsorted(batch.ends[first:stop], starts, side="right")
-            stops = np.searchsorted(batch.starts[first:stop], ends)
-            counts = np.maximum(stops - firsts, 0) * (starts < ends)
-            unknown[first + ranges(firsts, counts)] = True
-    return unknown
+    parts = (
+        ((start, end) for start, end in note.unknown if start < end) for note in batch.documents
+    )
+    return _in_any(batch, parts)
+
+
+def gold_tokens(batch: Batch) -> Flags:
+    """(tokens,): whether the token touches an entity that a person marked."""
+    return _in_any(
+        batch, (() if note.predicted else _fragments_of(note) for note in batch.documents)
+    )
+
+
+def _fragments_of(document: Document) -> Iterator[Fragment]:
+    return (fragment for entity in document.entities for fragment in entity.fragments)
+
+
+def _in_any(batch: Batch, fragments: Iterable[Iterable[Fragment]]) -> Flags:
+    firsts, stops, _ = _touched(batch, fragments)
+    inside = np.zeros(len(batch), np.bool_)
+    inside[ranges(firsts, np.maximum(stops - firsts, 0))] = True
+    return inside
+
+
+def _touched(batch: Batch, fragments: Iterable[Iterable[Fragment]]) -> tuple[Ints, Ints, Flags]:
+    """From each document's fragments: the first token that each touches, the token after its last,
+    and whether it begins and ends on token bounds. All three are (fragments,).
+    """
+    by_document = list(map(list, fragments))
+    offsets = np.fromiter(chain.from_iterable(chain.from_iterable(by_document)), np.int64)
+    owners = np.repeat(np.arange(len(by_document)), list(map(len, by_document)))
+    # No fragment may reach into another document's text.
+    lengths = np.diff(batch.text_bounds)[owners]
+    starts, ends = offsets.reshape(-1, 2).T.clip(0, lengths) + batch.text_bounds[owners]
+    shifts = batch.text_bounds[batch.document_ids]
+    token_starts, token_ends = batch.starts + shifts, batch.ends + shifts
+    firsts = np.searchsorted(token_ends, starts, side="right")
+    stops = np.searchsorted(token_starts, ends)
+    on_bounds = np.append(token_starts, -1)[firsts] == starts
+    return firsts, stops, on_bounds & (np.append(-1, token_ends)[stops] == ends)
 
 
 def entities_of(

@@ -1,7 +1,7 @@
 """The tokens of several documents, as columns."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
@@ -18,6 +18,8 @@ from nerfw.plugin.spelling import fold as fold
 
 JOINER = "\x1f"
 """Stands between the parts of a value in a joint layer such as `word+lemma`."""
+DERIVED_LAYERS: Mapping[str, Callable[[str], str]] = {"lower": str.lower, "folded": fold}
+"""Those that a batch makes from its words."""
 
 
 class Break(IntEnum):
@@ -137,10 +139,8 @@ class Batch:
             first, plus, rest = name.partition("+")
             if plus:
                 self.layers[name] = self.layer(first).joined(self.layer(rest))
-            elif name == "lower":
-                self.layers[name] = self.layer("word").map(str.lower)
-            elif name == "folded":
-                self.layers[name] = self.layer("word").map(fold)
+            elif name in DERIVED_LAYERS:
+                self.layers[name] = self.layer("word").map(DERIVED_LAYERS[name])
             else:
                 raise PluginError(f"A component read the layer {name!r} but its `needs` lack it.")
         return self.layers[name]

@@ -16,12 +16,11 @@ from nerfw.data import Document
 from nerfw.io.sources import Source
 from nerfw.native.arrays import Flags, Hashes, Ints, bounds_of, ranges
 from nerfw.native.hashing import HashTable, code_points
-from nerfw.plugin.batch import Batch, Layer
+from nerfw.plugin.alignment import gold_tokens
+from nerfw.plugin.batch import DERIVED_LAYERS, Batch, Layer
 from nerfw.privacy.notes import Notes
 from nerfw.privacy.secrets import Secrets, shape_of, with_text
 from nerfw.progress import log
-
-_DERIVED = ("lower", "folded")
 
 
 class PrivacyOptions(Options):
@@ -93,7 +92,7 @@ class Privacy:
     def inside_gold(self, batch: Batch) -> Flags:
         """Whether each token touches an entity that a person marked."""
         if batch not in self._inside:
-            self._inside[batch] = _inside_gold(batch)
+            self._inside[batch] = gold_tokens(batch)
         return self._inside[batch]
 
     def redacted(self, batch: Batch) -> Batch:
@@ -107,7 +106,7 @@ class Privacy:
             hidden = {
                 name: ~self.permitted(batch, name)
                 for name in list(batch.layers)
-                if name not in _DERIVED and "+" not in name
+                if name not in DERIVED_LAYERS and "+" not in name
             }
             layers = {name: _masked(batch.layers[name], hidden[name]) for name in hidden}
             # Few parts read the texts, so they are masked on demand. The copy lets `batch` go.
@@ -137,23 +136,6 @@ def read_words(path: Path) -> list[str]:
     if not (lines := [line.strip() for _, line in source.lines() if line.strip()]):
         raise source.error("This list has no words. Give a word or a name on each line.")
     return lines
-
-
-def _inside_gold(batch: Batch) -> Flags:
-    fragments = [
-        (shift + start, shift + end)
-        for document, shift in zip(batch.documents, batch.text_bounds.tolist(), strict=False)
-        if not document.predicted
-        for entity in document.entities
-        for start, end in entity.fragments
-    ]
-    starts, ends = np.array(fragments, np.int64).reshape(-1, 2).T
-    shifts = batch.text_bounds[batch.document_ids]
-    firsts = np.searchsorted(batch.ends + shifts, starts, side="right")
-    stops = np.searchsorted(batch.starts + shifts, ends)
-    inside = np.zeros(len(batch), np.bool_)
-    inside[ranges(firsts, stops - firsts)] = True
-    return inside
 
 
 class _Lazy(Sequence[Document]):

@@ -1,7 +1,6 @@
 """Documents and entities. Offsets count code points of the unchanged text, end exclusive."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache
 from operator import attrgetter
 from os import PathLike
 from typing import Any, TypeVar
@@ -231,14 +230,6 @@ class Document(Struct, frozen=True, eq=False):
 
 
 _content = attrgetter(*(name for name in Document.__struct_fields__ if name != "predicted_by"))
-
-
-@cache
-def provenance(fingerprint: str | None) -> str:
-    """`Document.predicted_by` for a model. One that was never saved has no fingerprint."""
-    from importlib.metadata import version
-
-    return f"nerfw {version('clinical-nerfw')} model {(fingerprint or 'unsaved')[:16]}"
 
 
 def covered_text(text: str, fragments: Iterable[Fragment]) -> str:

@@ -1,6 +1,5 @@
 """The model folder: a manifest, and a folder of JSON and safetensors for each part."""
 
-import hashlib
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,7 +10,7 @@ from msgspec import Struct
 
 from nerfw.errors import ModelError
 from nerfw.io.atomic import atomic_folder, is_vacant, read_folder, write_file
-from nerfw.io.state import ARRAYS, DATA, decode_state, encode_state
+from nerfw.io.state import ARRAYS, DATA, checksum, decode_state, encode_state
 from nerfw.plugin.part import State
 
 FORMAT, FORMAT_VERSION = "nerfw-model", 2
@@ -107,7 +106,7 @@ def pack(manifest: Manifest, states: Mapping[str, State]) -> Files:
         if state
         for name, content in encode_state(state).items()
     }
-    manifest.files = {name: sha256(files[name]) for name in sorted(files)}
+    manifest.files = {name: checksum(files[name]) for name in sorted(files)}
     manifest.identity = _identity(manifest)
     return files | {MANIFEST: msgspec.json.format(msgspec.json.encode(manifest))}
 
@@ -170,12 +169,12 @@ def check_identity(folder: Path, manifest: Manifest) -> None:
 def _identity(manifest: Manifest) -> str:
     # The order of the config's features is part of their hashes, so keys are not sorted.
     covered = manifest.labels, manifest.config, manifest.components, manifest.files
-    return sha256(msgspec.json.encode(covered))
+    return checksum(msgspec.json.encode(covered))
 
 
 def _migrate_format_1(manifest: Manifest, content: bytes) -> None:
     """Its features are a list, and their slots are numbered. The numbers become their names."""
-    manifest.identity = sha256(content)
+    manifest.identity = checksum(content)
     if isinstance(features := manifest.config.get("features"), list):
         manifest.config["features"] = {str(n): choice for n, choice in enumerate(features)}
 
@@ -188,17 +187,13 @@ def take_state(folder: Path, manifest: Manifest, files: Files, slot: str) -> Sta
             if path not in files:
                 raise damaged(folder / path, "the file is missing")
             contents[name] = files.pop(path)
-            if sha256(contents[name]) != manifest.files[path]:
+            if checksum(contents[name]) != manifest.files[path]:
                 raise damaged(folder / path, "the file has changed since it was saved")
     return decode_state(contents) if DATA in contents else {}
 
 
 def fingerprint(folder: Path) -> str:
     return read_manifest(folder).identity
-
-
-def sha256(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
 
 
 def damaged(path: Path, cause: str) -> ModelError:

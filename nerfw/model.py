@@ -1,7 +1,7 @@
 """A trained pipeline: it tags text, and is saved and loaded."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from importlib.metadata import version
 from itertools import count, repeat
 from math import isnan
@@ -10,8 +10,9 @@ from typing import Any, TypeVar
 
 from nerfw import folder
 from nerfw.config import SLOT_KINDS, Config, kind_of
-from nerfw.data import Document, PathName, in_groups, provenance
+from nerfw.data import Document, PathName, in_groups
 from nerfw.errors import ConfigError, InputError, ModelError, PluginError
+from nerfw.io.state import checksum
 from nerfw.native.forking import no_forks
 from nerfw.pipeline import Pipeline
 from nerfw.registry import Registry, default_registry, portable
@@ -132,9 +133,9 @@ class Model:
     def _provenance(self) -> str:
         """It does without the lazy `fingerprint`, which would pack a model that is not saved."""
         if self._adjusted_from and not self._fingerprint:
-            changes = folder.sha256(self.config.model_dump_json(include={"stages"}).encode())
-            return f"{provenance(self._adjusted_from)} adjusted {changes[:8]}"
-        return provenance(self._fingerprint)
+            changes = checksum(self.config.model_dump_json(include={"stages"}).encode())
+            return f"{_predicted_by(self._adjusted_from)} adjusted {changes[:8]}"
+        return _predicted_by(self._fingerprint)
 
     def _packed(self) -> tuple[folder.Manifest, folder.Files]:
         parts = self.pipeline.parts
@@ -155,6 +156,12 @@ class Model:
             training=self.training,
         )
         return manifest, folder.pack(manifest, {slot: part.state() for slot, part in parts.items()})
+
+
+@cache
+def _predicted_by(fingerprint: str | None) -> str:
+    """`Document.predicted_by` for a model. One that was never saved has no fingerprint."""
+    return f"nerfw {version('clinical-nerfw')} model {(fingerprint or 'unsaved')[:16]}"
 
 
 def as_documents(texts: Iterable[str | Document]) -> Iterator[Document]:

@@ -19,7 +19,7 @@ from nerfw.annotation.copies import Signatures, signatures_of, word_hashes
 from nerfw.chain.loss import tag_marginals
 from nerfw.data import Document
 from nerfw.model import Model
-from nerfw.native.arrays import Floats, Ints, ranges
+from nerfw.native.arrays import Floats, Ints, bounds_of, items_of, ranges
 from nerfw.native.forking import no_forks
 from nerfw.pipeline import Pipeline
 from nerfw.plugin.alignment import align
@@ -46,10 +46,9 @@ class Doubts(NamedTuple):
     signatures: Signatures
 
     def select(self, notes: Ints) -> "Doubts":
-        sizes = np.diff(self.indptr)[notes]
-        words = ranges(self.indptr[notes], sizes)
+        words, sizes = items_of(self.indptr, notes)
         return Doubts(
-            np.append(0, sizes.cumsum()),
+            bounds_of(sizes),
             self.slots[words],
             self.data[words],
             self.tokens[notes],
@@ -60,7 +59,7 @@ class Doubts(NamedTuple):
     def concatenate(cls, parts: Sequence["Doubts"]) -> "Doubts":
         sizes = np.concatenate([np.diff(part.indptr) for part in parts])
         _, *columns = zip(*parts, strict=True)
-        return cls(np.append(0, sizes.cumsum()), *map(np.concatenate, columns))
+        return cls(bounds_of(sizes), *map(np.concatenate, columns))
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from nerfw.data import Document, Entity
+from nerfw.plugin.scorers import overlaps
 from nerfw.report.tables import COUNT, PERCENT, TEXT, Table, abridged
 
 Copies = Sequence[Document]
@@ -99,14 +100,12 @@ def _pairs(copies: Copies) -> Iterator[tuple[Document, Document]]:
 
 def _outcomes(mine: Sequence[Entity], theirs: Sequence[Entity]) -> Iterator[tuple[str, list[str]]]:
     keys = {entity.key for entity in theirs}
-    covered = {(e.label, offset) for e in theirs for span in e.fragments for offset in range(*span)}
-    for entity in mine:
-        offsets = (offset for span in entity.fragments for offset in range(*span))
-        overlaps = any((entity.label, offset) in covered for offset in offsets)
-        yield (
-            entity.label,
-            ["entities", *["strict"] * (entity.key in keys), *["overlap"] * overlaps],
-        )
+    touching = {
+        one for one, other in overlaps(mine, theirs) if mine[one].label == theirs[other].label
+    }
+    for number, entity in enumerate(mine):
+        outcomes = ["strict"] * (entity.key in keys) + ["overlap"] * (number in touching)
+        yield entity.label, ["entities", *outcomes]
 
 
 def _differences(first: Document, second: Document) -> Iterator[tuple[int, str, str]]:

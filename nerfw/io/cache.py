@@ -1,7 +1,6 @@
 """Keeps what is slow to compute in the folder that the user named."""
 
 from collections.abc import Callable
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from nerfw.component import State
 from nerfw.io.access import make_folder
 from nerfw.io.atomic import atomic_folder, read_folder, write_file
 from nerfw.io.locks import locked
-from nerfw.io.state import ARRAYS, DATA, decode_state, encode_state
+from nerfw.io.state import ARRAYS, DATA, checksum, decode_state, encode_state
 from nerfw.progress import log
 
 _HASHES = "sha256.json"
@@ -19,7 +18,7 @@ _HASHES = "sha256.json"
 
 def digest_of(data: Any) -> str:
     """A hash of JSON data, whatever the order of its keys."""
-    return _sha256(msgspec.json.encode(data, order="sorted", enc_hook=str))
+    return checksum(msgspec.json.encode(data, order="sorted", enc_hook=str))
 
 
 def cached(
@@ -41,7 +40,7 @@ def cached(
             if folder.exists():
                 log.warning("The cache entry %s is damaged or old, so it is made again.", folder)
             files = encode_state(state := make())
-            hashes = {file_name: _sha256(content) for file_name, content in files.items()}
+            hashes = {file_name: checksum(content) for file_name, content in files.items()}
             with atomic_folder(folder) as draft:
                 for file_name, content in (files | {_HASHES: msgspec.json.encode(hashes)}).items():
                     write_file(draft / file_name, [content])
@@ -55,9 +54,5 @@ def _read(folder: Path) -> State | None:
         files = {name: (folder / name).read_bytes() for name in (DATA, ARRAYS) if name in hashes}
     except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
         return None
-    whole = DATA in files and hashes == {name: _sha256(files[name]) for name in files}
+    whole = DATA in files and hashes == {name: checksum(files[name]) for name in files}
     return decode_state(files) if whole else None
-
-
-def _sha256(content: bytes) -> str:
-    return sha256(content).hexdigest()

@@ -1,6 +1,7 @@
 """A part's state as files: JSON and safetensors, never pickle."""
 
 from collections.abc import Mapping
+from hashlib import sha256
 from typing import Any
 
 import msgspec
@@ -26,3 +27,8 @@ def encode_state(state: State) -> dict[str, bytes]:
 def decode_state(files: Mapping[str, bytes]) -> State:
     state: dict[str, Any] = msgspec.json.decode(files[DATA])
     return state | (load(files[ARRAYS]) if ARRAYS in files else {})
+
+
+def checksum(content: bytes) -> str:
+    """The SHA-256, in hexadecimal."""
+    return sha256(content).hexdigest()

@@ -41,10 +41,10 @@ class Strings:
         for chunk in self.chunks():
             yield from chunk
 
-    def chunks(self, size: int = _CHUNK) -> Iterator[list[str]]:
+    def chunks(self) -> Iterator[list[str]]:
         """All the strings in order, some at a time."""
-        for first in range(0, len(self), size):
-            start, end = self._bounds[first], self._bounds[min(first + size, len(self))]
+        for first in range(0, len(self), _CHUNK):
+            start, end = self._bounds[first], self._bounds[min(first + _CHUNK, len(self))]
             yield self.content[start : end - 1].tobytes().decode().split("\n")
 
 

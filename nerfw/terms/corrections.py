@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from nerfw.errors import unknown_name
 from nerfw.io.sources import Source
@@ -10,7 +10,7 @@ from nerfw.progress import log
 from nerfw.terms.files import Correction
 from nerfw.terms.tables import named_cells
 
-_ACTIONS = ("always", "never", "recode")
+_ACTIONS = get_args(Correction.model_fields["action"].annotation)
 
 
 def correction_settings(path: Path, labels: Iterable[str]) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from threading import get_ident
 
 import numpy as np
 
@@ -84,14 +85,16 @@ def _trained(shared: Pipeline, documents: Sequence[Document]) -> Pipeline:
 def _quiet() -> Iterator[None]:
     """What training would say of each fold, `check` says of the whole corpus."""
 
-    def is_error(record: logging.LogRecord) -> bool:
-        return record.levelno >= logging.ERROR
+    thread = get_ident()
 
-    log.addFilter(is_error)
+    def is_told(record: logging.LogRecord) -> bool:
+        return record.levelno >= logging.ERROR or record.thread != thread
+
+    log.addFilter(is_told)
     try:
         yield
     finally:
-        log.removeFilter(is_error)
+        log.removeFilter(is_told)
 
 
 def _judged(

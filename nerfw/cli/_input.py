@@ -11,6 +11,7 @@ Command = Callable[..., Any]
 
 # Arguments of the Python API that no text on a command line can stand for.
 _RESERVED = {"path", "documents", "registry", "on_error", "inputs", "annotations", "pieces", "root"}
+_RESERVED |= {"skip", "configure"}
 _SWITCHES = {"tolerate_slips", "skip_unwritable", "reviewed", "join_rows", "numbered_ids", "text"}
 
 
@@ -21,6 +22,16 @@ def streams_of(paths: Sequence[Path], reading: dict[str, Any]) -> dict[str, Any]
     if len(set(paths)) < len(paths):
         raise click.UsageError("An input is named twice. Name each once.")
     return {str(path): stream(path, **reading) for path in paths}
+
+
+def options_for(path: Path, described: Sequence[Path], reading: dict[str, Any]) -> dict[str, Any]:
+    """Input options describe some files, and so another only if its suffix is the same."""
+    return reading if any(path.suffixes[-1:] == file.suffixes[-1:] for file in described) else {}
+
+
+def encoding_of(reading: dict[str, Any]) -> dict[str, Any]:
+    """The one input option that holds for unlabelled text and term lists too."""
+    return {"encoding": reading["encoding"]} if "encoding" in reading else {}
 
 
 def _pairs(context: click.Context, parameter: click.Parameter, given: list[str]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from nerfw.cli import _options
+from nerfw.cli import _input, _options
 
 if TYPE_CHECKING:
     from nerfw.data import Document
@@ -37,10 +37,9 @@ modes = click.option(
 
 
 def read_predictions(path: Path, gold: Path, reading: dict[str, Any]) -> list["Document"]:
-    """Input options describe the gold, and so the predictions only if their suffix is the same."""
     from nerfw import read
 
-    return read(path, **(reading if path.suffixes[-1:] == gold.suffixes[-1:] else {}))
+    return read(path, **_input.options_for(path, [gold], reading))
 
 
 def print_result(result: "Tabular", style: str, as_json: bool) -> None:

@@ -66,7 +66,7 @@ def command(
     found = nerfw.find_suspects(
         {name: [copies[0] for copies in copies_of(notes)] for name, notes in corpora.items()},
         unlabelled=unlabelled,
-        reading={key: reading[key] for key in reading.keys() & {"encoding"}} | unlabelled_options,
+        reading=_input.encoding_of(reading) | unlabelled_options,
         cache=cache,
         **choices,
     )

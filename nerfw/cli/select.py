@@ -50,7 +50,7 @@ def command(
     check_inputs([*pool, *exclude], Writer(output, **writing).path)
     loaded, tally = nerfw.load(model, jobs=jobs), RecordTally()
     excluded = chain.from_iterable(
-        nerfw.stream(path, annotations=False, **_options_for(path, pool, reading))
+        nerfw.stream(path, annotations=False, **_input.options_for(path, pool, reading))
         for path in exclude
     )
     notes = read_inputs(pool, {"annotations": False, **reading}, tally.fail)
@@ -58,8 +58,3 @@ def command(
     nerfw.write(chosen, output, language=loaded.config.language, configure=loaded.labels, **writing)
     if tally.summary.failed:
         sys.exit(3)
-
-
-def _options_for(path: Path, pool: tuple[Path, ...], reading: dict[str, Any]) -> dict[str, Any]:
-    """Input options describe the pool, and so another file only if its suffix is the same."""
-    return reading if any(path.suffixes[-1:] == other.suffixes[-1:] for other in pool) else {}

@@ -74,7 +74,7 @@ def command(
 
     choices["settings"] = parse_settings(settings)
     lists = (TermFile.model_validate(given).model_dump() for given in choices["terms"])
-    encoding = {key: reading[key] for key in reading.keys() & {"encoding"}}
+    encoding = _input.encoding_of(reading)
     choices["terms"] = [file | encoding for file in lists] or None
     if dry_run:
         return _print_recipe(data, reading, choices)

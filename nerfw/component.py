@@ -10,13 +10,14 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from nerfw.errors import ConfigError, unknown_name
 
 Window = Annotated[int, Field(ge=0, le=20)]
+"""The type of an option that counts the tokens on each side of the tagged one."""
 
 State = Mapping[str, Any]
 """What a part learned. Each value is a NumPy array or plain JSON data."""
 
 
 class Options(BaseModel):
-    """Subclass this with typed fields. A docstring under a field is its help."""
+    """A component's options. Subclass this with typed fields, each with its help under it."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
 
@@ -68,6 +69,7 @@ class Component:
 
     name: str
     summary: str
+    """One line, for `nerfw plugins`."""
     target: Any
     """The implementation, or `"module:name"` to import it on first use. For data, a `Path`."""
     options: type[Options] = Options
@@ -82,6 +84,7 @@ class Component:
     or an executor's `one core`, `several cores` or `scheduler`."""
 
     def load(self) -> Any:
+        """The implementation, imported now if `target` only names it."""
         return resolve_name(self.target) if isinstance(self.target, str) else self.target
 
 

@@ -48,7 +48,9 @@ class Config(Options):
     language: Language
     """The whole pack, so that a model tokenizes alike wherever it goes."""
     seed: NonNegativeInt = 0
+    """Of all that is random in training."""
     privacy: PrivacyOptions = Field(default_factory=PrivacyOptions)
+    """Which words of the notes the model may keep."""
     tokenizer: Choice
     lemmatizer: Choice | None = None
     annotators: dict[str, Choice] = Field(default_factory=dict)
@@ -60,6 +62,7 @@ class Config(Options):
     clusters: Choice | None = None
     terms: Choice | None = None
     features: dict[EntryName, Choice] = Field(default_factory=dict)
+    """By name, in order. So are `stages`."""
     scheme: Choice
     tagger: Choice | None = None
     stages: dict[EntryName, Choice] = Field(default_factory=dict)

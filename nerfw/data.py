@@ -13,24 +13,31 @@ from nerfw.errors import InputError, locate
 from nerfw.json_form import JsonDocument, encode_lines, json_document
 
 PathName = str | PathLike[str]
+"""A path, as a string or a `Path`."""
 Item = TypeVar("Item")
 Fragment = tuple[int, int]
+"""A start and an end, in characters of a document's text. The end is exclusive."""
 EntityKey = tuple[tuple[Fragment, ...], str]
 
 BATCH_CHARACTERS = 500_000
 FLAGS = ("negated", "uncertain", "hypothetical", "historical", "family", "allergy")
 """The attributes that say whether the patient has it. Each is present only when true."""
 CODE_ATTRIBUTES = ("concept", "concept_name", "concept_score")
+"""The attributes that hold a code, its concept's name and its probability."""
 
 
 class Entity(Struct, frozen=True, eq=False, gc=False):
-    """A mention: one fragment of text, or several in order. Its document fills in `text`."""
+    """A mention: one fragment of text, or several in order."""
 
     label: str
     fragments: tuple[Fragment, ...]
+    """Each one's start and end, in code points of the text. The end is exclusive."""
     score: float | None = None
+    """A prediction's probability. Gold has none."""
     attributes: Mapping[str, Any] = {}
+    """Such as `negated`, present only when true, and `concept`."""
     text: str = ""
+    """What the fragments cover, with a space between them. Its document fills it in."""
 
     @classmethod
     def at(
@@ -46,10 +53,12 @@ class Entity(Struct, frozen=True, eq=False, gc=False):
 
     @property
     def start(self) -> int:
+        """Where the first fragment starts."""
         return self.fragments[0][0]
 
     @property
     def end(self) -> int:
+        """Where the last fragment ends."""
         return self.fragments[-1][1]
 
     @property
@@ -104,16 +113,19 @@ class Slip(Struct, frozen=True):
 
 
 class Document(Struct, frozen=True, eq=False):
-    """A text and its entities."""
+    """A text and its entities. It is immutable, and checks the entities' offsets when made."""
 
     id: str
     text: str
     entities: Sequence[Entity] = ()
     meta: Mapping[str, Any] = {}
+    """The note's other fields, such as `patient`."""
     tokens: GivenTokens | None = None
+    """The tokens that its file has, if any."""
     annotated: bool = True
     """False where nobody has looked for entities, which differs from finding none."""
     slips: Sequence[Slip] = ()
+    """The file's annotations whose offsets missed their text."""
     predicted: bool = False
     """True where the entities are a model's, and nobody has reviewed them. They are not gold."""
     labels: Sequence[str] | None = None

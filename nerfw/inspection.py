@@ -28,6 +28,7 @@ class Inspection(Tabular):
 
     model: Model
     strongest: list[Evidence]
+    """For each label, the features that speak most for it."""
     known: list[str] | None
     """The given lines of which the model holds every word. `None` if no words were given."""
     partly_known: dict[str, list[str]]

@@ -48,6 +48,7 @@ class Model:
 
     @property
     def config(self) -> Config:
+        """Every choice and option that it was trained with."""
         return self.pipeline.config
 
     @property
@@ -57,7 +58,7 @@ class Model:
         return self._fingerprint
 
     def tag(self, text: str | Document, *, keep_entities: bool = False) -> Document:
-        """A new document with the entities found."""
+        """A new document with the entities found in one text. `tag_many` is faster for several."""
         return next(self._tagged([_as_document(1, text)], keep_entities))
 
     def tag_many(

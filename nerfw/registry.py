@@ -98,12 +98,15 @@ class Registry:
             self._entries[entry.kind].setdefault(name, []).append(entry)
 
     def names(self, kind: str) -> list[str]:
+        """The names of a kind's components, sorted. A kind is a hook's name in the singular."""
         return sorted(self._of_kind(kind))
 
     def entries(self, kind: str) -> list[Entry]:
+        """A kind's components, each with the package that provides it."""
         return [entry for name in self.names(kind) for entry in self._entries[kind][name]]
 
     def find(self, kind: str, name: str) -> Entry:
+        """The component of this kind and name. Raise if there is none, or more than one."""
         entries = self._of_kind(kind).get(name)
         if not entries:
             raise ConfigError(unknown_name(kind, name, self.names(kind)))

@@ -15,6 +15,7 @@ class TaggingSummary:
 
     tagged: int = 0
     empty: int = 0
+    """Those with no text."""
     failed: int = 0
     unchanged: int = 0
     """With `only_new`, those that the output had already."""
@@ -23,6 +24,7 @@ class TaggingSummary:
 
     @property
     def records(self) -> int:
+        """All that were read."""
         return self.tagged + self.unchanged + self.empty + self.failed
 
     def __str__(self) -> str:

@@ -43,13 +43,19 @@ class Analysis(Tabular):
 
     scores: EntityScores
     errors: Sequence[Error]
+    """Each has `gold`, `predicted`, `cause` and `document`."""
     tokens: Table
+    """Words that were right or wrong, by whether training and the vectors knew them."""
     entities: Table | None
-    """None without the training documents."""
+    """The same for entities. None without the training documents."""
     confusion: Table
+    """Gold tags against predicted ones."""
     calibration: Calibration | None
+    """How well scores match precision. None if no prediction has a score."""
     vector_charts: Sequence[Chart]
+    """The commonest entity words, by their vectors."""
     attribute_errors: Table
+    """The commonest wrong attributes and codes."""
     subject: str = ""
     """Whose errors these are, for the headings of a report that has several systems."""
 
@@ -59,6 +65,7 @@ class Analysis(Tabular):
         return self.entities.records()[0]["unseen %"] if self.entities else None
 
     def details(self) -> list[Table]:
+        """Every table but the scores."""
         calibration = self.calibration.table() if self.calibration else None
         tables = [
             cause_table(self.errors),
@@ -75,10 +82,12 @@ class Analysis(Tabular):
         return self.scores.tables() + self.details()
 
     def charts(self) -> list[Chart]:
+        """The calibration and the vectors."""
         calibration = [self.calibration.chart()] if self.calibration else []
         return [*calibration, *self.vector_charts]
 
     def errors_in_context(self) -> Iterator[tuple[Error, list[str]]]:
+        """Each error with two excerpts in HTML: the gold, and what was found."""
         return in_context(self.errors)
 
     def to_dict(self) -> dict[str, Any]:

@@ -32,11 +32,15 @@ class Checks(Tabular):
     """What `check` found."""
 
     files: Table
+    """The size of each input."""
     types: Table
+    """The entities, by label and shape."""
     schemes: Table
+    """The best score that each tag scheme allows."""
     problems: Mapping[str, Table]
     """Every case of each kind of problem."""
     agreement: Agreement
+    """Between annotators, by type and by pair, and where they differ."""
 
     def tables(self) -> list[Table]:
         """The counts, then the first cases of each problem."""

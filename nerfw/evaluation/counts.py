@@ -34,6 +34,7 @@ class Counts:
         return 2 * self.tp / (2 * self.tp + self.fp + self.fn) if self.tp else 0.0
 
     def figures(self) -> dict[str, Any]:
+        """The three ratios and the three counts, by name."""
         return {name: getattr(self, name) for name in map(str.lower, _FIGURES)}
 
 

@@ -15,10 +15,13 @@ STRICT = "strict"
 
 @dataclass(frozen=True)
 class EntityScores(Counts, Tabular):
-    """The micro average in one mode, and its parts. It is saved, so new fields need defaults."""
+    """Precision, recall and F1 in one mode: the micro average, and its parts."""
 
+    # Studies save these, so a new field needs a default.
     mode: str
+    """The scorer's name, such as `strict`."""
     types: Mapping[str, Counts] = field(repr=False)
+    """By label."""
     shapes: Mapping[str, Counts] = field(repr=False)
     """Those that occur. `nested` is the sum of `inner` and `outer`."""
     documents: Sequence[tuple[str, int, int, int]] = field(repr=False)
@@ -30,9 +33,11 @@ class EntityScores(Counts, Tabular):
     attributes: Mapping[str, Counts] = field(default_factory=dict, repr=False)
     """By `name` and by `name=value`. These and `codes` need a strict match, in any mode."""
     codes: Codes | None = field(default=None, repr=False)
+    """None unless both the gold and the predictions have codes."""
     unscored: Sequence[str] = field(default=(), repr=False)
     """Attributes that only the gold has."""
     on_gold_spans: bool = field(default=False, repr=False)
+    """Whether the model was given the entities, as with `keep_entities`."""
     trained_on: int = field(default=0, repr=False)
     """How many of the documents the model is known to have been trained on."""
     repairs: tuple[int, int] = field(default=(0, 0), repr=False)
@@ -42,6 +47,7 @@ class EntityScores(Counts, Tabular):
 
     @property
     def gold_types(self) -> list[str]:
+        """The labels that the gold has."""
         return [label for label, counts in self.types.items() if counts.tp + counts.fn]
 
     @property

@@ -64,13 +64,15 @@ class Comparison(Tabular):
     metric: str
     baseline: str
     documents: int
+    """How many the tests are over."""
     systems: Mapping[str, Estimate]
+    """Each one's means, interval, gain and p-values."""
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
     def table(self, title: str = "Comparison") -> Table:
-        """Columns that would be empty or say nothing are left out."""
+        """A row per system. Columns that would be empty or say nothing are left out."""
         estimates = self.systems.values()
         repeated = any(estimate.runs > 1 for estimate in estimates)
         varied = any(estimate.spread is not None for estimate in estimates)

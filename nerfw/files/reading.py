@@ -26,7 +26,7 @@ _REMARKS_LISTED = 8
 
 
 def read(path: PathName, **options: Any) -> list[Document]:
-    """Read all the documents. The options are those of `stream`."""
+    """Read the documents of a file or a folder into a list. The options are those of `stream`."""
     return list(stream(path, **options))
 
 

@@ -29,10 +29,15 @@ def write(
     registry: Registry | None = None,
     **options: Any,
 ) -> None:
-    """Write documents. The options are those of `Writer`.
+    """Write documents to a file or a folder, or to standard output if `path` is None or `-`.
 
-    With a `language`, its tokenizer gives the tokens for formats that need them. `configure`
-    has the labels to offer in an annotation tool, whose configuration is then written too.
+    The `format` follows the path's suffix unless it is named. `columns` names the metadata to
+    write, and `text=False` leaves the notes' text out. `skip_unwritable` leaves out, and counts,
+    the entities that the format cannot hold. The output may replace none of the `inputs`. Other
+    options are the format's own.
+
+    With a `language`, its tokenizer gives the tokens for formats that need them. `configure` has
+    the labels to offer in an annotation tool, whose configuration is then written too.
     """
     writer = Writer(path, registry=registry, **options)
     groups = in_groups(documents)

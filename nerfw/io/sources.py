@@ -74,6 +74,7 @@ class Source:
     root: Path | None = None
     """The folder that ids start from, where it is not `folder`."""
     remarks: Remarks = field(default_factory=Remarks, compare=False)
+    """What `decide`, `warn` and `skip` have noted."""
     archive: "Archive | None" = None
     """The zip file that holds this one."""
     numbered_ids: bool = True
@@ -84,6 +85,7 @@ class Source:
 
     @cached_property
     def suffix(self) -> str:
+        """In lower case, and without `.gz`."""
         return split_name(self.path.name)[1]
 
     @cached_property
@@ -105,6 +107,7 @@ class Source:
         return f"{self.name}:{number}" if self.root or self.folder else str(number)
 
     def error(self, problem: str, line: int | None = None) -> InputError:
+        """An error that names this file. The problem must not quote a note."""
         return InputError(problem, str(self), line)
 
     def decide(self, decision: str) -> None:
@@ -128,6 +131,7 @@ class Source:
 
     @cached_property
     def is_pipe(self) -> bool:
+        """Whether it can be read only once."""
         if self.archive:
             return False
         return self.path == STANDARD_STREAM or self.path.is_fifo() or self.path.is_char_device()

@@ -8,7 +8,7 @@ from nerfw.plugin.part import OptionsT, Part
 
 
 class Annotator(Part[OptionsT], ABC):
-    """It gives each token a value in one or more layers, such as `lemma` or `pos`."""
+    """Gives each token a value in one or more layers, such as `lemma` or `pos`."""
 
     def check(self, layers: Sequence[str]) -> None:
         """Raise before any work starts if these layers cannot be given."""

@@ -30,10 +30,13 @@ class Break(IntEnum):
     CELL = 2
     """A tab, a bar or the like."""
     LINE = 3
+    """A line's end."""
     ITEM = 4
     """A bullet or a number. The marker is a sentence of its own, and the text after it the next."""
     PARAGRAPH = 5
+    """An empty line."""
     NOTE = 6
+    """A document's start."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +44,12 @@ class Layer:
     """One string per token, kept as ids into a list of values."""
 
     ids: Ints
+    """(tokens,): each one's number in `values`."""
     values: list[str]
 
     @classmethod
     def of(cls, strings: Iterable[str]) -> "Layer":
+        """From one string per token."""
         numbers: dict[str, int] = defaultdict(count().__next__)
         ids = np.fromiter(map(numbers.__getitem__, strings), np.int32)
         return cls(ids, list(numbers))
@@ -101,6 +106,7 @@ class Layer:
         return Layer(changed.ids[self.ids], changed.values)
 
     def joined(self, other: "Layer") -> "Layer":
+        """The layer of each token's two values, with `JOINER` between them."""
         pairs = HashTable(pair_hashes(self.hashes[self.ids], other.hashes[other.ids]))
         firsts, others = self.ids[pairs.firsts].tolist(), other.ids[pairs.firsts].tolist()
         values = [
@@ -116,7 +122,10 @@ class Layer:
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Tokens are numbered through the whole batch. No sentence is empty; a document can be."""
+    """The tokens of several documents, as columns.
+
+    Tokens are numbered through the whole batch. No sentence is empty; a document can be.
+    """
 
     documents: Sequence[Document]
     starts: Ints
@@ -125,6 +134,7 @@ class Batch:
     sentence_bounds: Ints
     """Sentence `n` has the tokens from `sentence_bounds[n]` up to `sentence_bounds[n + 1]`."""
     document_bounds: Ints
+    """The same for documents."""
     layers: dict[str, Layer] = field(default_factory=dict)
     """`word` (each token's text, in NFC and without markup) and what annotators have added."""
     breaks: Ints = field(default_factory=lambda: np.zeros(0, np.int8))
@@ -178,6 +188,7 @@ class Batch:
 
     @property
     def entity_count(self) -> int:
+        """How many entities the documents have."""
         return sum(len(document.entities) for document in self.documents)
 
     def neighbours(self, offset: int) -> Ints:

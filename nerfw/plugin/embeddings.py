@@ -43,6 +43,7 @@ class EmbeddingSource(Representation[OptionsT]):
         return int(self.matrix.shape[1] if fitted else getattr(self.options, "dim", 0))
 
     def keep(self, words: list[str], matrix: Floats) -> None:
+        """Take the vocabulary and its vectors, (words, dim)."""
         self.vocabulary, self.matrix = Vocabulary(words), np.asarray(matrix, np.float32)
 
     def forget(self, unwanted: Flags) -> None:
@@ -105,18 +106,24 @@ class Combiner(Part[OptionsT], ABC):
 
 @dataclass(frozen=True, eq=False)
 class Vectors:
-    """A vector for each value of `layer`. Read `dim` in `fit` or later, never in `__init__`."""
+    """A pipeline's word vectors: its sources, combined.
+
+    Read `dim` in `fit` or later, never in `__init__`.
+    """
 
     combiner: Combiner[Any]
     sources: Mapping[str, EmbeddingSource[Any]]
+    """By layer."""
     _last: list[tuple[list[str], Floats]] = field(default_factory=list, init=False, repr=False)
 
     @property
     def layer(self) -> str:
+        """The layer whose values `lookup` takes, such as `word` or `word+lemma`."""
         return "+".join(self.combiner.layers)
 
     @property
     def dim(self) -> int:
+        """The size of a combined vector."""
         empty = [np.zeros((0, self.sources[name].dim), np.float32) for name in self.combiner.layers]
         return int(self.combiner.combine(empty).shape[1])
 

@@ -37,7 +37,10 @@ class Outcome(NamedTuple):
 
 
 class Executor(ABC):
-    """A context manager. `jobs` is a number of cores, and `address` names a scheduler."""
+    """Applies one function to a stream of tasks, in a `with` block.
+
+    `jobs` is a number of cores, and `address` names a scheduler.
+    """
 
     def __init__(self, work: Work, jobs: int, address: str | None) -> None:
         self.work, self.jobs, self.address = work, jobs, address

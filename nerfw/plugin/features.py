@@ -19,10 +19,12 @@ Place = tuple[int, ...]
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """A CSR matrix: row `n` has the entries from `indptr[n]` up to `indptr[n + 1]`."""
+    """Some rows of features, as a CSR matrix."""
 
     indptr: Ints
+    """Row `n` has the entries from `indptr[n]` up to `indptr[n + 1]`."""
     hashes: Hashes
+    """Each entry's feature."""
     data: Floats
     """Each entry's amount."""
 
@@ -90,12 +92,11 @@ def _nonzero(matrix: Any, names: Hashes, count: int) -> tuple[Ints, Hashes, Floa
 
 
 class FeatureDeriver(Part[OptionsT]):
-    """Subclass `WordFeatures`, `ValueFeatures` or `TokenFeatures`."""
+    """Gives features. Subclass `WordFeatures`, `ValueFeatures` or `TokenFeatures`."""
 
     def fit_to(self, data: TrainingData) -> None:
-        if (
-            type(self).fit is not FeatureDeriver.fit
-        ):  # Most learn nothing, and redacting takes time.
+        # Most learn nothing, and redacting takes time.
+        if type(self).fit is not FeatureDeriver.fit:
             self.fit(self.context.privacy.redacted(data.train))
 
     def fit(self, batch: Batch) -> None:
@@ -114,6 +115,7 @@ class ValueFeatures(FeatureDeriver[OptionsT], ABC):
 
     @property
     def layer(self) -> str:
+        """The layer whose values `of_values` gets."""
         return "word"
 
     @property
@@ -139,7 +141,8 @@ class WordFeatures(ValueFeatures[OptionsT]):
     """The simplest deriver: one function from a word to its features."""
 
     @abstractmethod
-    def of_word(self, word: str) -> Iterable[str] | Mapping[str, float]: ...
+    def of_word(self, word: str) -> Iterable[str] | Mapping[str, float]:
+        """The names of the word's features, or their names with their amounts."""
 
     def of_values(self, values: Sequence[str]) -> Features:
         return Features.from_names(map(self.of_word, values))
@@ -170,4 +173,4 @@ class TokenFeatures(FeatureDeriver[OptionsT], ABC):
 
     def telltales(self, words: Sequence[str]) -> Features:
         """For `inspect`: a row per word, with features that no text without that word has."""
-        return Features.from_names([] for _ in words)
+        return Features.none(len(words))

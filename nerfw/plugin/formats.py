@@ -39,6 +39,7 @@ class Holds(Flag):
     ATTRIBUTES = auto()
     """All attributes."""
     METADATA = auto()
+    """`Document.meta`."""
     PREDICTED = auto()
     """That entities are predictions, and which model made them."""
     SCOPE = auto()
@@ -66,7 +67,7 @@ class Rendered(NamedTuple):
 
 
 class Format(Generic[OptionsT]):
-    """Implement `read`, `render` or both."""
+    """Reads a kind of file, writes it, or both: implement `read`, `render` or both."""
 
     suffixes: ClassVar[tuple[str, ...]] = ()
     """The files that are read in a folder. The first suffix also picks this format for output."""
@@ -79,6 +80,7 @@ class Format(Generic[OptionsT]):
     needs_ids: ClassVar[bool] = False
     """True where ids are a database's keys, so that a record's number cannot stand in."""
     holds = Holds.NOTHING
+    """What `render` keeps."""
 
     def __init__(self, options: OptionsT, skip_unwritable: bool = False) -> None:
         self.options = options
@@ -97,6 +99,7 @@ class Format(Generic[OptionsT]):
         return (source for source in sources if source.suffix in self.suffixes)
 
     def read(self, source: Source) -> Records:
+        """Yield each document, or an error for a bad record. Raise one to stop."""
         raise NotImplementedError
 
     def read_pieces(self, source: Source) -> Records:
@@ -226,4 +229,5 @@ class FolderFormat(Format[OptionsT]):
 
     @staticmethod
     def unpack(rendered: bytes) -> list[DocumentFiles]:
+        """The inverse of `render`."""
         return msgspec.msgpack.decode(rendered, type=list[DocumentFiles])

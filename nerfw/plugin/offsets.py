@@ -30,6 +30,7 @@ class Annotation(Struct):
     text: str | None = None
     """What the file says that the fragments cover."""
     line: int | None = None
+    """Of the file, for messages."""
     score: float | None = None
     attributes: Mapping[str, Any] = {}
 

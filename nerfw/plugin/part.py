@@ -10,7 +10,7 @@ from nerfw.component import Component, Options
 from nerfw.component import State as State
 from nerfw.errors import ModelError
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # A part has a context, which gives other parts: each type needs the other.
     from nerfw.native.arrays import Flags
     from nerfw.plugin.batch import Batch
     from nerfw.plugin.clusters import Clusterer
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 
 OptionsT = TypeVar("OptionsT", bound=Options)
+"""A part's options, for a base class that leaves them open."""
 
 
 class Registered(Protocol):
@@ -50,9 +51,13 @@ class Context(Protocol):
     """
 
     @property
-    def language(self) -> Language: ...
+    def language(self) -> Language:
+        """The pack."""
+
     @property
-    def seed(self) -> int: ...
+    def seed(self) -> int:
+        """Of all that is random."""
+
     @property
     def jobs(self) -> int:
         """How many cores a part may use."""
@@ -66,21 +71,33 @@ class Context(Protocol):
         """Which words of the notes a part may keep, in its state or in the cache."""
 
     @property
-    def registry(self) -> Components: ...
+    def registry(self) -> Components:
+        """The installed components, for a part that builds some of its own."""
+
     @property
-    def tokenizer(self) -> Tokenizer[Any]: ...
+    def tokenizer(self) -> Tokenizer[Any]:
+        """For text that a part brings, such as a list of phrases."""
+
     @property
     def has_vectors(self) -> bool:
         """Whether the recipe names embeddings. If not, reading `vectors` is an error."""
 
     @property
-    def vectors(self) -> Vectors: ...
+    def vectors(self) -> Vectors:
+        """The recipe's embeddings, combined."""
+
     @property
-    def clusters(self) -> Clusterer[Any]: ...
+    def clusters(self) -> Clusterer[Any]:
+        """The recipe's word clusters."""
+
     @property
-    def features(self) -> Sequence[FeatureDeriver[Any]]: ...
+    def features(self) -> Sequence[FeatureDeriver[Any]]:
+        """The recipe's feature derivers, in order."""
+
     @property
-    def scheme(self) -> Scheme[Any]: ...
+    def scheme(self) -> Scheme[Any]:
+        """What turns entities into tags, and scores into entities."""
+
     @property
     def terms(self) -> Finder[Any] | None:
         """The user's term lists, if there are any."""
@@ -109,7 +126,10 @@ class Evidence(NamedTuple):
 
 
 class Part(Generic[OptionsT]):
-    """`__init__` is cheap and reads no file: after it comes either `fit` or `restore`."""
+    """The base of every component that becomes part of a model.
+
+    `__init__` is cheap and reads no file: after it comes either `fit` or `restore`.
+    """
 
     def __init__(self, options: OptionsT, context: Context) -> None:
         self.options = options
@@ -127,6 +147,7 @@ class Part(Generic[OptionsT]):
         """Training calls this on each part in turn. A kind's base class passes it on to `fit`."""
 
     def state(self) -> State:
+        """What the part learned, to be saved: NumPy arrays and plain JSON data, by name."""
         return {}
 
     def restore(self, state: State) -> None:

@@ -33,9 +33,10 @@ class PrivacyOptions(Options):
 
 
 class Privacy:
-    """A word may be kept if it is in several notes or inside a gold entity, and is no secret.
+    """The rule for which words of the notes a part may keep.
 
-    Secrets are long numbers and forbidden words. Store what you keep in sorted order.
+    A word may be kept if it is in several notes or inside a gold entity, and is no secret. Secrets
+    are long numbers and forbidden words. Store what you keep in sorted order.
     """
 
     def __init__(self, options: PrivacyOptions) -> None:
@@ -59,6 +60,7 @@ class Privacy:
         return Secrets(read_words(path) if path else [], numbers=self.min_notes > 1)
 
     def announce(self) -> None:
+        """Warn if the rule is off."""
         if self.min_notes == 1:
             log.warning("The privacy rule is off, so the result may hold any name in the notes.")
 

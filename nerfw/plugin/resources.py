@@ -7,7 +7,7 @@ from nerfw.component import Options
 
 
 class LanguageResourceOptions(Options):
-    """A resource whose options subclass these is fetched by `nerfw download LANG`."""
+    """Subclass these options for a resource that `nerfw download LANG` should fetch."""
 
     language: str
     """The language's code."""

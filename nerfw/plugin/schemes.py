@@ -56,6 +56,7 @@ class Scheme(Part[SchemeOptionsT], ABC):
         self.report_losses(data.train)
 
     def fit(self, batch: Batch) -> None:
+        """Take the batch's labels, and `plan` the chains for its entities."""
         self.labels = batch.labels
         self.plan(self._spans(batch), batch)
 
@@ -90,6 +91,7 @@ class Scheme(Part[SchemeOptionsT], ABC):
         return entities_of(batch, spans, self.labels, np.ones(len(spans)))
 
     def report_losses(self, batch: Batch) -> None:
+        """Warn of the entities that tags cannot hold, and raise if none is left."""
         alignment = align(batch, self.labels)
         tags = self.write(alignment.spans[alignment.whole].distinct(), batch)
         gold, held = alignment.spans[alignment.whole], Spans.concatenate(self._read(tags, batch))

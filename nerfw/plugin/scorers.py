@@ -7,7 +7,7 @@ from nerfw.data import Entity
 
 
 class Outcome(NamedTuple):
-    """Each entity is counted under its own type and shape."""
+    """What a scorer makes of one document. Each entity counts under its own type and shape."""
 
     true_positives: Sequence[Entity]
     false_positives: Sequence[Entity]

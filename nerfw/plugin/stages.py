@@ -10,7 +10,7 @@ from nerfw.plugin.part import OptionsT, Part, TrainingData
 
 
 class Stage(Part[OptionsT], ABC):
-    """It may add, drop or change entities. Stages run in the recipe's order."""
+    """A step after the tagger that adds, drops or changes entities, in the recipe's order."""
 
     adds_entities: ClassVar[bool] = False
     """Whether it finds entities of its own, and so has a use in a pipeline with no tagger."""

@@ -66,11 +66,13 @@ class TermList:
     """The number of each concept's preferred name."""
 
     def state(self) -> State:
+        """Its arrays, for a part to save."""
         strings = {"names": self.names.content, "codes": self.codes.content}
         return {**vars(self), **strings}
 
     @classmethod
     def from_state(cls, state: State) -> "TermList":
+        """The inverse of `state`."""
         strings = {key: Strings(state[key]) for key in ("names", "codes")}
         return cls(**{**state, **strings})
 
@@ -83,6 +85,7 @@ class Likeness(IntEnum):
     VARIED = 1
     """It is inflected or spelled otherwise, or lacks a qualifier."""
     REORDERED = 2
+    """It has the name's words in another order."""
     DEFINED = 3
     """It is an abbreviation that the note defines by the name."""
     DOUBTFUL = 4
@@ -90,23 +93,29 @@ class Likeness(IntEnum):
 
 
 class Mentions(NamedTuple):
-    """Name `names[n]` has a batch's tokens from `starts[n]` up to `ends[n]`."""
+    """Where listed names stand in a batch. Each array is (mentions,)."""
 
     starts: Ints
+    """Each one's first token."""
     ends: Ints
+    """The token after its last."""
     names: Ints
+    """Its number in `TermList.names`."""
     likenesses: Ints
+    """Its `Likeness`."""
 
     def only(self, chosen: Ints | Flags) -> "Mentions":
+        """Those with these numbers, or with a true flag."""
         return Mentions(*(column[chosen] for column in self))
 
 
 class Finder(Part[OptionsT], ABC):
-    """Reads the lists once, saves them once, and finds their names in text."""
+    """Holds the user's term lists, and finds their names in text."""
 
     labels: Sequence[str]
     """What each of `list.labels` is tagged as: the gold may have another name for it."""
     list: TermList
+    """The names, once `fit` has read them."""
 
     @abstractmethod
     def fit(self, gold: Batch) -> None:

@@ -45,6 +45,7 @@ class Tokenizer(Part[OptionsT], ABC):
         return batch
 
     def tokenize(self, documents: Sequence[Document]) -> Batch:
+        """A batch with the layer `word`, from what `split` gives."""
         texts = [self.readable(document.text) for document in documents]
         codes, text_bounds = pack(texts)
         starts, ends, sentence_starts, *given_breaks = self.split(documents, codes, text_bounds)

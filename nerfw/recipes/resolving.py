@@ -43,7 +43,10 @@ def configure(
     given: Iterable[str] = ("annotations",),
     registry: Registry | None = None,
 ) -> Config:
-    """Resolve and check every choice and option.
+    """Resolve a recipe into a config, and check every choice and option.
+
+    `language` is a code or a pack's file, and `recipe` a shipped recipe's name, a file or a table.
+    `tagger` to `seed` go over the recipe, and so do `settings`, whose keys are those of `--set`.
 
     `unlabelled` says that such text will be given. `given` has the other conditions of `when`
     that the data meets, such as `attribute.negated`. Each of `terms` is `[LABEL=]FILE`.

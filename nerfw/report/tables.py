@@ -64,13 +64,15 @@ class Tabular(ABC):
     """A result that prints as tables, in notebooks too."""
 
     @abstractmethod
-    def tables(self) -> list[Table]: ...
+    def tables(self) -> list[Table]:
+        """What `print` shows."""
 
     @abstractmethod
     def to_dict(self) -> dict[str, Any]:
         """The result as JSON data."""
 
     def render(self, style: str = "text") -> str:
+        """The tables as `text`, `markdown`, `csv`, `latex` or `html`."""
         return "\n".join(table.render(style) for table in self.tables())
 
     def __str__(self) -> str:

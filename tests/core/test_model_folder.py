@@ -177,4 +177,4 @@ def test_predictions_are_not_trained_on(model, caplog):
     with pytest.raises(nerfw.NerfwError, match="nobody has reviewed"):
         nerfw.train(predicted, "es")
     assert nerfw.train([*TRAIN, *predicted], "es").training.documents == len(TRAIN)
-    assert f"{len(TEST)} training documents hold predictions" in caplog.text
+    assert f"{len(TEST)} of the" in caplog.text and "left out" in caplog.text

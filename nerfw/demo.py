@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from nerfw.data import FLAGS, Document, Entity, Fragment
+from nerfw.data import Document, Entity, Fragment
+from nerfw.entities import FLAGS
 from nerfw.errors import ConfigError, InputError, unknown_name
 from nerfw.evaluation import EntityScores, evaluate
 from nerfw.files import read, write

@@ -8,6 +8,8 @@ from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 from zlib import crc32
 
+from nerfw.entities import CODE_ATTRIBUTES, Entity
+
 STYLE = """
 .nerfw { white-space: pre-wrap; overflow-wrap: anywhere; line-height: 2.1; }
 .nerfw mark { color: inherit; background: hsl(var(--hue) 85% 55% / .17); padding: 0 1px;
@@ -23,39 +25,23 @@ STYLE = """
 
 # Line breaks and tabs are layout. A terminal would obey the rest.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_CODE_KEYS = ("concept", "concept_name", "concept_score")
 _LONGEST_IN_CAPTION = 30
 _ANSI_COLOURS = (36, 35, 32, 33, 34, 31)
 
 
-class Mention(Protocol):
-    """What is shown of an `Entity`. A document shows itself, so this module lies below it."""
-
-    @property
-    def label(self) -> str: ...
-    @property
-    def fragments(self) -> tuple[tuple[int, int], ...]: ...
-    @property
-    def score(self) -> float | None: ...
-    @property
-    def attributes(self) -> Mapping[str, Any]: ...
-    @property
-    def text(self) -> str: ...
-
-
 class Marked(Protocol):
-    """What is shown of a `Document`."""
+    """What is shown of a `Document`. A document shows itself, so this module lies below it."""
 
     @property
     def text(self) -> str: ...
     @property
-    def entities(self) -> Sequence[Mention]: ...
+    def entities(self) -> Sequence[Entity]: ...
 
 
 class _Mark(NamedTuple):
     start: int
     end: int
-    entity: Mention
+    entity: Entity
     caption: str
 
 
@@ -120,7 +106,7 @@ def describe(attributes: Mapping[str, Any], *, brief: bool = False) -> str:
     for name, value in attributes.items():
         if value is True:
             shown.append(name)
-        elif value not in (False, None) and name not in _CODE_KEYS:
+        elif value not in (False, None) and name not in CODE_ATTRIBUTES:
             stated = f"{name}={value}"
             shown += [stated] * (not brief or len(stated) <= _LONGEST_IN_CAPTION)
     if code := attributes.get("concept"):
@@ -138,7 +124,7 @@ def _hue(label: str) -> int:
     return (crc32(label.encode(errors="replace")) >> 8) % 360
 
 
-def _opening(entity: Mention) -> str:
+def _opening(entity: Entity) -> str:
     title = f"{entity.label}: {entity.text}" if len(entity.fragments) > 1 else entity.label
     if entity.score is not None:
         title += f" ({entity.score:.2f})"
@@ -150,9 +136,9 @@ def _opening(entity: Mention) -> str:
     return f'<mark{kind} style="--hue:{_hue(entity.label)}" title="{escape(title)}">'
 
 
-def _pieces(entities: Sequence[Mention]) -> Iterator[_Mark]:
+def _pieces(entities: Sequence[Entity]) -> Iterator[_Mark]:
     number = 0
-    for entity in sorted(entities, key=lambda entity: (entity.fragments, entity.label)):
+    for entity in sorted(entities, key=lambda entity: entity.key):
         split = len(entity.fragments) > 1
         number += split
         caption = f"{entity.label} #{number}" if split else entity.label

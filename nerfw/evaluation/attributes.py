@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from nerfw.data import FLAGS, Document, Entity, EntityKey
+from nerfw.data import Document, Entity
+from nerfw.entities import FLAGS, EntityKey
 from nerfw.evaluation.counts import FN, FP, TP, Counts
 from nerfw.evaluation.pairing import Pair
 from nerfw.report.tables import COUNT, PERCENT, TEXT, Table, abridged

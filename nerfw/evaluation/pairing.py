@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from nerfw.data import Document, Entity, join_fragments
+from nerfw.data import Document, Entity
+from nerfw.entities import join_fragments
 from nerfw.errors import InputError
 from nerfw.plugin.scorers import overlaps
 from nerfw.progress import log, progress

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from nerfw.data import Entity, EntityKey
+from nerfw.data import Entity
+from nerfw.entities import EntityKey
 
 SHAPES = ("flat", "inner", "outer", "discontinuous")
 

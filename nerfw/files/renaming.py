@@ -7,7 +7,8 @@ from unicodedata import normalize
 
 from msgspec.structs import replace
 
-from nerfw.data import FLAGS, Document, Entity
+from nerfw.data import Document, Entity
+from nerfw.entities import FLAGS
 from nerfw.errors import ConfigError
 from nerfw.io.sources import Source
 

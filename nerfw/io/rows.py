@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from nerfw.data import FLAGS, Document, Entity
+from nerfw.data import Document, Entity
+from nerfw.entities import FLAGS
 from nerfw.errors import InputError
 from nerfw.json_form import encode_lines
 

@@ -7,7 +7,8 @@ from itertools import chain, pairwise
 import numpy as np
 
 from nerfw.chain.spans import Spans, TokenFragment
-from nerfw.data import Document, Entity, Fragment, covered_text, join_fragments
+from nerfw.data import Document, Entity, Fragment
+from nerfw.entities import covered_text, join_fragments
 from nerfw.native.arrays import Flags, Floats, Ints, bounds_of, ranges
 from nerfw.plugin.batch import Batch
 

@@ -1,16 +1,8 @@
 """What the contracts take from the kernel. It is light enough for a hook file."""
 
 from nerfw.component import Component, Options, SchemeOptions, Window, WindowOptions
-from nerfw.data import (
-    CODE_ATTRIBUTES,
-    FLAGS,
-    Document,
-    Entity,
-    Fragment,
-    GivenTokens,
-    Slip,
-    join_fragments,
-)
+from nerfw.data import Document, Entity, Fragment, GivenTokens, Slip
+from nerfw.entities import CODE_ATTRIBUTES, FLAGS, join_fragments
 from nerfw.errors import ConfigError, InputError, ModelError, NerfwError, PluginError, unknown_name
 from nerfw.hooks import hookimpl
 from nerfw.progress import log, progress

@@ -9,7 +9,8 @@ from unicodedata import normalize
 
 from msgspec import Struct
 
-from nerfw.data import Document, Entity, Fragment, Slip, covered_text, join_fragments
+from nerfw.data import Document, Entity, Fragment, Slip
+from nerfw.entities import covered_text, join_fragments
 from nerfw.io.sources import MAX_LINE, Source
 
 Unit = Literal["code-points", "utf-16", "utf-8"]

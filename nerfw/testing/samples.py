@@ -6,8 +6,9 @@ from copy import deepcopy
 
 from msgspec.structs import replace
 
-from nerfw.data import Document, Entity, GivenTokens, covered_text, join_fragments
+from nerfw.data import Document, Entity, GivenTokens
 from nerfw.demo import demo_files, read_demo
+from nerfw.entities import covered_text, join_fragments
 from nerfw.registry import Registry
 
 _AWKWARD = [

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from nerfw.data import Document
-from nerfw.errors import ConfigError, InputError
+from nerfw.errors import ConfigError
 from nerfw.io.delimited import DelimitedFile
 from nerfw.io.sources import Source, split_name
 
@@ -44,10 +44,7 @@ def _read_table(source: Source) -> dict[str, Mapping[str, Any]]:
     """Rows by their first column, which holds a document's id or its file's name."""
     rows: dict[str, Mapping[str, Any]] = {}
     table = DelimitedFile(source)
-    for row in table:
-        if isinstance(row, InputError):
-            raise row
-        line, (key, *cells) = row
+    for line, (key, *cells) in table.whole_rows():
         fields = dict(zip(table.columns[1:], cells, strict=True))
         if rows.setdefault(key.strip(), fields) != fields:
             raise source.error("An earlier row has the same first cell. Remove one.", line)

@@ -119,6 +119,13 @@ class DelimitedFile:
                     row[0],
                 )
 
+    def whole_rows(self) -> Iterator[Row]:
+        """The rows, where one bad row should stop the rest."""
+        for row in self:
+            if isinstance(row, InputError):
+                raise row
+            yield row
+
     def _find_header(
         self, delimiter: str, known: Callable[[Sequence[str]], int]
     ) -> tuple[tuple[int, bool, int], int, list[str]]:

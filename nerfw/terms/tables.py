@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from nerfw.errors import InputError, unknown_name
+from nerfw.errors import unknown_name
 from nerfw.io.delimited import DelimitedFile
 from nerfw.io.sources import Source
 
@@ -57,10 +57,7 @@ def named_cells(
         raise source.error(f"{problem} Put the header `{missing[0]}` above one.", table.line)
     positions = [columns.index(name) if name in columns else -1 for name in names]
     clean = _unquoted if tabbed else str.strip
-    for row in table:
-        if isinstance(row, InputError):
-            raise row
-        line, cells = row
+    for line, cells in table.whole_rows():
         yield line, [clean(cells[position]) if position >= 0 else "" for position in positions]
 
 

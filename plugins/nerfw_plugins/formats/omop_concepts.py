@@ -3,7 +3,7 @@
 import re
 
 from nerfw.io.delimited import DelimitedFile
-from nerfw.plugin import InputError, Source
+from nerfw.plugin import Source
 
 LARGEST_INTEGER = 2**31 - 1
 NO_MATCH = 0
@@ -36,10 +36,7 @@ def read_concepts(source: Source) -> dict[str, int]:
     if code is None or concept is None:
         raise source.error("A table of concepts needs the columns code and concept_id.", table.line)
     concepts: dict[str, int] = {}
-    for row in table:
-        if isinstance(row, InputError):
-            raise row
-        line, cells = row
+    for line, cells in table.whole_rows():
         if (number := integer(cells[concept].strip() or "0")) is None:
             raise source.error("This concept_id is not one of OMOP's integers. Correct it.", line)
         prefixes = [""] if vocabulary is None else ["", f"{cells[vocabulary]}:"]

@@ -122,7 +122,7 @@ def test_a_job_on_dask_resumes_and_leaves_no_note_there(
         nerfw.tag_files(model, notes, output, resume=True, scheduler=dask.address)
     assert output.read_bytes() == unbroken
     logs = (dask.folder / "workers.log").read_text(), scheduler.get_logs(), scheduler.transition_log
-    assert spilled and not any(b"Zebulon" in each for each in [*spilled, repr(logs).encode()])
+    assert spilled and not any(b"Zebulon" in content for content in [*spilled, repr(logs).encode()])
     assert not [name for name in scheduler.worker_plugins if "nerfw" in name]
 
 

@@ -26,7 +26,9 @@ def write_notes(path, texts):
 def test_the_output_is_the_models_own_in_input_order(model, notes, unbroken):
     documents = list(nerfw.stream(notes, on_error=lambda _: None))
     tagged = records(unbroken)
-    assert [(each["id"], each["text"]) for each in tagged] == [(d.id, d.text) for d in documents]
+    assert [(record["id"], record["text"]) for record in tagged] == [
+        (d.id, d.text) for d in documents
+    ]
     last = nerfw.load(model).tag(documents[-1]).entities
     assert last
     assert [(e["label"], e["start"]) for e in tagged[-1]["entities"]] == [
@@ -61,7 +63,7 @@ def test_text_is_highlighted_on_a_terminal_and_json_lines_elsewhere(model, start
     ours, theirs = pty.openpty()
     on_terminal = start(model, "--text", SENTENCE, stdout=theirs)
     piped = start(model, "--text", SENTENCE, "--text", "", stdout=subprocess.PIPE)
-    assert [each["text"] for each in records(piped.communicate()[0])] == [SENTENCE, ""]
+    assert [record["text"] for record in records(piped.communicate()[0])] == [SENTENCE, ""]
     on_terminal.communicate()
     os.close(theirs)
     assert b"mmetformin\x1b[0m" in os.read(ours, 4096)
@@ -73,7 +75,9 @@ def test_min_score(model, tmp_path):
 
     def scores(least):
         nerfw.tag_files(model, path, output := tmp_path / "out.jsonl", min_score=least)
-        return sorted(e["score"] for each in records(output.read_bytes()) for e in each["entities"])
+        return sorted(
+            e["score"] for record in records(output.read_bytes()) for e in record["entities"]
+        )
 
     everything = scores(0)
     assert scores(everything[-1]) == [s for s in everything if s == everything[-1]] != everything
@@ -110,7 +114,7 @@ def test_output_never_replaces_or_joins_an_input(model, tmp_path, output):
     (tmp_path / "link.jsonl").symlink_to(path)
     with pytest.raises(NerfwError, match="input"):
         nerfw.tag_files(model, path.parent, tmp_path / output)
-    assert [each.read_bytes() for each in path.parent.iterdir()] == [before]
+    assert [file.read_bytes() for file in path.parent.iterdir()] == [before]
 
 
 def test_output_never_replaces_an_input_that_the_shell_redirects(model, tmp_path, start):
@@ -158,8 +162,8 @@ def test_a_fault_that_hits_every_document_stops_the_run(model, tmp_path, fussy):
 def test_huge_tokens_and_endless_sentences_are_tagged_to_the_end(model, tmp_path):
     texts = [filler + SENTENCE for filler in ("ok " * 50_000, "a" * 1_000_000 + " ")]
     nerfw.tag_files(model, write_notes(tmp_path / "in.jsonl", texts), tmp_path / "out", jobs=1)
-    for each in records((tmp_path / "out").read_bytes()):
-        assert each["entities"][-1]["end"] == len(each["text"]) - 1
+    for record in records((tmp_path / "out").read_bytes()):
+        assert record["entities"][-1]["end"] == len(record["text"]) - 1
 
 
 def test_memory_is_flat_when_every_note_has_a_new_word(model, tmp_path, start):
@@ -181,4 +185,4 @@ def test_several_inputs_get_ids_that_differ(model, tmp_path, cli):
         folder.mkdir()
         (folder / "1.txt").write_text(SENTENCE)
     tagged = records(cli(["tag", model, *files, *folders]).stdout)
-    assert [each["id"] for each in tagged] == ["may:1", "june:1", "ward1/1", "ward2/1"]
+    assert [record["id"] for record in tagged] == ["may:1", "june:1", "ward1/1", "ward2/1"]

@@ -124,7 +124,7 @@ def test_unannotated_documents_are_not_trained_on(model, tmp_path, caplog):
 
 def test_empty_cells_of_a_data_frame_keep_their_places(model):
     tagged = model.tag_many(["tos", None, float("nan"), "fiebre"])
-    assert [each.text for each in tagged] == ["tos", "", "", "fiebre"]
+    assert [note.text for note in tagged] == ["tos", "", "", "fiebre"]
     with pytest.raises(TypeError, match="Text 1 is a list"):
         model.tag(["tos"])
 
@@ -136,7 +136,7 @@ def test_a_model_of_format_1_still_tags_as_it_did(tagger):
     expected = nerfw.read(saved / f"{tagger}.jsonl")
     found = nerfw.load(saved / tagger).tag_many(expected)
     then, now = (
-        {(each.id, entity.key): entity.score for each in documents for entity in each.entities}
+        {(note.id, entity.key): entity.score for note in documents for entity in note.entities}
         for documents in (expected, found)
     )
     assert len(then) > 10 and now == pytest.approx(then, abs=0.005)

@@ -10,7 +10,7 @@ DEMO = """
 import sys
 sys.modules.update(dict.fromkeys(["torch", "stanza", "transformers", "pyarrow", "distributed"]))
 import nerfw, nerfw_languages, nerfw_plugins
-assert all(sys.argv[1] in each.__file__ for each in (nerfw, nerfw_languages, nerfw_plugins))
+assert all(sys.argv[1] in package.__file__ for package in (nerfw, nerfw_languages, nerfw_plugins))
 from nerfw.cli import main
 main(["demo"])
 """

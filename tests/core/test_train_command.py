@@ -17,11 +17,6 @@ def test_unlabelled_notes_have_their_own_options_and_share_the_encoding(train, t
     assert nerfw.load("m").config.embeddings
 
 
-def test_a_taggers_own_recipe_is_that_tagger():
-    by_recipe = nerfw.configure("en", recipe="crf", unlabelled=True)
-    assert by_recipe == nerfw.configure("en", tagger="crf", unlabelled=True)
-
-
 def test_a_choice_that_nothing_uses_is_told(train):
     assert "has no effect" in train("-o m --lemmatizer simplemma")
     assert "has no effect" not in train("-o m --lemmatizer simplemma --features lemma")

@@ -156,7 +156,7 @@ def test_causes_and_examples(analysis):
 
 
 def test_calibration(analysis):
-    bins = [(*each.scores, *each[1:]) for each in analysis.calibration.bins]
+    bins = [(*bin.scores, *bin[1:]) for bin in analysis.calibration.bins]
     expected = [(0.2, 0.3, 2, 0.2, 0), (0.6, 0.7, 3, 0.6, 1 / 3), (0.9, 1, 2, 0.95, 1)]
     np.testing.assert_allclose(bins, expected)
     assert analysis.calibration.ece == pytest.approx((2 * 0.2 + 3 * (0.6 - 1 / 3) + 2 * 0.05) / 7)

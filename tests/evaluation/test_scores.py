@@ -23,7 +23,7 @@ def entity(label, *offsets):
 
 
 def note(*entities, id="n", text=TEXT, **fields):
-    return Document(id, text, [entity(*each) for each in entities], **fields)
+    return Document(id, text, [entity(*stated) for stated in entities], **fields)
 
 
 def counts(scores):
@@ -129,23 +129,25 @@ def test_order_never_matters(mode):
     predicted = [random_note(rng, str(id)) for id in range(3, 43)]
     scores = nerfw.score(gold, predicted, mode=mode)
     assert scores == nerfw.score(shuffled(gold), shuffled(predicted), mode=mode)
-    assert tuple(np.sum([counts(each) for each in scores.types.values()], 0)) == counts(scores)
+    assert tuple(np.sum([counts(of_type) for of_type in scores.types.values()], 0)) == counts(
+        scores
+    )
 
 
 def test_shapes_match_their_definition():
     rng = random.Random(3)
     for _ in range(300):
         entities = set(random_note(rng).entities)
-        for each in entities:
-            others = [span for other in entities - {each} for span in other.fragments]
-            if len(each.fragments) > 1:
+        for mention in entities:
+            others = [span for other in entities - {mention} for span in other.fragments]
+            if len(mention.fragments) > 1:
                 expected = "discontinuous"
-            elif any(start <= each.start and each.end <= end for start, end in others):
+            elif any(start <= mention.start and mention.end <= end for start, end in others):
                 expected = "inner"
             else:
-                touched = any(start < each.end and each.start < end for start, end in others)
+                touched = any(start < mention.end and mention.start < end for start, end in others)
                 expected = "outer" if touched else "flat"
-            assert shapes_of(entities)[each.key] == expected
+            assert shapes_of(entities)[mention.key] == expected
 
 
 def test_shapes_are_scored_apart():

@@ -59,7 +59,7 @@ class Overlapping(Tokenizer):
 
 class Headed(Format):
     def render(self, documents):
-        return "".join(["id\n", *(f"{each.id}\n" for each in documents)]).encode()
+        return "".join(["id\n", *(f"{note.id}\n" for note in documents)]).encode()
 
 
 def tagger(find):
@@ -82,10 +82,10 @@ MISTAKES = [
     ("tokenizer", Overlapping, "overlap"),
     ("format", Headed, "one at a time"),
     ("scorer", lambda gold, predicted: Outcome(gold, [], []), "only false_negatives"),
-    ("tagger", tagger(lambda each: []), "no result"),
-    ("tagger", tagger(lambda each: each.entities), "depends on its gold"),
-    ("tagger", tagger(lambda each: [Entity("X", ((0, len(each.text) + 1),))]), "outside the text"),
-    ("tagger", tagger(lambda each: [Entity("X", ((0, 1),), text="?")] * bool(each.text)), "cover"),
+    ("tagger", tagger(lambda note: []), "no result"),
+    ("tagger", tagger(lambda note: note.entities), "depends on its gold"),
+    ("tagger", tagger(lambda note: [Entity("X", ((0, len(note.text) + 1),))]), "outside the text"),
+    ("tagger", tagger(lambda note: [Entity("X", ((0, 1),), text="?")] * bool(note.text)), "cover"),
 ]
 
 

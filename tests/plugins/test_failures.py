@@ -7,6 +7,7 @@ import pytest
 import nerfw
 from nerfw.demo import read_demo
 from nerfw.hooks import KINDS
+from nerfw.plugin import Component
 
 HOOK = """
 from nerfw.plugin import Component, hookimpl
@@ -121,3 +122,11 @@ def test_a_model_names_every_package_that_is_missing(install, cli):
     message = cli("tag model --text aspirin", 1).output
     assert "feature 'first' from acme-first" in message
     assert "feature 'second' from acme-second" in message
+
+
+def test_a_second_default_is_named_and_never_chosen():
+    registry = nerfw.Registry.discover()
+    assert registry.default("clusterer", "cluster") == "brown"
+    registry.register("clusterer", Component("acme", "A rival", object, default_for="cluster"))
+    with pytest.raises(nerfw.NerfwError, match="Name one: acme, brown"):
+        nerfw.cluster([], "en", registry=registry)

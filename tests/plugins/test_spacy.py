@@ -21,7 +21,7 @@ GOLD = {
     GLUED: [Entity("Drug", ((5, 12),)), Entity("Dose", ((12, 16),))],
     NESTED: [Entity("Anatomy", ((8, 13),)), Entity("Problem", ((8, 18),))],
 }
-TEXTS = [*GOLD, "", " \n", "😷  chest\u00a0pain\r\n", *(each.text for each in read_demo("en")[1])]
+TEXTS = [*GOLD, "", " \n", "😷  chest\u00a0pain\r\n", *(note.text for note in read_demo("en")[1])]
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from spacy.tokens import Doc, Span, SpanGroup
 from spacy.util import filter_spans, minibatch
 
 import nerfw
-from nerfw.entities import CODE_ATTRIBUTES, FLAGS
+from nerfw.plugin import CODE_ATTRIBUTES, FLAGS
 
 _FOLDER = "model"
 

@@ -15,6 +15,7 @@ from typing import get_args, get_origin
 import click
 
 import nerfw.plugin
+import nerfw.testing
 from nerfw.catalogue import options_of
 from nerfw.cli import _input, main
 from nerfw.experiments.study import Study
@@ -59,6 +60,7 @@ def render() -> str:
     }.items():
         sections += [introduction, table(["key", "default", "meaning"], file_keys(options))]
     sections += ["## Python API", *api(nerfw), "## Plugin API", *api(nerfw.plugin)]
+    sections += entry_of("nerfw.testing.check_component", nerfw.testing.check_component, ())
     return "\n\n".join(filter(None, sections)) + "\n"
 
 

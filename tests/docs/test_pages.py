@@ -1,10 +1,9 @@
-"""Runs the examples of the README and the docs, each page in a folder of demo data.
+"""Runs the examples of the README and the docs, each page in the folder that `nerfw demo` leaves.
 
 A block is skipped if it opens with `sh no-run` or `python no-run`. One whose first line is a
 comment that names a file, such as `# study.toml`, is saved as that file.
 """
 
-import csv
 import os
 import re
 import runpy
@@ -24,7 +23,6 @@ from markdown_it import MarkdownIt
 
 import nerfw
 from nerfw.cli import main
-from nerfw.demo import read_demo
 from nerfw.pipeline import Pipeline
 
 ROOT = Path(__file__).parents[2]
@@ -44,30 +42,12 @@ METHOD_KINDS = (
 SHELL_SYNTAX = re.compile(r"[|&;<>$*`~]")
 
 
-def of_patients(documents, split):
-    """Two notes per patient, with ids such as `train17_35`."""
-    for number, each in enumerate(documents):
-        patient = f"{split}{number // 2}"
-        yield nerfw.Document(f"{patient}_{number}", each.text, each.entities, {"patient": patient})
-
-
 @pytest.fixture(scope="module")
 def demo_folder(tmp_path_factory):
-    folder, (train, test) = tmp_path_factory.mktemp("demo"), read_demo("en")
-    for name, documents in {"train": train[30:], "dev": train[:30], "test": test}.items():
-        documents = list(of_patients(documents, name))
-        nerfw.write(documents, folder / f"{name}.jsonl")
-        nerfw.write(documents, folder / name, format="brat")
-    notes = [nerfw.Document(each.id, each.text, annotated=False) for each in test]
-    nerfw.write(notes, folder / "notes.jsonl")
-    (folder / "notes.txt").write_text("".join(f"{each.text}\n" for each in train), "utf-8")
-    (folder / "notes").mkdir()
-    for note in notes:
-        (folder / "notes" / f"{note.id}.txt").write_text(note.text, "utf-8")
-    with (folder / "notes.csv").open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([("note_id", "body"), *((n.id, n.text) for n in notes)])
-    nerfw.train(train[30:], "en", jobs=1).save(folder / "model")
-    return folder
+    folder = tmp_path_factory.mktemp("demo")
+    result = CliRunner().invoke(main, ["demo", "--lang", "en", "--jobs", "1", "-o", str(folder)])
+    assert result.exit_code == 0, result.output
+    return folder / "en"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
@@ -176,7 +156,7 @@ def test_every_method_has_an_example_that_chooses_it(demo_folder, tmp_path, monk
         names = set(re.findall(r"[\w-]+", names))
         described |= names
         if example.startswith("`--"):
-            command = ["train", str(demo_folder / "dev.jsonl"), "--lang", "en", "--dry-run"]
+            command = ["train", str(demo_folder / "test.jsonl"), "--lang", "en", "--dry-run"]
             result = CliRunner().invoke(main, command + shlex.split(example.strip("`")))
             assert result.exit_code == 0, f"{example}\n{result.output}"
             chosen = re.findall(r'(?:use = "|members\.)([\w-]+)', result.stdout)

@@ -106,7 +106,8 @@ def train(
         part.fit_to(data)
     _refuse_forbidden(pipeline, labels)
 
-    if finder and any(stage.helps_tagger for stage in pipeline.stages.values()):
+    stages = pipeline.stages.values()
+    if finder and any(stage.helps_tagger and stage.adds_entities for stage in stages):
         labels = sorted({*labels, *finder.labels})
     model, today = Model(pipeline, labels), datetime.now(UTC).date().isoformat()
     model.training = Training(
@@ -129,9 +130,10 @@ def configure_for(
 def conditions_of(documents: Sequence[Document]) -> set[str]:
     """The conditions of a recipe's `when` that this training data meets."""
     gold = [document for document in documents if document.is_gold]
-    entities = (entity for document in gold for entity in document.entities)
+    entities = [entity for document in gold for entity in document.entities]
+    shapes = {"discontinuous" for entity in entities if len(entity.fragments) > 1}
     attributes = {f"attribute.{name}" for entity in entities for name in entity.attributes}
-    return {"annotations", *attributes} if gold else set()
+    return {"annotations", *shapes, *attributes} if gold else set()
 
 
 def _check_inputs(pipeline: Pipeline, gold: bool, unlabelled: bool, teacher: bool) -> None:

@@ -25,7 +25,8 @@ def adjusted_config(config: Config, settings: Mapping[str, Any], registry: Regis
     stages = {name: Choice.model_validate(choice) for name, choice in picked.items()}
 
     def adds_entities(name: str) -> bool:
-        return bool(registry.find("stage", stages[name].use).load().adds_entities)
+        stage = registry.find("stage", stages[name].use).load()
+        return bool(stage.adds_entities or stage.helps_tagger)
 
     # A new stage goes last, unless it adds entities, which the others must see.
     names = [name for name in stages if name in config.stages]

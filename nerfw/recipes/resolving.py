@@ -136,7 +136,7 @@ def _where_met(value: Any, conditions: Collection[str]) -> Any:
 
 
 def _known(condition: str) -> str:
-    plain = (*_INPUTS, *Config.model_fields)
+    plain = (*_INPUTS, "discontinuous", *Config.model_fields)
     if condition.partition(".")[0] not in (*plain, *_FAMILIES):
         valid = [*plain, *(f"{family}.NAME" for family in _FAMILIES)]
         raise ConfigError(unknown_name("condition of `when`", condition, valid))

@@ -79,6 +79,10 @@ class Spans:
         """In order of position, with no repeats."""
         if self.contiguous and not np.count_nonzero(self.starts[1:] <= self.starts[:-1]):
             return self
+        return self[self.firsts()]
+
+    def firsts(self) -> Ints:
+        """The number of each distinct span's first copy, in order of position."""
         variants = np.zeros(len(self), np.int64)
         several = self.sizes > 1
         shapes = [tuple(row[:2] for row in rows) for _, rows in self[several].tolist()]
@@ -87,4 +91,5 @@ class Spans:
         columns = np.stack([self.labels, variants, self.ends, self.starts])
         order = np.lexsort(columns)
         new = np.diff(columns[:, order], prepend=-1).any(axis=0)
-        return self[order[new]]
+        firsts: Ints = order[new]
+        return firsts

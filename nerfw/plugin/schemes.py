@@ -1,7 +1,7 @@
 """A tag scheme writes entities as tags in one or more chains, and decodes a tagger's scores."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from math import isfinite
 from typing import TypeVar
@@ -117,26 +117,47 @@ class Scheme(Part[SchemeOptionsT], ABC):
         """
         if not len(batch):
             return [[] for _ in batch.documents]
-        *columns, tags = self._columns()
-        scores, blocks = _padded(scores, len(batch), tags), Blocks.within(batch.sentence_bounds)
-        paths = []
-        for chain, column, its_transitions in zip(self.chains, columns, transitions, strict=True):
-            arcs, _ = chain.decoding(_checked(its_transitions, chain), self.options.bonus)
-            paths.append(best_paths(scores, column, blocks, arcs))
-        spans = Spans.concatenate(self._read(paths, batch)).distinct()
+        best = self.best_spans(batch, scores, transitions, range(len(self.chains)))
+        return self.entities(batch, *best)
+
+    def checked(self, batch: Batch, scores: Floats, transitions: Sequence[Transitions]) -> Floats:
+        """The emissions as kernels read them. Scores that don't fit the chains are an error."""
+        for chain, its_transitions in zip(self.chains, transitions, strict=True):
+            _check(its_transitions, chain)
+        return _padded(scores, len(batch), self._columns()[-1])
+
+    def best_spans(
+        self,
+        batch: Batch,
+        scores: Floats,
+        transitions: Sequence[Transitions],
+        chains: Iterable[int],
+    ) -> tuple[Spans, Floats]:
+        """The spans on the best paths of these chains, and their marginals."""
+        scores = self.checked(batch, scores, transitions)
+        columns, blocks, found = self._columns(), Blocks.within(batch.sentence_bounds), []
+        for number in chains:
+            arcs, _ = self.chains[number].decoding(transitions[number], self.options.bonus)
+            path = best_paths(scores, columns[number], blocks, arcs)
+            found.append(self.chains[number].read(path, batch))
+        spans = Spans.concatenate(found).distinct()
+        if not len(spans):
+            return spans, np.zeros(0)
+        return spans, self._marginals(spans, batch, scores, transitions)
+
+    def entities(self, batch: Batch, spans: Spans, probabilities: Floats) -> list[list[Entity]]:
+        """Each document's entities: those of the spans, in order, that are likely enough."""
         if not len(spans):
             return [[] for _ in batch.documents]
-        marginals = self._marginals(spans, batch, scores, transitions)
-        likely = marginals >= self.options.min_probability**spans.sizes
-        rounded = marginals[likely].round(_SCORE_DIGITS)
+        likely = probabilities >= self.options.min_probability**spans.sizes
+        rounded = probabilities[likely].round(_SCORE_DIGITS)
         return entities_of(batch, spans[likely], self.labels, rounded)
 
     def probabilities(
         self, spans: Spans, batch: Batch, scores: Floats, transitions: Sequence[Transitions]
     ) -> Floats:
         """(spans,): the marginals of any spans, in order of position and each in one sentence."""
-        padded = _padded(scores, len(batch), self.tag_bounds[-1])
-        return self._marginals(spans, batch, padded, transitions)
+        return self._marginals(spans, batch, self.checked(batch, scores, transitions), transitions)
 
     def _marginals(
         self, spans: Spans, batch: Batch, scores: Floats, transitions: Sequence[Transitions]
@@ -183,12 +204,11 @@ class Scheme(Part[SchemeOptionsT], ABC):
         return [chain.read(path, batch) for chain, path in zip(self.chains, tags, strict=True)]
 
 
-def _checked(transitions: Transitions, chain: Chain) -> Transitions:
+def _check(transitions: Transitions, chain: Chain) -> None:
     if (shape := transitions.matrix.shape) != chain.allowed.shape and shape != chain.graph.shape:
         raise PluginError(
             f"The tagger's transitions have shape {shape}, not {chain.allowed.shape}."
         )
-    return transitions
 
 
 def _padded(scores: Floats, tokens: int, tags: int) -> Floats:

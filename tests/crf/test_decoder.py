@@ -11,6 +11,8 @@ from nerfw.chain import tagset
 from nerfw.pipeline import Pipeline
 from nerfw.plugin import Scores, Transitions, crf_loss
 from nerfw_plugins.schemes.pairs import PairChain
+from nerfw_plugins.taggers.chain.proposals import LEAST_PROBABILITY
+from nerfw_plugins.taggers.chain.reranker import Reranker
 
 LAYOUTS = {
     "bio": ("bio", {"labels": ["A", "B"]}),
@@ -210,3 +212,27 @@ def test_the_bonus_adds_entities_but_leaves_their_probability_alone():
 def test_scores_that_are_not_numbers_are_refused():
     with pytest.raises(nerfw.NerfwError, match="not finite"):
         decode_one([[0, np.nan, 0]])
+
+
+@pytest.mark.parametrize(("layout", "spread"), list(product(["bio", "bioes", "layers"], [1, 4])))
+def test_proposals_are_all_the_likely_spans(layout, spread, tying):
+    rng = np.random.default_rng(spread)
+    scheme, batch = scheme_and_batch(layout, rng.integers(1, 6, 21))
+    scores = rng.normal(0, spread, (len(batch), scheme.tag_bounds[-1])).astype(np.float32)
+    transitions = [random_transitions(rng, chain) for chain in scheme.chains]
+    missed = defaultdict(lambda: 1.0)
+    for rows, (chain, columns, given) in product(
+        pairwise(batch.document_bounds),
+        zip(scheme.chains, pairwise(scheme.tag_bounds), transitions, strict=True),
+    ):
+        paths, chances, _ = brute_force(chain, scores[slice(*rows), slice(*columns)], given)
+        totals = defaultdict(float)
+        for path, chance in zip(paths, chances, strict=True):
+            for ((start, end),), label in spelled([chain.tags[tag] for tag in path]):
+                totals[rows[0] + start // 2, rows[0] + end // 2 + 1, "AB".index(label)] += chance
+        for key, total in totals.items():
+            if total >= LEAST_PROBABILITY:
+                missed[key] *= 1 - total
+    found = Reranker(scheme).proposals(batch, Scores(scores, transitions))
+    assert list(zip(found.starts, found.ends, found.labels, strict=True)) == sorted(missed)
+    assert found.probabilities == pytest.approx([1 - missed[key] for key in sorted(missed)], 1e-4)

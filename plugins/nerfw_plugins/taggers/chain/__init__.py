@@ -1,6 +1,11 @@
 """The chain tagger: it trains members apart, then mixes, calibrates and decodes their scores.
 
 `chain` takes any members. The other names each stand for some, with their options in one table.
+
+    tagger      the mixture; presets has its named forms
+    dev         holding data back, and its F1
+    scarcity    the boost of a label that was seldom looked for
+    reranker    the last step: it scores proposals by their clues, weighted as consistency says
 """
 
 from typing import Any
@@ -20,6 +25,8 @@ class MixtureOptions(Options):
     """Divides the scores, which are too sure as trained. By default, it suits the data."""
     held_back: float = Field(0.1, gt=0, le=0.5)
     """The share of the gold that stands in for dev data, if that is needed and none is given."""
+    rerank: bool = True
+    """Weigh each likely span against the rest of its document, unless `scheme.bonus` is 0."""
 
 
 class ChainOptions(MixtureOptions):

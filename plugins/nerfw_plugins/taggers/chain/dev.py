@@ -44,12 +44,12 @@ def strict_f1(gold: Batch, predicted: Sequence[Sequence[Entity]]) -> float:
     right = total = 0
     for document, entities in zip(gold.documents, predicted, strict=True):
         wanted = {entity.key for entity in document.entities}
-        found = {e.key for e in entities if e.key in wanted or _was_looked_for(e, document)}
+        found = {e.key for e in entities if e.key in wanted or was_looked_for(e, document)}
         right, total = right + len(wanted & found), total + len(wanted) + len(found)
     return 2 * right / total
 
 
-def _was_looked_for(entity: Entity, document: Document) -> bool:
+def was_looked_for(entity: Entity, document: Document) -> bool:
     if document.labels is not None and entity.label not in document.labels:
         return False
     return not any(start <= entity.start and entity.end <= end for start, end in document.unknown)

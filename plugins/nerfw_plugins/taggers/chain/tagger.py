@@ -1,4 +1,4 @@
-"""The chain tagger. It owns holding out, mixing, calibration and decoding."""
+"""The chain tagger. It owns holding out, mixing, calibration, decoding and reranking."""
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -27,10 +27,11 @@ from nerfw.plugin import (
 from nerfw.plugin.part import prefixed, under
 from nerfw_plugins.taggers.chain import ChainOptions, MixtureOptions
 from nerfw_plugins.taggers.chain.dev import hold_back, strict_f1
+from nerfw_plugins.taggers.chain.reranker import Reranker
 from nerfw_plugins.taggers.chain.scarcity import tag_boosts
 from nerfw_plugins.taggers.crf import corpus_size
 
-_ENOUGH_DEV_ENTITIES = 100  # With fewer, the temperature is better guessed than fitted.
+_ENOUGH_DEV_ENTITIES = 100  # With fewer, weights are better guessed than fitted.
 _ENOUGH_WITH_TEACHER = 20
 
 MixtureOptionsT = TypeVar("MixtureOptionsT", bound=MixtureOptions)
@@ -105,11 +106,16 @@ class Mixture(Tagger[MixtureOptionsT]):
         if len(self._groups) > 1:
             named = (f"{name} {weight:.2g}" for name, weight in self.weights.items())
             log.info("Weights of the scores: %s.", ", ".join(named))
+        self._reranker = Reranker(self._scheme)
+        if self.options.rerank:
+            # The members know their own training data too well to show what the clues are worth.
+            can_fit = dev and dev is not train and dev.entity_count >= _ENOUGH_DEV_ENTITIES
+            self._reranker.fit(train, dev if can_fit else None, self.score)
 
     def tag(self, batch: Batch) -> Sequence[Sequence[Entity]]:
         if not len(batch):
             return [[] for _ in batch.documents]
-        return self._scheme.decode(batch, *self.score(batch))
+        return self._reranker.decode(batch, self.score(batch))
 
     def chain_scores(self, batch: Batch) -> Scores:
         return self.score(batch)
@@ -131,13 +137,14 @@ class Mixture(Tagger[MixtureOptionsT]):
 
     def state(self) -> State:
         state: dict[str, Any] = {"weights": self.weights, "versions": self._versions}
-        state["boosts"] = self._boosts
+        state |= {"boosts": self._boosts, "clues": self._reranker.weights}
         for name, member in self.members.items():
             state |= prefixed(f"{name}.", member.state())
         return state
 
     def restore(self, state: State) -> None:
         self.weights, self._boosts = state["weights"], state.get("boosts")
+        self._reranker = Reranker(self._scheme, state.get("clues"))
         for name, member in self.members.items():
             saved, version = under(f"{name}.", state), state["versions"][name]
             if version > self._versions[name]:

@@ -22,6 +22,7 @@ from nerfw_plugins.taggers.chain.clues import (
     mention_hashes,
     unbalanced,
 )
+from nerfw_plugins.taggers.chain.scarcity import scarcity
 
 _ASSUMED_KEPT, _ASSUMED_BROKEN = 9, 1  # Cases that are counted besides, as real ones may be few.
 _LONGEST_REPEAT = 4  # In tokens. Longer ones are too few to matter.
@@ -40,7 +41,8 @@ def prior_weights(train: Batch, labels: list[str]) -> dict[str, float]:
         "unbalanced": -_weight(~unbalanced(train, spans.starts, spans.ends), 0.5),
         "inside": -0.8,
         "length": 0.2,
-        "bias": -0.1,
+        # The less a model has seen, the more of what it doubts is an entity.
+        "bias": round(0.6 * scarcity(train.entity_count) - 0.1, 2),
     }
 
 

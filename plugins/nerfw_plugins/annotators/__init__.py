@@ -36,7 +36,7 @@ def nerfw_lemmatizers() -> list[Component]:
             "Lemmas from a dictionary, with no download",
             f"{__name__}.simplemma:Simplemma",
         ),
-        Component("column", "The corpus's own lemma column", f"{__name__}.column:Column"),
+        Component("column", "The corpus's own lemma column", f"{__name__}.column:CorpusColumn"),
     ]
 
 
@@ -44,7 +44,9 @@ def nerfw_lemmatizers() -> list[Component]:
 def nerfw_annotators() -> list[Component]:
     return [
         _stanza("Universal POS tags, from downloaded models", "stanza:Stanza", StanzaOptions),
-        Component("column", "The corpus's own column, such as POS", f"{__name__}.column:Column"),
+        Component(
+            "column", "The corpus's own column, such as POS", f"{__name__}.column:CorpusColumn"
+        ),
         Component(
             "sections",
             "The section of the note, from the language pack's headers",
@@ -53,7 +55,7 @@ def nerfw_annotators() -> list[Component]:
         Component(
             "metadata",
             "A field of the document's metadata, such as its note type",
-            f"{__name__}.metadata:Metadata",
+            f"{__name__}.metadata:MetadataField",
             MetadataOptions,
         ),
     ]

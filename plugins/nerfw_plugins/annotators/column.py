@@ -12,7 +12,7 @@ from nerfw.plugin import Annotator, Batch, Document, InputError, Layer, Options
 _BLANK = "_"
 
 
-class Column(Annotator[Options]):
+class CorpusColumn(Annotator[Options]):
     """A layer that the input file has, carried over to the tokens by offset."""
 
     def annotate(self, batch: Batch, layers: Sequence[str]) -> Mapping[str, Layer]:

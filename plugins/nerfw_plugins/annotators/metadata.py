@@ -6,7 +6,7 @@ from nerfw.plugin import Annotator, Batch, Layer, log
 from nerfw_plugins.annotators import MetadataOptions
 
 
-class Metadata(Annotator[MetadataOptions]):
+class MetadataField(Annotator[MetadataOptions]):
     """One field of the document's metadata, for each of its tokens."""
 
     _warned = False

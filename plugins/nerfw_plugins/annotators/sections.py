@@ -25,7 +25,7 @@ _MOST_TOKENS, _FEWEST_LETTERS = 12, 4
 _COLONS = (ord(":"), ord("："))
 
 
-class _Words(NamedTuple):
+class _FoldedWords(NamedTuple):
     """T tokens, with V distinct words."""
 
     ids: Ints  # (T,)
@@ -52,7 +52,7 @@ class Sections(Annotator[Options]):
 
     def annotate(self, batch: Batch, layers: Sequence[str]) -> Mapping[str, Layer]:
         layer = batch.layer("word")
-        words = _Words(layer.ids, layer.upper, layer.lower, *layer.folded_codes)
+        words = _FoldedWords(layer.ids, layer.upper, layer.lower, *layer.folded_codes)
         styles, hashes = _candidates(words, batch.sentence_bounds, batch.breaks, self._enders)
         kinds = _sections(styles, self._kinds.take(self._headers.find(hashes)), batch.breaks)
         ids = kinds.repeat(lengths_of(batch.sentence_bounds))
@@ -71,7 +71,7 @@ def _is_letter_or_digit(code: int) -> bool:
 
 @kernel
 def _candidates(
-    words: _Words, sentence_bounds: Ints, breaks: Ints, enders: CodePoints
+    words: _FoldedWords, sentence_bounds: Ints, breaks: Ints, enders: CodePoints
 ) -> tuple[Ints, Hashes]:
     """Each sentence's style, and the hash of the letters and digits that may be its header."""
     codes, bounds = words.codes, words.bounds

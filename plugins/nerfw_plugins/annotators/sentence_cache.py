@@ -14,14 +14,14 @@ from nerfw.io.cache import digest_of
 from nerfw.plugin import NerfwError, log
 
 Result = TypeVar("Result")
-Words = tuple[str, ...]
+Sentence = tuple[str, ...]
 Annotations = dict[str, list[str]]
 """One value per word in each layer."""
 
 _SECONDS_TO_WAIT = 600
 
 
-def read(path: Path, sentences: Iterable[Words]) -> dict[Words, Annotations]:
+def read(path: Path, sentences: Iterable[Sentence]) -> dict[Sentence, Annotations]:
     """The annotations that the cache has. Damaged ones count as missing."""
     query = "SELECT CAST(annotations AS BLOB), checksum FROM checked_sentences WHERE digest = ?"
     digests = {digest_of(words): words for words in sentences}
@@ -36,7 +36,7 @@ def read(path: Path, sentences: Iterable[Words]) -> dict[Words, Annotations]:
     )
 
 
-def write(path: Path, found: Mapping[Words, Annotations]) -> None:
+def write(path: Path, found: Mapping[Sentence, Annotations]) -> None:
     rows = []
     for words, annotations in found.items():
         digest, saved = digest_of(words), msgspec.json.encode(annotations)

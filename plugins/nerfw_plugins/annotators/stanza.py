@@ -22,7 +22,7 @@ from nerfw.plugin import (
     progress,
 )
 from nerfw_plugins.annotators import StanzaOptions, sentence_cache, stanza_files
-from nerfw_plugins.annotators.sentence_cache import Annotations, Words
+from nerfw_plugins.annotators.sentence_cache import Annotations, Sentence
 
 # Stanza pads to its longest sentence and its longest word, so these bound its memory.
 _LONGEST_SENTENCE, _LONGEST_WORD = 250, 60
@@ -87,7 +87,7 @@ class Stanza(Annotator[StanzaOptions]):
                     + self._version_advice()
                 )
 
-    def _annotations(self, sentences: list[Words]) -> dict[Words, Annotations]:
+    def _annotations(self, sentences: list[Sentence]) -> dict[Sentence, Annotations]:
         # A sentence's lemmas are the sentence, names and all.
         cache = None if self.context.privacy.active else self.context.cache
         path = cache and cache / f"stanza-{digest_of(self.state())[:32]}.sqlite"
@@ -103,7 +103,7 @@ class Stanza(Annotator[StanzaOptions]):
                 advance(sum(map(len, run)))
         return found
 
-    def _run(self, sentences: list[Words]) -> list[Annotations]:
+    def _run(self, sentences: list[Sentence]) -> list[Annotations]:
         result = self._pipeline([[word[:_LONGEST_WORD] for word in words] for words in sentences])
         return [
             {layer: list(map(_READERS[layer], sentence.words, words)) for layer in self._models}
@@ -147,7 +147,7 @@ class Stanza(Annotator[StanzaOptions]):
         )
 
 
-def _runs(sentences: list[Words]) -> Iterator[list[Words]]:
+def _runs(sentences: list[Sentence]) -> Iterator[list[Sentence]]:
     """Stanza keeps several objects per token, so it gets a bounded number at a time."""
     start = size = 0
     for end, words in enumerate(sentences, 1):

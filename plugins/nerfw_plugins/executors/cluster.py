@@ -67,8 +67,8 @@ class Cluster(RemoteExecutor):
         try:
             for name in self._client.run_on_scheduler(_left_by_killed_runs):
                 self._client.unregister_worker_plugin(name)
-            run = _Run(cloudpickle.dumps(self.work), self._key)
-            self._client.register_plugin(run, name=self._name)
+            plugin = _SealedWork(cloudpickle.dumps(self.work), self._key)
+            self._client.register_plugin(plugin, name=self._name)
         except ImportError as error:
             raise ConfigError(
                 f"The cluster at {self.address} lacks code that this run needs: {error}. Install "
@@ -114,7 +114,7 @@ def _require_encryption(role: str, address: str) -> None:
     )
 
 
-class _Run(WorkerPlugin):  # type: ignore[misc]
+class _SealedWork(WorkerPlugin):  # type: ignore[misc]
     def __init__(self, work: bytes, key: bytes) -> None:
         self.work, self.key = work, key
 

@@ -21,7 +21,7 @@ class Corrections(Stage[CorrectionOptions]):
 
     def __init__(self, options: CorrectionOptions, context: Context) -> None:
         super().__init__(options, context)
-        self._never = _Rows([row for row in options.rows if row.action == "never"])
+        self._never = _RowsByTerm([row for row in options.rows if row.action == "never"])
         self._always = [row for row in options.rows if row.action == "always"]
         if unlabelled := [row.term for row in self._always if not row.label]:
             raise ConfigError(f"To be tagged always, {unlabelled[0]!r} needs a `label`. Give one.")
@@ -57,7 +57,7 @@ class Recoding(Stage[CorrectionOptions]):
 
     def __init__(self, options: CorrectionOptions, context: Context) -> None:
         super().__init__(options, context)
-        self._rows = _Rows(options.rows)
+        self._rows = _RowsByTerm(options.rows)
 
     def apply(
         self, batch: Batch, entities: Sequence[Sequence[Entity]]
@@ -76,7 +76,7 @@ class Recoding(Stage[CorrectionOptions]):
         return Entity(entity.label, entity.fragments, entity.score, attributes, entity.text)
 
 
-class _Rows:
+class _RowsByTerm:
     """Finds the row for an entity. A row with a label is for that label alone, and goes first."""
 
     def __init__(self, rows: Sequence[Correction]) -> None:

@@ -19,10 +19,10 @@ from nerfw.plugin import (
 from nerfw.plugin.part import prefixed, under
 from nerfw.terms.files import FinderOptions
 from nerfw.terms.reading import default_label, read_terms
-from nerfw_plugins.terms.gold import Spans, judged, overlap, recall, sure
+from nerfw_plugins.terms.gold import FragmentTokens, judged, overlap, recall, sure
 from nerfw_plugins.terms.index import build_index
 from nerfw_plugins.terms.partial import partly_labelled
-from nerfw_plugins.terms.search import Search
+from nerfw_plugins.terms.search import NameSearch
 
 _FEWEST_SHARED = 3
 _ENOUGH_GOLD = 150
@@ -79,8 +79,8 @@ class ListFinder(Finder[FinderOptions]):
         self._index = under("index.", state)
 
     @cached_property
-    def _search(self) -> Search:
-        return Search(self.list, self._index, self.context.language)
+    def _search(self) -> NameSearch:
+        return NameSearch(self.list, self._index, self.context.language)
 
     def _gold_label(self, number: int, gold: Batch) -> str:
         """A list's label, or the gold's name for the same kind of entity.
@@ -91,7 +91,7 @@ class ListFinder(Finder[FinderOptions]):
         label = self.list.labels[number]
         if not gold.entity_count or label in gold.labels:
             return label
-        found, entities = judged(sure(self.find(gold)), None, gold), Spans.of_gold(gold)
+        found, entities = judged(sure(self.find(gold)), None, gold), FragmentTokens.of_gold(gold)
         found = found.only(self.list.name_labels[found.names] == number)
         shared = Counter(compress(entities.labels, overlap(entities, found, gold)))
         if shared.total() < _FEWEST_SHARED or overlap(found, entities, gold).mean() < 0.5:

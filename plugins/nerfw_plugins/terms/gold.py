@@ -14,7 +14,7 @@ PRIOR_MENTIONS = 10
 _PRIOR_RECALL = 0.7
 
 
-class Spans(NamedTuple):
+class FragmentTokens(NamedTuple):
     """The tokens of each fragment of some entities, from `starts[n]` up to `ends[n]`."""
 
     starts: Ints
@@ -22,7 +22,7 @@ class Spans(NamedTuple):
     labels: list[str]
 
     @classmethod
-    def of(cls, batch: Batch, entities: Sequence[Sequence[Entity]]) -> "Spans":
+    def of(cls, batch: Batch, entities: Sequence[Sequence[Entity]]) -> "FragmentTokens":
         fragments = [
             (offset + start, offset + end, entity.label)
             for offset, found in zip(batch.text_bounds.tolist(), entities, strict=False)
@@ -37,7 +37,7 @@ class Spans(NamedTuple):
         )
 
     @classmethod
-    def of_gold(cls, batch: Batch) -> "Spans":
+    def of_gold(cls, batch: Batch) -> "FragmentTokens":
         return cls.of(batch, [document.entities for document in batch.documents])
 
 
@@ -45,14 +45,16 @@ def sure(found: Mentions) -> Mentions:
     return found.only(found.likenesses != Likeness.DOUBTFUL)
 
 
-def covered(spans: Spans | Mentions, batch: Batch) -> Flags:
+def covered(spans: FragmentTokens | Mentions, batch: Batch) -> Flags:
     """Whether each token is in one of the spans."""
     inside = np.zeros(len(batch), bool)
     inside[ranges(spans.starts, np.maximum(spans.ends - spans.starts, 0))] = True
     return inside
 
 
-def overlap(spans: Spans | Mentions, others: Spans | Mentions, batch: Batch) -> Flags:
+def overlap(
+    spans: FragmentTokens | Mentions, others: FragmentTokens | Mentions, batch: Batch
+) -> Flags:
     """Whether each span shares a token with one of the others."""
     shared: Flags = sums(covered(others, batch), spans.starts, spans.ends) > 0
     return shared
@@ -60,7 +62,7 @@ def overlap(spans: Spans | Mentions, others: Spans | Mentions, batch: Batch) -> 
 
 def recall(found: Mentions, gold: Batch) -> float:
     """The share of the gold entities that a mention overlaps. With little gold, it is a guess."""
-    reached = overlap(Spans.of_gold(gold), found, gold)
+    reached = overlap(FragmentTokens.of_gold(gold), found, gold)
     return float(reached.sum() + _PRIOR_RECALL * PRIOR_MENTIONS) / (len(reached) + PRIOR_MENTIONS)
 
 
@@ -71,5 +73,5 @@ def judged(mentions: Mentions, label: str | None, batch: Batch) -> Mentions:
         [note.labels is None or label is None or label in note.labels for note in batch.documents],
         bool,
     )
-    in_unknown = overlap(mentions, Spans.of(batch, unknown), batch)
+    in_unknown = overlap(mentions, FragmentTokens.of(batch, unknown), batch)
     return mentions.only(looked[batch.document_ids[mentions.starts]] & ~in_unknown)

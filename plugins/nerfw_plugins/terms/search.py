@@ -18,13 +18,13 @@ from nerfw_plugins.terms.words import (
     MARK,
     MOST_REORDERED,
     SMALL,
+    TermWords,
     WordReader,
-    Words,
     sums,
 )
 
 
-class Search:
+class NameSearch:
     """Searches with the state that `build_index` gave."""
 
     def __init__(self, terms: TermList, index: State, language: Language) -> None:
@@ -46,7 +46,7 @@ class Search:
         found = found.only((likenesses >= 0) & ~_splits_a_code(batch, words, starts, ends))
         return self._with_abbreviations(batch, _best(found))
 
-    def _reordered(self, words: Words) -> Matches:
+    def _reordered(self, words: TermWords) -> Matches:
         """Runs of words, without punctuation, that have the words of a name in any order."""
         marks = words.traits & MARK > 0
         opens = marks.copy()
@@ -63,7 +63,7 @@ class Search:
             found.append((content[firsts], content[firsts + size - 1] + 1, entries))
         return Matches(*map(np.concatenate, zip(*found, strict=True)))
 
-    def _judged(self, batch: Batch, words: Words, matches: Matches) -> tuple[Ints, Flags]:
+    def _judged(self, batch: Batch, words: TermWords, matches: Matches) -> tuple[Ints, Flags]:
         """Each match's likeness, or -1 for another word, and whether it needs support."""
         starts, ends, entries = matches
         flags, layer = self._index["flags"][entries], batch.layer("word")
@@ -113,7 +113,7 @@ class Search:
         return _best(Mentions(*map(np.concatenate, both)))
 
 
-def _splits_a_code(batch: Batch, words: Words, starts: Ints, ends: Ints) -> Flags:
+def _splits_a_code(batch: Batch, words: TermWords, starts: Ints, ends: Ints) -> Flags:
     """Whether a match begins or ends inside the likes of "A1c". It may in "metformin500mg"."""
     lefts, rights = words.tokens[:-1], words.tokens[1:]
     glued = np.zeros(len(words.tokens) + 1, bool)

@@ -26,7 +26,7 @@ from nerfw.plugin import (
     State,
 )
 from nerfw.plugin.part import TrainingData
-from nerfw_plugins.terms.gold import PRIOR_MENTIONS, Spans, judged, overlap, recall, sure
+from nerfw_plugins.terms.gold import PRIOR_MENTIONS, FragmentTokens, judged, overlap, recall, sure
 
 Entities = Sequence[Sequence[Entity]]
 
@@ -53,7 +53,7 @@ class TermStage(Stage[Options]):
 
     def fit(self, train: Batch, dev: Batch | None) -> None:
         terms, found, size = self._finder.list, sure(self._finder.find(train)), train.entity_count
-        entities, gold_labels = Spans.of_gold(train), train.labels
+        entities, gold_labels = FragmentTokens.of_gold(train), train.labels
         hits, misses = np.zeros((2, len(terms.names)), np.int32)
         for number, label in enumerate(self._finder.labels):
             if label in gold_labels:
@@ -85,7 +85,7 @@ class TermStage(Stage[Options]):
         learned = self._learned[self._finder.list.name_labels[found.names]]
         believed = found.only(learned & self._believed(found.names))
         kept = self._convincing(batch, entities, found, believed)
-        missed = believed.only(~overlap(believed, Spans.of(batch, kept), batch))
+        missed = believed.only(~overlap(believed, FragmentTokens.of(batch, kept), batch))
         # A label that the gold lacks is tagged wherever its terms stand.
         added = self._entities(batch, missed), self._entities(batch, found.only(~learned))
         return [
@@ -109,7 +109,7 @@ class TermStage(Stage[Options]):
         self, batch: Batch, entities: Entities, found: Mentions, believed: Mentions
     ) -> Entities:
         """The tagger's entities that are mentions, or that score enough to go against the lists."""
-        disputed = iter(overlap(Spans.of(batch, entities), believed, batch).tolist())
+        disputed = iter(overlap(FragmentTokens.of(batch, entities), believed, batch).tolist())
         kept = []
         for given, mentions in zip(entities, self._entities(batch, found), strict=True):
             keys, convincing = {mention.key for mention in mentions}, []

@@ -33,7 +33,7 @@ _WORDS_REMEMBERED = 100_000
 _ANY = "surrogatepass"
 
 
-class Words(NamedTuple):
+class TermWords(NamedTuple):
     """A batch's tokens, without the hyphens and possessive endings that may come and go."""
 
     tokens: Ints
@@ -65,7 +65,7 @@ class WordReader:
     def stem(self, word: str) -> str:
         return self._stem_of_folded(fold(word))
 
-    def read(self, batch: Batch, bounds: Ints) -> Words:
+    def read(self, batch: Batch, bounds: Ints) -> TermWords:
         """`bounds` is the batch's sentence or document bounds."""
         layer = batch.layer("word")
         rows = np.frombuffer(b"".join(map(self._row, layer.values)), _COLUMNS)
@@ -75,7 +75,7 @@ class WordReader:
         tokens = np.flatnonzero(~dropped)
         ids = layer.ids[tokens]
         columns = (rows[name][ids] for name in _COLUMNS.names or ())
-        return Words(tokens, np.searchsorted(tokens, bounds), *columns)
+        return TermWords(tokens, np.searchsorted(tokens, bounds), *columns)
 
     def _row_of(self, word: str) -> bytes:
         if word[-1:] == "s" and len(word) > 2 and word[-2].isupper():

@@ -28,7 +28,7 @@ from nerfw_plugins.tokenizers.characters import (
 )
 from nerfw_plugins.tokenizers.text import (
     TAB,
-    Text,
+    CodedText,
     is_among,
     marker_length,
     spelling_hash,
@@ -67,7 +67,7 @@ _TAB_WIDTH, _FIRST_ACCENT = 8, 0x300
 
 
 @borrowing_helper
-def find_lines(text: Text, first: int, stop: int, lines: Lines, gaps: Ints) -> int:
+def find_lines(text: CodedText, first: int, stop: int, lines: Lines, gaps: Ints) -> int:
     """Start a line at each of a note's line ends, mark its cells in `gaps`, and count the lines."""
     codes, table, starts, ends = text.codes, text.table, text.starts, text.ends
     lines[0].first, lines[0].line_ends, lines[0].certain = first, 0, 0
@@ -102,7 +102,9 @@ def find_lines(text: Text, first: int, stop: int, lines: Lines, gaps: Ints) -> i
 
 
 @borrowing_helper
-def measure_lines(text: Text, lines: Lines, stop: int, note_start: int, headers: Hashes) -> None:
+def measure_lines(
+    text: CodedText, lines: Lines, stop: int, note_start: int, headers: Hashes
+) -> None:
     """Fill in the rest of a note's lines. Its tokens end before `stop`."""
     codes, starts, ends, traits = text.codes, text.starts, text.ends, text.traits
     for number, line in enumerate(lines):

@@ -31,7 +31,7 @@ from nerfw_plugins.tokenizers.hyphens import without_hyphenation
 from nerfw_plugins.tokenizers.lines import LINE
 from nerfw_plugins.tokenizers.markup import without_markup
 from nerfw_plugins.tokenizers.sentences import Spellings, find_sentences
-from nerfw_plugins.tokenizers.text import Text
+from nerfw_plugins.tokenizers.text import CodedText
 
 
 class RuleTokenizer(Tokenizer[RuleOptions]):
@@ -53,7 +53,7 @@ class RuleTokenizer(Tokenizer[RuleOptions]):
     def split(self, documents: Sequence[Document], codes: CodePoints, text_bounds: Ints) -> Split:
         table = self._characters.covering(codes)
         starts, ends, traits, document_bounds, most_tokens = _find_tokens(codes, text_bounds, table)
-        text = Text(codes, table, self._characters.folded, starts, ends, traits)
+        text = CodedText(codes, table, self._characters.folded, starts, ends, traits)
         lines = np.empty(most_tokens, LINE)
         gaps = find_sentences(text, text_bounds, document_bounds, self._spellings, lines)
         [firsts] = gaps.nonzero()

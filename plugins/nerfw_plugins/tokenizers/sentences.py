@@ -26,7 +26,7 @@ from nerfw_plugins.tokenizers.text import (
     BAR,
     DOT,
     OPENING_BRACKET,
-    Text,
+    CodedText,
     is_among,
     is_word,
     marker_length,
@@ -59,7 +59,7 @@ class Spellings(NamedTuple):
 
 @kernel
 def find_sentences(
-    text: Text, text_bounds: Ints, document_bounds: Ints, spellings: Spellings, lines: Lines
+    text: CodedText, text_bounds: Ints, document_bounds: Ints, spellings: Spellings, lines: Lines
 ) -> Ints:
     """The `Break` before each token, or 0. `lines` is room for the longest note's."""
     gaps = np.zeros(len(text.starts), np.int8)
@@ -77,7 +77,9 @@ def find_sentences(
 
 
 @borrowing_helper
-def _mark_sentences(text: Text, first: int, stop: int, spellings: Spellings, gaps: Ints) -> None:
+def _mark_sentences(
+    text: CodedText, first: int, stop: int, spellings: Spellings, gaps: Ints
+) -> None:
     """Add full stops and markers to a note's `gaps`, and drop line ends after abbreviations."""
     codes, starts, traits = text.codes, text.starts, text.traits
     lower_case_opens = _opens_in_lower_case(text, first, stop, spellings)
@@ -113,7 +115,7 @@ def _mark_sentences(text: Text, first: int, stop: int, spellings: Spellings, gap
 
 
 @borrowing_helper
-def _opens_in_lower_case(text: Text, first: int, stop: int, spellings: Spellings) -> bool:
+def _opens_in_lower_case(text: CodedText, first: int, stop: int, spellings: Spellings) -> bool:
     """Whether this writer starts most sentences without a capital."""
     starts, ends, traits = text.starts, text.ends, text.traits
     lead = int(traits[first] & CLASS == LOWER) - int(traits[first] & CLASS == UPPER)
@@ -131,7 +133,12 @@ def _opens_in_lower_case(text: Text, first: int, stop: int, spellings: Spellings
 
 @borrowing_helper
 def _ends_sentence(
-    text: Text, token: int, opening: int, stop: int, lower_case_opens: bool, spellings: Spellings
+    text: CodedText,
+    token: int,
+    opening: int,
+    stop: int,
+    lower_case_opens: bool,
+    spellings: Spellings,
 ) -> bool:
     """Whether a new sentence starts at this token, which follows an ender."""
     starts, ends, traits = text.starts, text.ends, text.traits
@@ -156,7 +163,7 @@ def _ends_sentence(
 
 
 @borrowing_helper
-def _is_initial(text: Text, token: int, opening: int) -> bool:
+def _is_initial(text: CodedText, token: int, opening: int) -> bool:
     """Whether one letter and a mark stand before this token, but not as in "U/L." or "°C."."""
     start = text.starts[token - 2]
     if not is_word(text.traits[token - 2]) or text.ends[token - 2] - start > 1:
@@ -166,7 +173,7 @@ def _is_initial(text: Text, token: int, opening: int) -> bool:
 
 
 @borrowing_helper
-def _is_abbreviation(text: Text, token: int, opening: int, spellings: Spellings) -> bool:
+def _is_abbreviation(text: CodedText, token: int, opening: int, spellings: Spellings) -> bool:
     """Whether the run of letters and dots before this token is one of the pack's."""
     codes, end = text.codes, text.ends[token - 1]
     if codes[end - 1] != DOT:

@@ -20,7 +20,7 @@ from nerfw_plugins.tokenizers.characters import (
 DOT, OPENING_BRACKET, CLOSING_BRACKET, HYPHEN, TAB, BAR = map(ord, ".()-\t|")
 
 
-class Text(NamedTuple):
+class CodedText(NamedTuple):
     """Shapes: C characters, T tokens, and all of Unicode for the two tables."""
 
     codes: CodePoints  # (C,)
@@ -35,12 +35,12 @@ def spelling_hashes(phrases: list[str], characters: CharacterTable) -> Hashes:
     """Sorted, for `is_among`."""
     codes, bounds = pack(phrases)
     table, none = characters.covering(codes), np.zeros(0, np.int64)
-    text = Text(codes, table, characters.folded, none, none, table[:0])
+    text = CodedText(codes, table, characters.folded, none, none, table[:0])
     return np.sort(_phrase_hashes(text, bounds))
 
 
 @kernel
-def _phrase_hashes(text: Text, bounds: Ints) -> Hashes:
+def _phrase_hashes(text: CodedText, bounds: Ints) -> Hashes:
     hashes = np.empty(len(bounds) - 1, np.uint64)
     for phrase in range(len(hashes)):
         hashes[phrase] = spelling_hash(text, bounds[phrase], bounds[phrase + 1])
@@ -48,7 +48,7 @@ def _phrase_hashes(text: Text, bounds: Ints) -> Hashes:
 
 
 @borrowing_helper
-def spelling_hash(text: Text, start: int, end: int) -> np.uint64:
+def spelling_hash(text: CodedText, start: int, end: int) -> np.uint64:
     """Of the letters and dots between two characters, whatever their case and accents."""
     hashed = np.uint64(0)
     for position in range(start, end):
@@ -73,7 +73,7 @@ def is_word(traits: int) -> bool:
 
 
 @borrowing_helper
-def marker_length(text: Text, token: int, stop: int) -> int:
+def marker_length(text: CodedText, token: int, stop: int) -> int:
     """How many tokens from here are a list's marker: "•", "-", "1.", "2.-", "#3", "b)", "(c)"."""
     codes, starts, ends, traits = text.codes, text.starts, text.ends, text.traits
     if traits[token] & BULLET:
@@ -106,7 +106,7 @@ def marker_length(text: Text, token: int, stop: int) -> int:
 
 
 @borrowing_helper
-def _is_letter_counter(text: Text, token: int) -> bool:
+def _is_letter_counter(text: CodedText, token: int) -> bool:
     """One letter, or a small Roman number."""
     start, end = text.starts[token], text.ends[token]
     roman = True

@@ -5,7 +5,7 @@ import numpy as np
 from nerfw.native.arrays import Hashes, Ints
 from nerfw.native.compiling import kernel, kernel_helper
 from nerfw.native.hashing import mix
-from nerfw_plugins.stages.context.layout import Sentences
+from nerfw_plugins.stages.context.layout import SentenceLayout
 from nerfw_plugins.stages.context.syntax import (
     CLOSE,
     COLON,
@@ -17,7 +17,7 @@ from nerfw_plugins.stages.context.syntax import (
     OR,
     PREPOSITION,
     STOP,
-    Lexicon,
+    CueLexicon,
 )
 
 # Templates.
@@ -58,10 +58,10 @@ def entity_features(
     labels: Hashes,
     spellings: Hashes,
     sections: Hashes,
-    sentences: Sentences,
+    sentences: SentenceLayout,
     matches: Ints,
     cues: Ints,
-    lexicon: Lexicon,
+    lexicon: CueLexicon,
 ) -> tuple[Hashes, Ints]:
     """The hashes and `indptr` of a CSR matrix with a row per entity.
 
@@ -223,13 +223,13 @@ def _add_neighbours(
         if other == entity or other_start < floor or other_start >= stop:
             continue
         if other_end <= start:
-            place = 2 + min(_bucket(start - other_end), 4)
+            relation = 2 + min(_bucket(start - other_end), 4)
         elif other_start >= end:
-            place = 8 + min(_bucket(other_start - end), 4)
+            relation = 8 + min(_bucket(other_start - end), 4)
         else:
-            place = int(other_end - other_start > end - start)
-        found.append(feature(_NEIGHBOUR, place, labels[other]))
-        found.append(feature(_NEIGHBOUR, 16 + place, mix(labels[other], labels[entity])))
+            relation = int(other_end - other_start > end - start)
+        found.append(feature(_NEIGHBOUR, relation, labels[other]))
+        found.append(feature(_NEIGHBOUR, 16 + relation, mix(labels[other], labels[entity])))
 
 
 @kernel_helper

@@ -24,13 +24,13 @@ from nerfw_plugins.stages.context.syntax import (
     VERB,
     WORD,
     YES,
-    Tokens,
+    TokenRoles,
 )
 
 
 @kernel_helper
 def mark_backward(
-    tokens: Tokens, effects: Ints, reach: int, floor: int, end: int, cue: int, marks: Ints
+    tokens: TokenRoles, effects: Ints, reach: int, floor: int, end: int, cue: int, marks: Ints
 ) -> None:
     """Mark tokens from `floor` up to `end`, where the cue starts."""
     roles = tokens.roles
@@ -64,7 +64,7 @@ def mark_backward(
 
 
 @kernel_helper
-def _item_start(tokens: Tokens, effects: Ints, reach: int, floor: int, end: int) -> int:
+def _item_start(tokens: TokenRoles, effects: Ints, reach: int, floor: int, end: int) -> int:
     """Where the noun phrase that ends at `end` starts."""
     depth = 0
     for token in range(end - 1, floor - 1, -1):
@@ -80,7 +80,7 @@ def _item_start(tokens: Tokens, effects: Ints, reach: int, floor: int, end: int)
 
 
 @kernel_helper
-def _list_start(tokens: Tokens, effects: Ints, reach: int, floor: int, start: int) -> int:
+def _list_start(tokens: TokenRoles, effects: Ints, reach: int, floor: int, start: int) -> int:
     """Where the list starts whose last item starts at `start`."""
     coordinated = False
     while start > floor:
@@ -94,7 +94,7 @@ def _list_start(tokens: Tokens, effects: Ints, reach: int, floor: int, start: in
 
 
 @kernel_helper
-def _is_parallel(tokens: Tokens, effects: Ints, start: int, end: int, label: int) -> bool:
+def _is_parallel(tokens: TokenRoles, effects: Ints, start: int, end: int, label: int) -> bool:
     """Whether an earlier item is like the last: "CRP 5" and "CMV positive" are statements."""
     has_tail, depth = False, 0
     for token in range(end - 1, start - 1, -1):
@@ -109,7 +109,7 @@ def _is_parallel(tokens: Tokens, effects: Ints, start: int, end: int, label: int
 
 
 @kernel_helper
-def _mark_head(tokens: Tokens, reach: int, start: int, end: int, cue: int, marks: Ints) -> int:
+def _mark_head(tokens: TokenRoles, reach: int, start: int, end: int, cue: int, marks: Ints) -> int:
     """Mark "culture", not "knee", in "culture from the knee". Give the last entity's label."""
     has_noun, label = False, 0
     for token in range(start, end):

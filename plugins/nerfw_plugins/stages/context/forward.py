@@ -29,7 +29,7 @@ from nerfw_plugins.stages.context.syntax import (
     VERB,
     WORD,
     YES,
-    Tokens,
+    TokenRoles,
     past_fillers,
 )
 
@@ -40,7 +40,7 @@ _LONGEST_ITEM = 12
 
 @kernel_helper
 def mark_forward(
-    tokens: Tokens,
+    tokens: TokenRoles,
     effects: Ints,
     before: Ints,
     reach: int,
@@ -115,7 +115,7 @@ def _mark_aside(roles: Ints, start: int, stop: int, paused: bool, cue: int, mark
 
 @kernel_helper
 def _list_goes_on(
-    tokens: Tokens, effects: Ints, before: Ints, reach: int, separator: int, stop: int
+    tokens: TokenRoles, effects: Ints, before: Ints, reach: int, separator: int, stop: int
 ) -> bool:
     """Whether what follows a comma or a conjunction is another item of the cue's list."""
     roles = tokens.roles
@@ -142,7 +142,7 @@ def _list_goes_on(
 
 
 @kernel_helper
-def _closer(tokens: Tokens, effects: Ints, before: Ints, separator: int, stop: int) -> int:
+def _closer(tokens: TokenRoles, effects: Ints, before: Ints, separator: int, stop: int) -> int:
     """The role of the conjunction before this list's last item, or `CONTENT` for none."""
     depth, closer = 0, CONTENT
     for token in range(separator + 1, stop):

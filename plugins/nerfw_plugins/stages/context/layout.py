@@ -16,7 +16,7 @@ from nerfw_plugins.stages.context.syntax import (
     SECTION,
     VERB,
     YES,
-    Tokens,
+    TokenRoles,
 )
 
 _STOP, _LINE, _ITEM = int(Break.STOP), int(Break.LINE), int(Break.ITEM)
@@ -24,7 +24,7 @@ _PARAGRAPH, _NOTE = int(Break.PARAGRAPH), int(Break.NOTE)
 _LONGEST_LIST, _LONGEST_HEADER = 200, 6
 
 
-class Sentences(NamedTuple):
+class SentenceLayout(NamedTuple):
     """A batch's layout."""
 
     bounds: Ints
@@ -37,8 +37,8 @@ class Sentences(NamedTuple):
 
 @kernel_helper
 def mark_list(
-    tokens: Tokens,
-    sentences: Sentences,
+    tokens: TokenRoles,
+    sentences: SentenceLayout,
     effects: Ints,
     before: Ints,
     reach: int,
@@ -78,13 +78,18 @@ def mark_list(
 
 
 @kernel_helper
-def _indent(tokens: Tokens, token: int) -> int:
+def _indent(tokens: TokenRoles, token: int) -> int:
     return int(tokens.starts[token] - tokens.ends[token - 1])
 
 
 @kernel_helper
 def mark_sections(
-    tokens: Tokens, sentences: Sentences, kinds: Flags, effects: Ints, before: Ints, marks: Ints
+    tokens: TokenRoles,
+    sentences: SentenceLayout,
+    kinds: Flags,
+    effects: Ints,
+    before: Ints,
+    marks: Ints,
 ) -> None:
     """Mark the sections of these kinds, each up to where the note has plainly moved on."""
     bounds, sections = sentences.bounds, sentences.sections
@@ -109,7 +114,7 @@ def mark_sections(
 
 
 @kernel_helper
-def _is_bare_header(tokens: Tokens, sentences: Sentences, header: int) -> bool:
+def _is_bare_header(tokens: TokenRoles, sentences: SentenceLayout, header: int) -> bool:
     """Whether a section's first sentence is only its header, unlike "Allergies: codeine"."""
     start, stop = sentences.bounds[header], sentences.bounds[header + 1]
     if stop - start > _LONGEST_HEADER:

@@ -10,7 +10,7 @@ from nerfw.plugin import Document, GivenTokens, Layer, Tokenizer, fold
 from nerfw.plugin.cues import Cues
 from nerfw.terms.matcher import Matcher
 from nerfw_plugins.stages.context import syntax
-from nerfw_plugins.stages.context.syntax import Lexicon
+from nerfw_plugins.stages.context.syntax import CueLexicon
 
 _MARKS = {
     syntax.FILLER: "./\"'“”‘’«»*",
@@ -47,7 +47,7 @@ _EFFECTS = {
 }
 
 
-def compile_cues(cues: Cues, tokenizer: Tokenizer[Any]) -> tuple[Matcher, Lexicon]:
+def compile_cues(cues: Cues, tokenizer: Tokenizer[Any]) -> tuple[Matcher, CueLexicon]:
     """The matcher finds lower-case phrases, and numbers them as the lexicon's rows."""
     rows = {"": 0}
 
@@ -74,14 +74,14 @@ def compile_cues(cues: Cues, tokenizer: Tokenizer[Any]) -> tuple[Matcher, Lexico
     for table in tables.values():
         table[pseudo] = 0
     # Notes lose accents and curl apostrophes. But "sí" is not "si", if the pack has both.
-    spellings, sources = dict.fromkeys(rows), list(rows.values())
+    spellings, spelled_rows = dict.fromkeys(rows), list(rows.values())
     for phrase, row in rows.items():
         variant = phrase.replace("'", "’") if phrase.isascii() else fold(phrase)
         if variant not in spellings:
             spellings[variant] = None
-            sources.append(row)
-    roles, before, after, effects = (table[np.array(sources)] for table in tables.values())
-    lexicon = Lexicon(roles[:, 0].copy(), (before | after).any(axis=1), before, after, effects)
+            spelled_rows.append(row)
+    roles, before, after, effects = (table[np.array(spelled_rows)] for table in tables.values())
+    lexicon = CueLexicon(roles[:, 0].copy(), (before | after).any(axis=1), before, after, effects)
     return _matcher(list(spellings), tokenizer), lexicon
 
 

@@ -13,10 +13,10 @@ from nerfw.native.compiling import kernel
 from nerfw.plugin import Batch, Context, Entity, Layer
 from nerfw.plugin.cues import Cues
 from nerfw.terms.matcher import Matcher
-from nerfw_plugins.stages.context.layout import Sentences
+from nerfw_plugins.stages.context.layout import SentenceLayout
 from nerfw_plugins.stages.context.lexicon import compile_cues
 from nerfw_plugins.stages.context.scopes import find_cues
-from nerfw_plugins.stages.context.syntax import NO_CUE, Lexicon
+from nerfw_plugins.stages.context.syntax import NO_CUE, CueLexicon
 
 
 class Findings(NamedTuple):
@@ -28,7 +28,7 @@ class Findings(NamedTuple):
     """(entities, 3): the start and end, in tokens, of the first fragment, and the label, from 1."""
     words: Hashes
     """(tokens,), in lower case."""
-    sentences: Sentences
+    sentences: SentenceLayout
     matches: Ints
     """(matches, 3): start, end and the lexicon's row, for cues and function words."""
     cues: Ints
@@ -49,7 +49,7 @@ class Rules:
         ]
 
     @cached_property
-    def compiled(self) -> tuple[Matcher, Lexicon]:
+    def compiled(self) -> tuple[Matcher, CueLexicon]:
         return compile_cues(self._cues, self._tokenizer)
 
     def find(self, batch: Batch, entities: Sequence[Sequence[Entity]]) -> Findings:
@@ -61,7 +61,7 @@ class Rules:
         hashes = words.lower_hashes.take(words.ids)
         matches = matcher.find_leftmost(hashes, batch.sentence_bounds)
         bounds = batch.sentence_bounds
-        sentences = Sentences(bounds, batch.breaks, sections.ids[bounds[:-1]])
+        sentences = SentenceLayout(bounds, batch.breaks, sections.ids[bounds[:-1]])
         section_attributes = _section_attributes(tuple(sections.values), self._sections)
         cues = find_cues(
             matches, spans, batch.starts, batch.ends, sentences, lexicon, section_attributes
@@ -81,13 +81,13 @@ def _section_attributes(kinds: tuple[str, ...], wanted: tuple[tuple[str, ...], .
 def _spans(batch: Batch, entities: list[Entity], labels: Ints, counts: list[int]) -> Ints:
     fragments = map(itemgetter(0), map(attrgetter("fragments"), entities))
     offsets = np.fromiter(chain.from_iterable(fragments), np.int64, 2 * len(entities))
-    return _place(
+    return _token_spans(
         offsets, labels, np.array(counts, np.int64), batch.document_bounds, batch.starts, batch.ends
     )
 
 
 @kernel
-def _place(
+def _token_spans(
     offsets: Ints, labels: Ints, counts: Ints, document_bounds: Ints, starts: Ints, ends: Ints
 ) -> Ints:
     """Widen each start and end in `offsets` to the tokens that it touches."""

@@ -7,7 +7,7 @@ from nerfw.native.compiling import kernel, kernel_helper
 from nerfw.plugin import Break
 from nerfw_plugins.stages.context.backward import mark_backward
 from nerfw_plugins.stages.context.forward import AWAITS_LIST, mark_forward
-from nerfw_plugins.stages.context.layout import Sentences, mark_list, mark_sections
+from nerfw_plugins.stages.context.layout import SentenceLayout, mark_list, mark_sections
 from nerfw_plugins.stages.context.syntax import (
     CLOSE,
     COLON,
@@ -23,8 +23,8 @@ from nerfw_plugins.stages.context.syntax import (
     VERB,
     WORD,
     YES,
-    Lexicon,
-    Tokens,
+    CueLexicon,
+    TokenRoles,
     past_fillers,
     read_tokens,
 )
@@ -38,8 +38,8 @@ def find_cues(
     spans: Ints,
     starts: Ints,
     ends: Ints,
-    sentences: Sentences,
-    lexicon: Lexicon,
+    sentences: SentenceLayout,
+    lexicon: CueLexicon,
     section_attributes: Flags,
 ) -> Ints:
     """(entities, attributes): the row of `matches` that gives it, `SECTION` or `NO_CUE`.
@@ -77,7 +77,7 @@ def find_cues(
 
 
 @kernel_helper
-def _candidates(matches: Ints, bounds: Ints, lexicon: Lexicon) -> list[tuple[int, int]]:
+def _candidates(matches: Ints, bounds: Ints, lexicon: CueLexicon) -> list[tuple[int, int]]:
     """The matches that are cues of any attribute, each with its sentence."""
     candidates, sentence = [], 0
     for match in range(len(matches)):
@@ -90,8 +90,8 @@ def _candidates(matches: Ints, bounds: Ints, lexicon: Lexicon) -> list[tuple[int
 
 @kernel_helper
 def _mark_cue(
-    tokens: Tokens,
-    sentences: Sentences,
+    tokens: TokenRoles,
+    sentences: SentenceLayout,
     columns: tuple[Ints, Ints, Ints],
     sentence: int,
     match: Ints,
@@ -127,13 +127,13 @@ def _mark_cue(
 
 
 @kernel_helper
-def _is_yes(tokens: Tokens, sentences: Sentences, sentence: int) -> bool:
+def _is_yes(tokens: TokenRoles, sentences: SentenceLayout, sentence: int) -> bool:
     is_near = sentences.breaks[sentence] <= _LINE
     return bool(is_near and tokens.roles[sentences.bounds[sentence]] == YES)
 
 
 @kernel_helper
-def _question_start(roles: Ints, sentences: Sentences, sentence: int, start: int) -> int:
+def _question_start(roles: Ints, sentences: SentenceLayout, sentence: int, start: int) -> int:
     """If a cue may be the answer in "fever: no", where the question's sentence starts, or -1."""
     bounds, opening = sentences.bounds, sentences.breaks[sentence]
     if start > bounds[sentence]:
@@ -147,7 +147,7 @@ def _question_start(roles: Ints, sentences: Sentences, sentence: int, start: int
 
 
 @kernel_helper
-def _stands_alone(tokens: Tokens, end: int, stop: int) -> bool:
+def _stands_alone(tokens: TokenRoles, end: int, stop: int) -> bool:
     """Whether nothing follows a cue but the end of its statement, or the next question."""
     token = past_fillers(tokens.roles, end, stop)
     if token == stop or tokens.roles[token] in (COMMA, STOP, CLOSE, OPEN):
@@ -157,7 +157,9 @@ def _stands_alone(tokens: Tokens, end: int, stop: int) -> bool:
 
 
 @kernel_helper
-def _looks_back(tokens: Tokens, reach: int, floor: int, start: int, end: int, stop: int) -> bool:
+def _looks_back(
+    tokens: TokenRoles, reach: int, floor: int, start: int, end: int, stop: int
+) -> bool:
     """For a cue that can stand on either side: "stopped aspirin", "aspirin was stopped"."""
     roles, labels = tokens.roles, tokens.labels
     following, previous = past_fillers(roles, end, stop), start - 1

@@ -21,7 +21,7 @@ LONGEST_SCOPE = 150
 """In tokens. It keeps the time linear, however many cues a sentence has."""
 
 
-class Lexicon(NamedTuple):
+class CueLexicon(NamedTuple):
     """A row per phrase of the pack. Row 0 is for every other word."""
 
     roles: Ints
@@ -36,7 +36,7 @@ class Lexicon(NamedTuple):
     """(phrases, attributes)"""
 
 
-class Tokens(NamedTuple):
+class TokenRoles(NamedTuple):
     """Each array is (tokens,)."""
 
     roles: Ints
@@ -55,7 +55,7 @@ class Tokens(NamedTuple):
 @kernel_helper
 def read_tokens(
     matches: Ints, spans: Ints, lexicon_roles: Ints, starts: Ints, ends: Ints
-) -> Tokens:
+) -> TokenRoles:
     """`matches` is (matches, 3): start, end, phrase. `spans` is (entities, 3): start, end, label.
 
     `starts` and `ends` are the tokens' offsets.
@@ -80,7 +80,7 @@ def read_tokens(
             if end - start > entity_ends[token] - entity_starts[token]:
                 labels[token] = spans[entity, 2]
                 entity_starts[token], entity_ends[token] = start, end
-    return Tokens(roles, phrases, labels, entity_starts, entity_ends, starts, ends)
+    return TokenRoles(roles, phrases, labels, entity_starts, entity_ends, starts, ends)
 
 
 @kernel_helper

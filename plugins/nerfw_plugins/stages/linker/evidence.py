@@ -35,7 +35,7 @@ _FULL_FOR_EXACT = (
 )
 
 
-class Candidates(NamedTuple):
+class CandidateConcepts(NamedTuple):
     """Mention `q` has the K candidates from `indptr[q]` up to `indptr[q + 1]`."""
 
     indptr: Ints
@@ -45,12 +45,14 @@ class Candidates(NamedTuple):
     """(K, COLUMNS)"""
 
 
-def find_candidates(index: Index, queries: Queries, hidden: Hidden | None = None) -> Candidates:
+def find_candidates(
+    index: Index, queries: Queries, hidden: Hidden | None = None
+) -> CandidateConcepts:
     count, lexicon, names = len(queries.exact), index.lexicon, index.names
     if hidden is None:
         hidden = Hidden(*np.full((4, count), NOTHING, np.int32))
     most = count * CANDIDATES
-    found = Candidates(
+    found = CandidateConcepts(
         np.zeros(count + 1, np.int64),
         np.empty(most, np.int32),
         np.zeros((most, COLUMNS), np.float32),
@@ -59,7 +61,7 @@ def find_candidates(index: Index, queries: Queries, hidden: Hidden | None = None
     mention, compared = SpreadMention.blank(lexicon), np.empty(_NAMES_COMPARED, np.int32)
     _describe(queries, lexicon, names, hidden, neighbours, search, mention, compared, found)
     size = found.indptr[-1]
-    return Candidates(found.indptr, found.concepts[:size], found.evidence[:size])
+    return CandidateConcepts(found.indptr, found.concepts[:size], found.evidence[:size])
 
 
 @borrowing_kernel
@@ -72,7 +74,7 @@ def _describe(
     search: Workspace,
     mention: SpreadMention,
     compared: Ints,
-    found: Candidates,
+    found: CandidateConcepts,
 ) -> None:
     """Fill in `found`. A mention that has the very words of some name gets no other candidates."""
     for query in range(len(queries.exact)):

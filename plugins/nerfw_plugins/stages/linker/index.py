@@ -16,7 +16,7 @@ from nerfw.native.arrays import Flags, Floats, Hashes, Ints, bounds_of
 from nerfw.native.compiling import kernel
 from nerfw.native.hashing import HashTable, pair_hashes
 from nerfw.plugin import State
-from nerfw_plugins.stages.linker.phrases import Lists, Phrases
+from nerfw_plugins.stages.linker.phrases import Lists, StemmedPhrases
 from nerfw_plugins.stages.linker.synonymy import concept_frequencies, learn_synonymy
 
 MENTIONED, LISTED, PREFERRED = range(3)
@@ -116,13 +116,13 @@ class Index:
             concept_labels=concept_labels,
         )
 
-    def has_words(self, phrases: Phrases) -> Flags:
+    def has_words(self, phrases: StemmedPhrases) -> Flags:
         """Whether names have all the words of each phrase."""
         known = self._words.find(phrases.hashes()[0])[phrases.rows.indices] >= 0
         found = np.diff(bounds_of(known)[phrases.rows.indptr])
         return np.asarray((found == phrases.rows.lengths) & (found > 0))
 
-    def queries(self, phrases: Phrases, label_allows: Flags) -> Queries:
+    def queries(self, phrases: StemmedPhrases, label_allows: Flags) -> Queries:
         (word_hashes, bags), (indptr, trigrams) = phrases.hashes(), phrases.trigrams()
         exact = np.append(self._bags.firsts, -1)[self._bags.find(bags)]
         known_trigrams = Lists(indptr, self._trigrams.find(trigrams))
@@ -133,7 +133,7 @@ class Index:
 
 
 def build_index(
-    phrases: Phrases, concepts: Ints, origins: Ints, documents: Ints, concept_count: int
+    phrases: StemmedPhrases, concepts: Ints, origins: Ints, documents: Ints, concept_count: int
 ) -> tuple[dict[str, Any], Ints]:
     """Merge the phrases that are one name of one concept, and index them.
 

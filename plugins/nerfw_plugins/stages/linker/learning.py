@@ -18,7 +18,7 @@ from nerfw.plugin.part import prefixed
 from nerfw_plugins.stages.linker import ranker
 from nerfw_plugins.stages.linker.comparing import IS_EXACT, IS_SYNONYM
 from nerfw_plugins.stages.linker.concepts import Concepts
-from nerfw_plugins.stages.linker.evidence import Candidates, find_candidates
+from nerfw_plugins.stages.linker.evidence import CandidateConcepts, find_candidates
 from nerfw_plugins.stages.linker.index import LISTED, MENTIONED, PREFERRED, Index, build_index
 from nerfw_plugins.stages.linker.mentions import expanded_forms, written_forms
 from nerfw_plugins.stages.linker.phrases import PhraseReader
@@ -150,7 +150,7 @@ def _train(
     return ranker.train(found, targets, importance, _too_few(examples), seed)
 
 
-def _targets(found: Candidates, answers: Ints, absent: Flags) -> Ints:
+def _targets(found: CandidateConcepts, answers: Ints, absent: Flags) -> Ints:
     owners = np.repeat(np.arange(len(answers)), np.diff(found.indptr))
     targets = np.where(absent, ranker.NO_CODE, ranker.MISSED)
     right = np.flatnonzero(found.concepts == answers[owners])

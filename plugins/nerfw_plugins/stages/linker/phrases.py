@@ -39,7 +39,7 @@ class Lists(NamedTuple):
         return Lists(indptr, _fill_transposed(self, indptr[:-1].copy()))
 
 
-class Phrases(NamedTuple):
+class StemmedPhrases(NamedTuple):
     """Some strings, each as a row of numbers into `words`."""
 
     rows: Lists
@@ -71,7 +71,7 @@ class PhraseReader:
         links = "|".join(re.escape(fold(link)) for link in rules.links if len(link) > 1) or "(?!)"
         self._left_out = re.compile(rf" (?:(?:{alternatives})(?=$|[,)])|(?:{links})(?= ))", re.M)
 
-    def __call__(self, chunks: Iterable[Sequence[str]]) -> Phrases:
+    def __call__(self, chunks: Iterable[Sequence[str]]) -> StemmedPhrases:
         numbers = {"\n": -1}
         columns = [np.zeros(0, np.int32)]
         for strings in filter(None, chunks):
@@ -86,7 +86,7 @@ class PhraseReader:
         indptr = np.append(0, ends - np.arange(len(ends)))
         ids = ids[ids >= 0]
         spellings = _phrase_hashes(Lists(indptr, ids), hashes_of(words))[1]
-        return Phrases(Lists(indptr, stems.ids[ids]), stems.values, spellings)
+        return StemmedPhrases(Lists(indptr, stems.ids[ids]), stems.values, spellings)
 
 
 @kernel

@@ -32,7 +32,7 @@ from nerfw_plugins.stages.linker.comparing import (
     NAME_NOTES,
     NAME_SHORT_LEFT,
 )
-from nerfw_plugins.stages.linker.evidence import Candidates
+from nerfw_plugins.stages.linker.evidence import CandidateConcepts
 
 NO_CODE, MISSED = -1, -2
 """The targets that are no candidate."""
@@ -62,7 +62,7 @@ class Weights(NamedTuple):
         return cls(*(piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)))
 
 
-class Ranking(NamedTuple):
+class Probabilities(NamedTuple):
     """The probabilities of K candidates, and of the other two outcomes for each of Q mentions."""
 
     candidates: Floats
@@ -70,15 +70,15 @@ class Ranking(NamedTuple):
     missed: Floats
 
 
-def rank(found: Candidates, weights: Weights, cautious: bool) -> Ranking:
+def rank(found: CandidateConcepts, weights: Weights, cautious: bool) -> Probabilities:
     logits = _forward(found.evidence, weights, _PRIOR, _BIAS)[1]
     if not cautious:
-        return Ranking(*_softmax(found.indptr, logits))
+        return Probabilities(*_softmax(found.indptr, logits))
     logits[:, 0] += _caution(found.evidence)
     candidates, no_code, missed = _softmax(found.indptr, logits)
     has_word_left = found.evidence[:, [MENTION_LEFT, NAME_LEFT]].max(axis=1) > _WHOLE_WORD
     candidates[has_word_left] = np.minimum(candidates[has_word_left], _MOST_WITH_WORD_LEFT)
-    return Ranking(candidates, no_code, missed)
+    return Probabilities(candidates, no_code, missed)
 
 
 def _caution(evidence: Floats) -> Floats:
@@ -90,7 +90,7 @@ def _caution(evidence: Floats) -> Floats:
 
 
 def train(
-    found: Candidates, targets: Ints, importance: Floats, cautious: bool, seed: int
+    found: CandidateConcepts, targets: Ints, importance: Floats, cautious: bool, seed: int
 ) -> Floats:
     """The flat weights. `targets` (Q,) has a row of `found`, `NO_CODE` or `MISSED`."""
     from scipy.optimize import minimize  # Tagging starts without these.
@@ -112,10 +112,13 @@ def train(
         weights = Weights.of(flat.astype(np.float32))
         units, logits = _forward(evidence, weights, _PRIOR, _BIAS)
         logits[:, 0] += offsets
-        ranking = Ranking(*_softmax(found.indptr, logits))
+        probabilities = Probabilities(*_softmax(found.indptr, logits))
         d_logits = np.zeros_like(logits)
-        d_logits[:, 0] = ranking.candidates
-        d_logits[firsts, 1], d_logits[firsts, 2] = ranking.no_code[used], ranking.missed[used]
+        d_logits[:, 0] = probabilities.candidates
+        d_logits[firsts, 1], d_logits[firsts, 2] = (
+            probabilities.no_code[used],
+            probabilities.missed[used],
+        )
         loss = -importance[used] @ np.log(d_logits[answers] + 1e-30, dtype=np.float64)
         d_logits[answers] -= 1
         d_logits *= row_importance[:, None]

@@ -114,19 +114,25 @@ class Linker(Stage[LinkerOptions]):
 
     def _ranked(self, keys: list[Key]) -> dict[Key, Link]:
         found = find_candidates(self.index, self.queries(keys))
-        ranking = rank(found, self._weights, self._cautious)
+        probabilities = rank(found, self._weights, self._cautious)
         owners = np.repeat(np.arange(len(keys)), np.diff(found.indptr))
-        kept = np.flatnonzero(ranking.candidates >= _NEGLIGIBLE)
+        kept = np.flatnonzero(probabilities.candidates >= _NEGLIGIBLE)
         # Of equally likely concepts, the one that the lists have first wins.
-        kept = kept[np.lexsort([found.concepts[kept], -ranking.candidates[kept], owners[kept]])]
+        kept = kept[
+            np.lexsort([found.concepts[kept], -probabilities.candidates[kept], owners[kept]])
+        ]
         options = [
-            *zip(zip(found.concepts[kept].tolist()), ranking.candidates[kept].tolist(), strict=True)
+            *zip(
+                zip(found.concepts[kept].tolist()),
+                probabilities.candidates[kept].tolist(),
+                strict=True,
+            )
         ]
         bounds = pairwise(owners[kept].searchsorted(np.arange(len(keys) + 1)).tolist())
         return {
             key: Link(options[start][1] if start < end else 0.0, options[start:end], no_code)
             for key, (start, end), no_code in zip(
-                keys, bounds, ranking.no_code.tolist(), strict=True
+                keys, bounds, probabilities.no_code.tolist(), strict=True
             )
         }
 

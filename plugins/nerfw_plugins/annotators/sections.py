@@ -83,14 +83,8 @@ def _candidates(
         style = 0
         for ender in enders:
             style |= _ENDED if last_code == ender else 0
-        hashed, letters, has_lower, has_upper, has_digit, after = (
-            np.uint64(0),
-            0,
-            False,
-            False,
-            False,
-            0,
-        )
+        hashed, letters, words_after_colon = np.uint64(0), 0, 0
+        has_lower = has_upper = has_digit = False
         is_prose = stop - first > _MOST_TOKENS  # And with no colon. Only its case matters.
         for token in range(first, min(stop, first + _MOST_TOKENS)):
             is_prose &= codes[bounds[words.ids[token] + 1] - 1] not in _COLONS
@@ -103,14 +97,14 @@ def _candidates(
                     hashed, letters = mix(hashed, np.uint64(codes[position])), letters + 1
                     has_digit |= codes[position] <= ord("9")
             if letters > before:
-                after += style & _COLON > 0
+                words_after_colon += style & _COLON > 0
                 if not style & _COLON:
-                    has_lower |= not words.upper[words.ids[token]]
-                    has_upper |= not words.lower[words.ids[token]]
+                    has_lower |= not words.upper[word]
+                    has_upper |= not words.lower[word]
             if codes[bounds[word + 1] - 1] in _COLONS and not style & _COLON:
                 style, hashes[sentence] = style | _COLON | _CANDIDATE * (not has_digit), hashed
                 style |= _SHORT * (letters < _FEWEST_LETTERS)
-        whole = stop - first <= _MOST_TOKENS and not after
+        whole = stop - first <= _MOST_TOKENS and not words_after_colon
         if whole and following == _ITEM and not letters:
             style = _MARKDOWN if last_code == ord("#") or stop - first > 1 else _BULLET
         elif whole and following >= _LINE and not style & _ENDED:

@@ -101,9 +101,8 @@ def _require_encryption(role: str, address: str) -> None:
     scheme, location = parse_address(address)
     if scheme in ("tls", "wss", "inproc") or os.environ.get(_INSIST) == "1":
         return
-    with suppress(
-        ValueError
-    ):  # A name is not looked up: it could mean another host a moment later.
+    # A name is not looked up: it could mean another host a moment later.
+    with suppress(ValueError):
         host = parse_host_port(location, default_port=0)[0]
         if host == "localhost" or ip_address(host).is_loopback:
             return

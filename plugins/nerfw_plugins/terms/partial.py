@@ -106,10 +106,8 @@ def _chosen_sentences(notes: Batch, entities: Mentions, random: np.random.Genera
     rounds = np.full(len(notes.sentence_bounds) - 1, np.inf)
     repeats = np.arange(len(names)) - np.searchsorted(names, names)
     np.minimum.at(rounds, notes.sentence_ids[entities.starts[order]], repeats)
-    by_round, lengths = (
-        np.lexsort((random.random(len(rounds)), rounds)),
-        np.diff(notes.sentence_bounds),
-    )
+    by_round = np.lexsort((random.random(len(rounds)), rounds))
+    lengths = np.diff(notes.sentence_bounds)
     named, plain = by_round[np.isfinite(rounds[by_round])], by_round[np.isinf(rounds[by_round])]
     named = named[np.cumsum(lengths[named]) <= (1 - _PLAIN_SHARE) * _TOKENS]
     plain = plain[np.cumsum(lengths[plain]) <= _TOKENS - lengths[named].sum()]

@@ -59,7 +59,7 @@ LINE = np.dtype(
 )
 
 _CELL, _LINE, _ITEM, _PARAGRAPH = map(int, (Break.CELL, Break.LINE, Break.ITEM, Break.PARAGRAPH))
-_RETURN, _FEED, _FORM_FEED, _PARAGRAPH_SEPARATOR = map(ord, "\r\n\f\u2029")
+_RETURN, _FORM_FEED, _PARAGRAPH_SEPARATOR = map(ord, "\r\f\u2029")
 _COLUMN_GAP = 4  # In spaces. Typists and justified text use fewer.
 _LONGEST_LABEL, _LONGEST_HEADER = 4, 8  # In words.
 _MOST_TOKENS = 32  # Of a line. The rest would tell nothing new.

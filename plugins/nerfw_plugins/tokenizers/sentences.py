@@ -35,7 +35,7 @@ from nerfw_plugins.tokenizers.text import (
 )
 from nerfw_plugins.tokenizers.wraps import LINE_IF_ENDED, mark_line_breaks
 
-_STOP, _CELL, _LINE, _ITEM, _PARAGRAPH, _NOTE = map(int, Break)
+_STOP, _CELL, _LINE, _ITEM, _, _NOTE = map(int, Break)
 _LONGEST_ABBREVIATION, _CLEAR_LEAD = 16, 6
 
 

@@ -25,6 +25,10 @@ LEFT, INSIDE, RIGHT = range(3)
 _LEFT_AT, _RIGHT_AT, _LEFT_PAIR, _RIGHT_PAIR, _EDGE, _LABEL, _LAYOUT = range(3, 10)
 _NEIGHBOUR, _RULE, _NEAR_CUE, _CUE_WITH_LABEL, _CUE_PATH, _PATH, _GOVERNOR = range(10, 17)
 
+# What a path has passed, and which way it leads.
+_SEPARATOR, _PREPOSITION, _VERB, _MARK, _ENTITY = (1 << bit for bit in range(5))
+_LEFTWARDS, _RIGHTWARDS = 0, 512
+
 _LEFT_WINDOW, _RIGHT_WINDOW, _INSIDE_WINDOW, _PAIR_WINDOW, _NEIGHBOURS = 40, 12, 12, 8, 4
 
 
@@ -78,18 +82,17 @@ def entity_features(
         first, phrase = matches[match, 0], matches[match, 2]
         phrases[first] = phrase
         for token in range(first, matches[match, 1]):
-            roles[token], wordings[first] = (
-                lexicon.roles[phrase],
-                mix(wordings[first], words[token]),
-            )
+            roles[token] = lexicon.roles[phrase]
+            wordings[first] = mix(wordings[first], words[token])
     syntax = roles, phrases, wordings
     widest = np.zeros(len(words), np.int64)  # The size of the widest entity at each token.
     openers = np.zeros(len(words), np.uint64)  # The label of an entity that starts at each token.
     for entity in range(len(spans)):
-        for token in range(spans[entity, 0], min(spans[entity, 1], spans[entity, 0] + 1)):
-            openers[token] = labels[entity]
-        for token in range(spans[entity, 0], spans[entity, 1]):
-            widest[token] = max(widest[token], spans[entity, 1] - spans[entity, 0])
+        start, end = spans[entity, 0], spans[entity, 1]
+        if start < end:
+            openers[start] = labels[entity]
+        for token in range(start, end):
+            widest[token] = max(widest[token], end - start)
     # What a sentence's list is headed by, such as "Exclusion criteria:".
     headings = np.zeros(len(bounds), np.uint64)
     for sentence in range(1, len(bounds) - 1):
@@ -119,8 +122,8 @@ def entity_features(
             found.append(feature(_EDGE, 6, prefixes[end - 1]))
             found.append(feature(_EDGE, 7, prefixes[end] if end < stop else np.uint64(0)))
             found.append(feature(_EDGE, 8, kind))
-            _add_paths(found, stems, roles, widest, openers, kind, 0, start - 1, left - 1)
-            _add_paths(found, stems, roles, widest, openers, kind, 512, end, right)
+            _add_paths(found, stems, roles, widest, openers, kind, _LEFTWARDS, start - 1, left - 1)
+            _add_paths(found, stems, roles, widest, openers, kind, _RIGHTWARDS, end, right)
             for attribute in range(attributes):
                 cue = cues[entity, attribute]
                 if cue != NO_CUE:
@@ -197,7 +200,7 @@ def _add_paths(
             found.append(feature(_PATH, side + passed, openers[token]))
             found.append(feature(_PATH, side + passed, words[token]))
         if COMMA <= role <= OR or role in (OPEN, CLOSE):
-            passed |= 1
+            passed |= _SEPARATOR
         elif widest[token] == 0:
             found.append(feature(_PATH, side + passed, words[token]))
             if governors < 3 and (role != FILLER or governors == 0):
@@ -207,9 +210,9 @@ def _add_paths(
                 found.append(feature(_GOVERNOR, side + 8, mix(words[token], kind)))
                 governors += 1
             if role != CONTENT and role != FILLER:
-                passed |= 2 if role == PREPOSITION else 4 if role < STOP else 8
-        elif passed & 1 == 0:
-            passed |= 16
+                passed |= _PREPOSITION if role == PREPOSITION else _VERB if role < STOP else _MARK
+        elif passed & _SEPARATOR == 0:
+            passed |= _ENTITY
 
 
 @kernel_helper

@@ -10,8 +10,7 @@ from nerfw.plugin import CODE_ATTRIBUTES, Batch, ConfigError, Context, Entity, S
 from nerfw.terms.files import Correction
 from nerfw.terms.matcher import Matcher
 from nerfw_plugins.terms import CorrectionOptions
-
-_LONGEST_ACRONYM = 5
+from nerfw_plugins.terms.words import LONGEST_ACRONYM
 
 
 class Corrections(Stage[CorrectionOptions]):
@@ -124,5 +123,5 @@ def _squeezed(text: str) -> str:
 
 def _case_fits(row: Correction, text: str) -> bool:
     """A short term in capitals, such as ALL, is another word in small letters."""
-    acronym = row.term.isupper() and len(row.term) <= _LONGEST_ACRONYM
+    acronym = row.term.isupper() and len(row.term) <= LONGEST_ACRONYM
     return not acronym or text.isupper()

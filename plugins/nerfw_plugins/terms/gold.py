@@ -7,6 +7,7 @@ import numpy as np
 
 from nerfw.native.arrays import Flags, Ints, ranges
 from nerfw.plugin import Batch, Entity, Likeness, Mentions
+from nerfw.plugin.alignment import unknown_tokens
 from nerfw_plugins.terms.words import sums
 
 PRIOR_MENTIONS = 10
@@ -68,10 +69,9 @@ def recall(found: Mentions, gold: Batch) -> float:
 
 def judged(mentions: Mentions, label: str | None, batch: Batch) -> Mentions:
     """The mentions that stand where somebody has looked for this label."""
-    unknown = [[Entity("", (part,)) for part in note.unknown] for note in batch.documents]
     looked = np.array(
         [note.labels is None or label is None or label in note.labels for note in batch.documents],
         bool,
     )
-    in_unknown = overlap(mentions, FragmentTokens.of(batch, unknown), batch)
+    in_unknown = sums(unknown_tokens(batch), mentions.starts, mentions.ends) > 0
     return mentions.only(looked[batch.document_ids[mentions.starts]] & ~in_unknown)

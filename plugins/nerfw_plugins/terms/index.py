@@ -18,10 +18,13 @@ from nerfw_plugins.terms.words import (
     FUNCTION,
     GENERAL,
     LINK,
+    LONGEST_ACRONYM,
+    LONGEST_AMBIGUOUS,
     MARK,
     MOST_REORDERED,
     SMALL,
     WordReader,
+    is_acronym,
     sums,
 )
 
@@ -32,7 +35,6 @@ LOOK_ALIKE = 1
 
 _LARGE = 5_000
 """Names. A shorter list was chosen by hand for these notes, and is taken at its word."""
-_LONGEST_ACRONYM, _LONGEST_AMBIGUOUS = 5, 3
 _ASIDE = re.compile(r" [(\[][^\W\d_]{2}[^\d()\[\]]*[)\]](?=$|[ ,])")
 
 
@@ -119,10 +121,10 @@ def _flags(terms: TermList, columns: Mapping[str, Any], has_dictionary: bool) ->
     # In a list that is all in capitals, only its length tells an acronym.
     in_capitals = (np.bincount(lists, columns["small"]) < 0.1 * np.bincount(lists))[lists]
     letters = columns["letters"]
-    longest = np.where(in_capitals, _LONGEST_AMBIGUOUS, _LONGEST_ACRONYM)
+    longest = np.where(in_capitals, LONGEST_AMBIGUOUS, LONGEST_ACRONYM)
     acronym = (columns["capital"] & (letters <= longest)) | (letters <= 2)
     short = acronym if has_dictionary else np.ones_like(acronym)
-    ambiguous = (short & (letters <= _LONGEST_AMBIGUOUS)) | columns["general"]
+    ambiguous = (short & (letters <= LONGEST_AMBIGUOUS)) | columns["general"]
     ambiguous &= large | columns["shortened"]
     flags = SHORTENED * columns["shortened"] | ACRONYM * acronym | AMBIGUOUS * ambiguous
     return (flags | LARGE_LIST * large).astype(np.uint8)
@@ -166,7 +168,7 @@ def _look_alikes(
 
 
 def _is_form(form: str, name: str, dictionary: Mapping[str, str]) -> bool:
-    if len(name) <= 2 or (len(name) <= _LONGEST_ACRONYM and not name[1:].islower()):
+    if len(name) <= 2 or is_acronym(name):
         return False
     name, lemma, form = name.lower(), dictionary[form].lower(), form.lower()
     if form in (name, fold(name)) or lemma in (name, dictionary.get(name)):

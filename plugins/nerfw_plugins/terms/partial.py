@@ -24,13 +24,13 @@ from nerfw.plugin import (
 )
 from nerfw.plugin.terms import LABELLED_BY_TERMS
 from nerfw_plugins.terms.gold import covered
+from nerfw_plugins.terms.words import LONGEST_AMBIGUOUS
 
 _TOKENS = 100_000
 _PLAIN_SHARE = 0.1
 """Of those tokens, the least that are in sentences with no mention."""
 _UNKNOWN_PER_LISTED = 0.5
 """How many tokens are unknown by resemblance, for each that is in a mention."""
-_LONGEST_ACRONYM = 3
 
 
 def partly_labelled(
@@ -73,7 +73,7 @@ def _unknown(notes: Batch, found: Mentions, entities: Mentions, vectors: Vectors
     possible = covered(found, notes) | _resembling(notes, inside, vectors)
     # A general word, such as "disease", names something only together with another.
     general = (found.likenesses == Likeness.DOUBTFUL) & (found.ends - found.starts == 1)
-    tokens = found.starts[general & (notes.ends - notes.starts > _LONGEST_ACRONYM)[found.starts]]
+    tokens = found.starts[general & (notes.ends - notes.starts > LONGEST_AMBIGUOUS)[found.starts]]
     padded = np.pad(possible, 1)
     possible[tokens] = padded[tokens] | padded[tokens + 2]
     return possible & ~inside

@@ -1,7 +1,5 @@
 """Finds listed names in notes, however they are written there."""
 
-from typing import Any
-
 import numpy as np
 
 from nerfw.native.arrays import Flags, Ints
@@ -15,6 +13,7 @@ from nerfw_plugins.terms.words import (
     CAPITAL,
     FUNCTION,
     LINK,
+    LONGEST_AMBIGUOUS,
     MARK,
     MOST_REORDERED,
     SMALL,
@@ -81,14 +80,17 @@ class NameSearch:
         marked = acronym & as_written & ~(function & opening)
         other_word = np.where(acronym, ~marked & (everyday | ~same), everyday)
         likenesses = np.where(same & (flags & SHORTENED == 0), Likeness.SAME, Likeness.VARIED)
-        ambiguous = (flags & AMBIGUOUS > 0) | (acronym & large & ~marked & (letters <= 3))
+        ambiguous = (flags & AMBIGUOUS > 0) | (
+            acronym & large & ~marked & (letters <= LONGEST_AMBIGUOUS)
+        )
         ambiguous |= acronym & shouted[sentences] & (function | (everyday & large))
         return np.where(other_word, -1, likenesses), ambiguous & ~other_word
 
     def _supported(self, batch: Batch, found: Mentions, ambiguous: Flags) -> Flags:
         """Whether an unambiguous name of the same concept stands in the same note."""
         concepts = self._terms.name_concepts[found.names]
-        pairs = pair_hashes(_unsigned(concepts), _unsigned(batch.document_ids[found.starts]))
+        notes = batch.document_ids[found.starts]
+        pairs = pair_hashes(concepts.astype(np.uint64), notes.astype(np.uint64))
         named = HashTable(pairs[~ambiguous & (found.likenesses >= 0) & (concepts >= 0)])
         return named.find(pairs) >= 0
 
@@ -104,7 +106,7 @@ class NameSearch:
         use_ending_at = np.full(len(batch) + 1, -1)
         use_ending_at[uses.ends] = uses.starts
         characters = batch.ends[found.ends - 1] - batch.starts[found.starts]
-        overruled = (use_ending_at[found.ends] == found.starts) & (characters <= 3)
+        overruled = (use_ending_at[found.ends] == found.starts) & (characters <= LONGEST_AMBIGUOUS)
         likenesses = np.where(overruled, Likeness.DOUBTFUL, found.likenesses)
         abbreviations = Mentions(*uses[:2], names, np.full(len(names), Likeness.DEFINED))
         both = zip(
@@ -121,7 +123,9 @@ def _splits_a_code(batch: Batch, words: TermWords, starts: Ints, ends: Ints) -> 
     glued[1:-1] &= (words.traits[:-1] | words.traits[1:]) & MARK == 0
     # In a script without spaces, every letter is a token that touches the next.
     glued[1:-1] &= (words.letters[:-1] == 0) | (words.letters[1:] == 0)
-    short = (words.letters <= 3) & (words.traits & (SMALL | CAPITAL) > 0) | (words.letters == 0)
+    short = (words.letters <= LONGEST_AMBIGUOUS) & (words.traits & (SMALL | CAPITAL) > 0) | (
+        words.letters == 0
+    )
     split: Flags = (glued[starts] & short[starts]) | (glued[ends] & short[ends - 1])
     return split
 
@@ -134,7 +138,3 @@ def _best(found: Mentions) -> Mentions:
     )
     kept = np.flatnonzero(without_overlaps(found.starts, found.ends, order))
     return found.only(kept[np.argsort(found.starts[kept])])
-
-
-def _unsigned(numbers: Ints) -> Any:
-    return numbers.astype(np.uint64)

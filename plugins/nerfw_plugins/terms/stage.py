@@ -27,11 +27,11 @@ from nerfw.plugin import (
 )
 from nerfw.plugin.part import TrainingData
 from nerfw_plugins.terms.gold import PRIOR_MENTIONS, FragmentTokens, judged, overlap, recall, sure
+from nerfw_plugins.terms.words import is_acronym
 
 Entities = Sequence[Sequence[Entity]]
 
 _MOST_PRECISION, _MOST_TO_DIFFER, _MOST_TO_ADD = 0.9, 1.2, 0.7
-_LONGEST_ACRONYM = 5
 _HALF_PRECISION_AT, _HALF_DOUBT_AT = 120, 500
 """In gold entities."""
 
@@ -124,8 +124,7 @@ class TermStage(Stage[Options]):
     def _to_add(self, entity: Entity) -> float:
         """An acronym's letters say nothing of what it names, so it needs as much as differing."""
         score: float = self._state["to_add"] if entity.label in self._finder.labels else 0
-        acronym = len(entity.text) <= _LONGEST_ACRONYM and not entity.text[1:].islower()
-        return score * _MOST_TO_DIFFER / _MOST_TO_ADD if acronym else score
+        return score * _MOST_TO_DIFFER / _MOST_TO_ADD if is_acronym(entity.text) else score
 
     def _entities(self, batch: Batch, found: Mentions) -> Entities:
         notes = batch.document_ids[found.starts].tolist()

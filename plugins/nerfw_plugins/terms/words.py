@@ -22,6 +22,8 @@ JOINER, APOSTROPHE, POSSESSIVE, MARK, COMMA, LINK, FUNCTION, GENERAL, SMALL, CAP
 or is one."""
 MOST_REORDERED = 5
 """In words, without links."""
+LONGEST_ACRONYM, LONGEST_AMBIGUOUS = 5, 3
+"""In letters. A name as short as the second is often another abbreviation too."""
 
 _TRAITS = {"s": POSSESSIVE, ",": COMMA}
 _TRAITS |= dict.fromkeys("-‐‑–−", JOINER) | dict.fromkeys("'’´`′", JOINER | APOSTROPHE)
@@ -93,6 +95,10 @@ class WordReader:
     def _stem_of_folded(self, folded: str) -> str:
         stem = self._stemmer(folded)
         return self._lemmas.get(stem, stem)
+
+
+def is_acronym(text: str) -> bool:
+    return len(text) <= LONGEST_ACRONYM and not text[1:].islower()
 
 
 def sums(values: NDArray[Any], starts: Ints, ends: Ints) -> NDArray[Any]:

@@ -179,7 +179,7 @@ def _full_line_wraps(lines: Lines, number: int, opening: int, page: Page, prose:
 def _short_line_wraps(
     lines: Lines, number: int, opening: int, page: Page, lines_to_stop: int, words_to_stop: int
 ) -> bool:
-    """CodedText that was wrapped twice, by hand, or in a proportional font has ragged lines."""
+    """Text that was wrapped twice, by hand, or in a proportional font has ragged lines."""
     line, after = lines[number], lines[number + 1]
     if line.colon or after.capitalised or (opening == number and line.words < 2):
         return False

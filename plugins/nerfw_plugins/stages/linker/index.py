@@ -17,7 +17,7 @@ from nerfw.native.compiling import kernel
 from nerfw.native.hashing import HashTable, pair_hashes
 from nerfw.plugin import State
 from nerfw_plugins.stages.linker.phrases import Lists, StemmedPhrases
-from nerfw_plugins.stages.linker.synonymy import concept_frequencies, learn_synonymy
+from nerfw_plugins.stages.linker.synonymy import count_distinct, learn_synonymy
 
 MENTIONED, LISTED, PREFERRED = range(3)
 """Where a name comes from: only the gold, a list, or a list that has it first."""
@@ -97,9 +97,15 @@ class Index:
         frequencies = state["frequencies"]
         idf = np.log((1 + len(concept_labels)) / (1 + np.append(frequencies, 0))) + 1
         self.lexicon = Lexicon(
-            *(state["trigram_idf"], trigrams, trigrams.transposed(len(self._trigrams))),
-            *(state["word_norms"], idf.astype(np.float32), frequencies),
-            *(rows("substitutes"), state["substitutions"], state["drops"]),
+            trigram_idf=state["trigram_idf"],
+            trigrams=trigrams,
+            by_trigram=trigrams.transposed(len(self._trigrams)),
+            norms=state["word_norms"],
+            idf=idf.astype(np.float32),
+            frequencies=frequencies,
+            substitutes=rows("substitutes"),
+            substitutions=state["substitutions"],
+            drops=state["drops"],
         )
         by_concept = Lists(np.arange(len(concepts) + 1), concepts).transposed(len(concept_labels))
         self.names = Names(
@@ -151,11 +157,11 @@ def build_index(
 
     in_gold = documents[order] >= 0
     gold_names, gold_documents = distinct.ids[in_gold], documents[order][in_gold]
-    notes = _distinct_per_item(gold_names, gold_documents, size)
+    notes = count_distinct(gold_names, gold_documents, size)
     only_documents = np.full(size, -1, np.int32)
     only_documents[gold_names] = gold_documents
     only_documents[(notes != 1) | (name_origins != MENTIONED)] = -1
-    concept_notes = _distinct_per_item(concepts[order][in_gold], gold_documents, concept_count)
+    concept_notes = count_distinct(concepts[order][in_gold], gold_documents, concept_count)
 
     by_hash = np.argsort(word_hashes)
     words, word_hashes = phrases.rows.take(kept), word_hashes[by_hash]
@@ -168,7 +174,7 @@ def build_index(
     idf = np.maximum(np.log((1 + size) / (1 + occurrences)) + 1, 1).astype(np.float32)
     alone = Lists(np.arange(len(by_hash) + 1), np.arange(len(by_hash), dtype=np.int32))
     concepts = concepts[kept].astype(np.int32)
-    frequencies = concept_frequencies(words, concepts, len(by_hash))
+    frequencies = count_distinct(words.indices, np.repeat(concepts, words.lengths), len(by_hash))
     synonymy = learn_synonymy(words, bags[kept], concepts, word_hashes, frequencies)
     matrices = {"word_trigrams": trigrams, "name_words": words, "substitutes": synonymy.substitutes}
     state = {
@@ -190,11 +196,6 @@ def build_index(
     for name, rows in matrices.items():
         state |= {f"{name}.indptr": rows.indptr, f"{name}.indices": rows.indices}
     return state, only_documents
-
-
-def _distinct_per_item(items: Ints, others: Ints, size: int) -> Ints:
-    pairs = np.unique(np.stack([items, others]), axis=1)
-    return np.bincount(pairs[0], minlength=size).astype(np.int32)
 
 
 @kernel

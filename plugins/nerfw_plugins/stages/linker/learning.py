@@ -51,19 +51,15 @@ def learn(finder: Finder[Any] | None, gold: Batch, read: PhraseReader, seed: int
         log.warning("Neither a term list nor the annotations have a code, so no entity gets one.")
     written = written_forms(gold, entities)
     documents = np.repeat(np.arange(len(entities)), list(map(len, entities))).tolist()
-    short, expanded = (
-        [
-            Example(text, entity.label, number, document, NOTE)
-            for text, entity, number, document in zip(
-                (text for texts in forms for text in texts),
-                flat,
-                numbers.tolist(),
-                documents,
-                strict=True,
-            )
+
+    def examples_of(forms: list[list[str]]) -> list[Example]:
+        rows = zip(chain.from_iterable(forms), flat, numbers.tolist(), documents, strict=True)
+        return [
+            Example(text, entity.label, concept, document, NOTE)
+            for text, entity, concept, document in rows
         ]
-        for forms in (written, expanded_forms(gold, entities, written))
-    )
+
+    short, expanded = examples_of(written), examples_of(expanded_forms(gold, entities, written))
     # Another note may use an abbreviation without defining it, so both forms are names.
     # Sorted, or the saved order would show which diagnoses one patient has.
     named = sorted({example for example in (*expanded, *short) if example.concept >= 0})

@@ -102,9 +102,8 @@ def _defined_by_entities(
         bracketed = _OPENING.fullmatch(text, before.end, entity.start)
         if bracketed and text.startswith((")", "]", ";", ","), entity.end):
             letters = {letter for letter in fold(short) if letter.isalpha()}
-            if before.label == entity.label and 2 * len(letters & {*fold(long_form)}) > len(
-                letters
-            ):
+            shared = letters.intersection(fold(long_form))
+            if before.label == entity.label and 2 * len(shared) > len(letters):
                 yield short, long_form
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nerfw.native.arrays import CodePoints, Hashes, Ints, bounds_of, ranges
+from nerfw.native.arrays import CodePoints, Hashes, Ints, bounds_of, items_of
 from nerfw.native.compiling import kernel
 from nerfw.native.hashing import hashes_of, mix, pack, slice_hash
 from nerfw.plugin import Layer, fold
@@ -30,8 +30,8 @@ class Lists(NamedTuple):
         return np.diff(self.indptr)
 
     def take(self, rows: Ints) -> "Lists":
-        lengths = self.lengths[rows]
-        return Lists(bounds_of(lengths), self.indices[ranges(self.indptr[rows], lengths)])
+        entries, lengths = items_of(self.indptr, rows)
+        return Lists(bounds_of(lengths), self.indices[entries])
 
     def transposed(self, columns: int) -> "Lists":
         """For each column, the rows that have it, in order."""

@@ -40,6 +40,9 @@ NO_CODE, MISSED = -1, -2
 _UNITS, _PENALTY, _ITERATIONS = 12, 1.0, 120
 _WHOLE_WORD, _MOST_WITH_WORD_LEFT = 0.2, 0.45
 """A cautious ranker cannot tell "diabetes" from "type 2 diabetes", and is then right this often."""
+_SHAPES = (COLUMNS, _UNITS), (_UNITS,), (_UNITS, 3), (COLUMNS, 3), (3,)
+_ENDS = np.cumsum([np.prod(shape) for shape in _SHAPES])
+"""Of each of the `Weights`, among the flat ones."""
 _BIAS = np.array([0, 7.5, 7], np.float32)
 _PRIOR = np.zeros((COLUMNS, 3), np.float32)
 _PRIOR[[MATCH, MENTION_COVERAGE, IS_EXACT, IN_ORDER], 0] = 8, 4, 1, 1
@@ -57,9 +60,8 @@ class Weights(NamedTuple):
 
     @classmethod
     def of(cls, flat: Floats) -> "Weights":
-        shapes = (COLUMNS, _UNITS), (_UNITS,), (_UNITS, 3), (COLUMNS, 3), (3,)
-        pieces = np.split(flat, np.cumsum([np.prod(shape) for shape in shapes[:-1]]))
-        return cls(*(piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)))
+        pieces = np.split(flat, _ENDS[:-1])
+        return cls(*(piece.reshape(shape) for piece, shape in zip(pieces, _SHAPES, strict=True)))
 
 
 class Probabilities(NamedTuple):
@@ -71,14 +73,22 @@ class Probabilities(NamedTuple):
 
 
 def rank(found: CandidateConcepts, weights: Weights, cautious: bool) -> Probabilities:
-    logits = _forward(found.evidence, weights, _PRIOR, _BIAS)[1]
-    if not cautious:
-        return Probabilities(*_softmax(found.indptr, logits))
-    logits[:, 0] += _caution(found.evidence)
-    candidates, no_code, missed = _softmax(found.indptr, logits)
-    has_word_left = found.evidence[:, [MENTION_LEFT, NAME_LEFT]].max(axis=1) > _WHOLE_WORD
-    candidates[has_word_left] = np.minimum(candidates[has_word_left], _MOST_WITH_WORD_LEFT)
-    return Probabilities(candidates, no_code, missed)
+    _, probabilities = _predict(found, weights, cautious)
+    if cautious:
+        has_word_left = found.evidence[:, [MENTION_LEFT, NAME_LEFT]].max(axis=1) > _WHOLE_WORD
+        candidates = probabilities.candidates
+        np.minimum(candidates, _MOST_WITH_WORD_LEFT, out=candidates, where=has_word_left)
+    return probabilities
+
+
+def _predict(
+    found: CandidateConcepts, weights: Weights, cautious: bool
+) -> tuple[Floats, Probabilities]:
+    """h (K, _UNITS), and the softmax of y."""
+    units, logits = _forward(found.evidence, weights, _PRIOR, _BIAS)
+    if cautious:
+        logits[:, 0] += _caution(found.evidence)
+    return units, Probabilities(*_softmax(found.indptr, logits))
 
 
 def _caution(evidence: Floats) -> Floats:
@@ -98,39 +108,32 @@ def train(
 
     evidence, sizes = found.evidence, np.diff(found.indptr)
     used = np.flatnonzero(sizes > 0)
-    firsts, targets, row_importance = (
-        found.indptr[used],
-        targets[used],
-        np.repeat(importance, sizes),
-    )
+    firsts, targets = found.indptr[used], targets[used]
+    row_importance = np.repeat(importance, sizes)
     # Where each mention's right answer stands among the (K, 3) outputs.
     answers = np.where(targets >= 0, targets, firsts), np.maximum(-targets, 0)
 
-    offsets = cautious * _caution(evidence)
-
     def objective(flat: Floats) -> tuple[float, Any]:
         weights = Weights.of(flat.astype(np.float32))
-        units, logits = _forward(evidence, weights, _PRIOR, _BIAS)
-        logits[:, 0] += offsets
-        probabilities = Probabilities(*_softmax(found.indptr, logits))
-        d_logits = np.zeros_like(logits)
-        d_logits[:, 0] = probabilities.candidates
-        d_logits[firsts, 1], d_logits[firsts, 2] = (
-            probabilities.no_code[used],
-            probabilities.missed[used],
-        )
+        units, (candidates, no_code, missed) = _predict(found, weights, cautious)
+        d_logits = np.zeros((len(evidence), 3), np.float32)
+        d_logits[:, 0] = candidates
+        d_logits[firsts, 1], d_logits[firsts, 2] = no_code[used], missed[used]
         loss = -importance[used] @ np.log(d_logits[answers] + 1e-30, dtype=np.float64)
         d_logits[answers] -= 1
         d_logits *= row_importance[:, None]
         d_hidden = d_logits @ weights.output.T * (1 - np.abs(units)) ** 2
         gradients = Weights(
-            *(evidence.T @ d_hidden, d_hidden.sum(axis=0), units.T @ d_logits),
-            *(evidence.T @ d_logits, d_logits.sum(axis=0)),
+            hidden=evidence.T @ d_hidden,
+            hidden_bias=d_hidden.sum(axis=0),
+            output=units.T @ d_logits,
+            direct=evidence.T @ d_logits,
+            bias=d_logits.sum(axis=0),
         )
         gradient = np.concatenate([piece.ravel() for piece in gradients])
         return loss + _PENALTY * flat @ flat, gradient + 2 * _PENALTY * flat
 
-    start = np.zeros((COLUMNS + 1 + 3) * _UNITS + (COLUMNS + 1) * 3)
+    start = np.zeros(_ENDS[-1])
     if not len(used):
         return start.astype(np.float32)
     Weights.of(start).hidden[:] = np.random.default_rng(seed).normal(0, 0.4, (COLUMNS, _UNITS))

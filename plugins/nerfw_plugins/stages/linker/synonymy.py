@@ -40,9 +40,7 @@ def learn_synonymy(
     remainders = pair_hashes(remainders, owners.astype(np.uint64))
 
     droppable = np.isin(remainders, pair_hashes(bags, concepts.astype(np.uint64)))
-    dropped, drop_counts = _count_in_concepts(words[droppable], owners[droppable])
-    drops = np.zeros(size, np.int32)
-    drops[dropped] = drop_counts
+    drops = count_distinct(words[droppable], owners[droppable], size)
 
     order = np.argsort(remainders, kind="stable")
     remainders, words, owners = remainders[order], words[order], owners[order]
@@ -53,7 +51,7 @@ def learn_synonymy(
         first, second = words[same], words[same + distance]
         pairs += [first * size + second, second * size + first]
         pair_owners += [owners[same]] * 2
-    distinct, counts = _count_in_concepts(np.concatenate(pairs), np.concatenate(pair_owners))
+    distinct, counts = _count_distinct(np.concatenate(pairs), np.concatenate(pair_owners))
     lengths = np.bincount(distinct // size, minlength=size)
     # A frequent word replaces many by chance, and one concept alone is weak evidence.
     by_count = np.lexsort(
@@ -65,15 +63,15 @@ def learn_synonymy(
     return Synonymy(substitutes, counts[kept].astype(np.int32), drops)
 
 
-def concept_frequencies(names: Lists, concepts: Ints, size: int) -> Ints:
-    """(V,) How many concepts have each word in some name."""
-    words, counts = _count_in_concepts(names.indices, np.repeat(concepts, names.lengths))
-    frequencies = np.zeros(size, np.int32)
-    frequencies[words] = counts
-    return frequencies
+def count_distinct(items: Ints, partners: Ints, size: int) -> Ints:
+    """(size,) For each number below `size`, the distinct partners that it has in these pairs."""
+    distinct, counts = _count_distinct(items, partners)
+    totals = np.zeros(size, np.int32)
+    totals[distinct] = counts
+    return totals
 
 
-def _count_in_concepts(items: Ints, concepts: Ints) -> tuple[Ints, Ints]:
-    """The distinct items, sorted, and the number of distinct concepts that each stands with."""
-    hashes = pair_hashes(items.astype(np.uint64), concepts.astype(np.uint64))
+def _count_distinct(items: Ints, partners: Ints) -> tuple[Ints, Ints]:
+    """The distinct items, sorted, and the number of distinct partners that each has."""
+    hashes = pair_hashes(items.astype(np.uint64), partners.astype(np.uint64))
     return np.unique(items[np.unique(hashes, return_index=True)[1]], return_counts=True)

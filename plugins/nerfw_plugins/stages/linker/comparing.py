@@ -32,6 +32,17 @@ _SHORT = 2  # Such words, as in "type 2" or "hepatitis B", weigh little and deci
 _ONE = np.uint64(1)
 
 
+class Extent(NamedTuple):
+    """The numbers that go with a `SpreadMention`."""
+
+    stamp: int
+    """One more than the mention's number."""
+    aligned: int
+    """How many of its words are aligned."""
+    norm: float
+    """The length of its vector."""
+
+
 class SpreadMention(NamedTuple):
     """The mention in hand, spread over the lexicon so that a name's words are quick to look up."""
 
@@ -52,7 +63,7 @@ class SpreadMention(NamedTuple):
     likenesses: Floats
     """(rows, _ALIGNED, 2) By spelling or as a substitute, with each `discount`."""
     stamps: Ints
-    """(V,) One more than the last mention for which the next two were computed."""
+    """(V,) That of the last mention for which the next two were computed."""
     word_dots: Floats
     word_bits: Hashes
     coverage: Floats
@@ -81,9 +92,14 @@ class SpreadMention(NamedTuple):
 
 @kernel_helper
 def spread(
-    words: Ints, queries: Queries, lexicon: Lexicon, neighbours: Neighbours, mention: SpreadMention
-) -> tuple[int, float]:
-    """Fill in the mention. Gives the number of its words that are aligned, and its length."""
+    query: int,
+    words: Ints,
+    queries: Queries,
+    lexicon: Lexicon,
+    neighbours: Neighbours,
+    mention: SpreadMention,
+) -> Extent:
+    """Fill in the mention."""
     trigrams, bit, square, bits_total = queries.trigrams, 0, 0.0, 0.0
     for position in range(64):
         mention.bit_weights[position] = 0
@@ -119,7 +135,7 @@ def spread(
             for discount in range(2):
                 replaces = neighbours.replaces[word, position, discount]
                 mention.likenesses[row, column, discount] = max(cosine, replaces)
-    return aligned, np.sqrt(square)
+    return Extent(query + 1, aligned, np.sqrt(square))
 
 
 @kernel_helper
@@ -136,13 +152,11 @@ def clear(words: Ints, queries: Queries, neighbours: Neighbours, mention: Spread
 @kernel_helper
 def compare_concept(
     compared: Ints,
-    stamp: int,
-    aligned: int,
-    norm: float,
     discount: int,
     lexicon: Lexicon,
     names: Names,
     mention: SpreadMention,
+    extent: Extent,
     row: Floats,
 ) -> int:
     """Fill in `row` (COLUMNS,) from some names of one concept, and give the best of them.
@@ -150,6 +164,7 @@ def compare_concept(
     `discount` is taken off the counts of synonymy: a training mention is among the synonyms, and
     must not vouch for its own words.
     """
+    stamp, aligned, norm = extent
     covered, spelled, jointly = mention.coverage[0], mention.coverage[1], mention.coverage[2]
     best, joint_bits, row[MATCH] = compared[0], np.uint64(0), -1
     for column in range(aligned):
@@ -228,12 +243,9 @@ def _align(
     for word in words:
         likest, partner, row = 0.0, previous, mention.rows[word]
         for column in range(aligned if row else 0):
-            cosine, likeness = (
-                mention.cosines[row, column],
-                mention.likenesses[row, column, discount],
-            )
+            likeness = mention.likenesses[row, column, discount]
             covered[column] = max(covered[column], likeness)
-            spelled[column] = max(spelled[column], cosine)
+            spelled[column] = max(spelled[column], mention.cosines[row, column])
             if likeness > likest:
                 likest, partner = likeness, column
         in_order, previous = in_order and partner >= previous, partner

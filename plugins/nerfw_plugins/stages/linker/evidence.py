@@ -14,20 +14,25 @@ from nerfw_plugins.stages.linker.comparing import (
     compare_concept,
     spread,
 )
-from nerfw_plugins.stages.linker.index import LISTED, PREFERRED, Index, Lexicon, Names, Queries
-from nerfw_plugins.stages.linker.search import (
-    CANDIDATES,
+from nerfw_plugins.stages.linker.index import (
+    LISTED,
     NOTE,
     NOTHING,
+    PREFERRED,
     Hidden,
-    Neighbours,
+    Index,
+    Lexicon,
+    Names,
+    Queries,
+)
+from nerfw_plugins.stages.linker.search import (
+    CANDIDATES,
     Workspace,
     exact_names,
-    is_hidden,
+    names_to_compare,
     similar_names,
 )
 
-_NAMES_COMPARED = 8  # Of each concept: the one that was found, and its shortest.
 _FULL_FOR_EXACT = (
     *(columns.MATCH, columns.COSINE, columns.BEST_COSINE, columns.MEAN_MATCH, columns.IS_EXACT),
     *(columns.MENTION_COVERAGE, columns.NAME_COVERAGE, columns.SPELLED_COVERAGE),
@@ -45,21 +50,16 @@ class CandidateConcepts(NamedTuple):
     """(K, COLUMNS)"""
 
 
-def find_candidates(
-    index: Index, queries: Queries, hidden: Hidden | None = None
-) -> CandidateConcepts:
+def find_candidates(index: Index, queries: Queries) -> CandidateConcepts:
     count, lexicon, names = len(queries.exact), index.lexicon, index.names
-    if hidden is None:
-        hidden = Hidden(*np.full((4, count), NOTHING, np.int32))
     most = count * CANDIDATES
     found = CandidateConcepts(
         np.zeros(count + 1, np.int64),
         np.empty(most, np.int32),
         np.zeros((most, COLUMNS), np.float32),
     )
-    neighbours, search = Neighbours.blank(len(queries.known)), Workspace.blank(lexicon, names)
-    mention, compared = SpreadMention.blank(lexicon), np.empty(_NAMES_COMPARED, np.int32)
-    _describe(queries, lexicon, names, hidden, neighbours, search, mention, compared, found)
+    workspace, mention = Workspace.blank(queries, lexicon, names), SpreadMention.blank(lexicon)
+    _describe(queries, lexicon, names, workspace, mention, found)
     size = found.indptr[-1]
     return CandidateConcepts(found.indptr, found.concepts[:size], found.evidence[:size])
 
@@ -69,66 +69,39 @@ def _describe(
     queries: Queries,
     lexicon: Lexicon,
     names: Names,
-    hidden: Hidden,
-    neighbours: Neighbours,
-    search: Workspace,
+    workspace: Workspace,
     mention: SpreadMention,
-    compared: Ints,
     found: CandidateConcepts,
 ) -> None:
     """Fill in `found`. A mention that has the very words of some name gets no other candidates."""
+    hidden, best = queries.hidden, workspace.best
     for query in range(len(queries.exact)):
         words = queries.words.indices[queries.words.indptr[query] : queries.words.indptr[query + 1]]
-        first, size = found.indptr[query], exact_names(query, queries, names, hidden, search)
+        first, size = found.indptr[query], exact_names(query, queries, names, workspace)
         rows = found.evidence[first:]
         for number in range(size):
             for column in _FULL_FOR_EXACT:
                 rows[number, column] = 1
             rows[number, columns.IN_ORDER] = (
-                names.spellings[search.best[number]] == queries.spellings[query]
+                names.spellings[best[number]] == queries.spellings[query]
             )
         if len(words) and not size:
-            size = similar_names(query, words, queries, lexicon, names, neighbours, hidden, search)
-            aligned, norm = spread(words, queries, lexicon, neighbours, mention)
+            size = similar_names(query, words, queries, lexicon, names, workspace)
+            extent = spread(query, words, queries, lexicon, workspace.neighbours, mention)
+            answer = -1 if hidden.kinds[query] == NOTHING else hidden.concepts[query]
             for number in range(size):
-                name = search.best[number]
-                count = _names_to_compare(query, name, queries, names, hidden, compared)
-                is_own = (
-                    hidden.kinds[query] != NOTHING
-                    and hidden.concepts[query] == names.concepts[name]
+                count = names_to_compare(query, best[number], queries, names, workspace)
+                compared = workspace.compared[:count]
+                discount = int(names.concepts[best[number]] == answer)
+                best[number] = compare_concept(
+                    compared, discount, lexicon, names, mention, extent, rows[number]
                 )
-                search.best[number] = compare_concept(
-                    compared[:count],
-                    query + 1,
-                    aligned,
-                    norm,
-                    int(is_own),
-                    lexicon,
-                    names,
-                    mention,
-                    rows[number],
-                )
-            clear(words, queries, neighbours, mention)
+            clear(words, queries, workspace.neighbours, mention)
         for number in range(size):
-            found.concepts[first + number] = names.concepts[search.best[number]]
-            _add_counts(query, search.best[number], names, hidden, rows[number])
+            found.concepts[first + number] = names.concepts[best[number]]
+            _add_counts(query, best[number], names, hidden, rows[number])
         _add_mention(words, queries, rows[:size])
         found.indptr[query + 1] = first + size
-
-
-@kernel_helper
-def _names_to_compare(
-    query: int, found: int, queries: Queries, names: Names, hidden: Hidden, compared: Ints
-) -> int:
-    concept, by_concept = names.concepts[found], names.by_concept
-    compared[0], count = found, 1
-    for name in by_concept.indices[by_concept.indptr[concept] : by_concept.indptr[concept + 1]]:
-        if count == len(compared):
-            break
-        if name != found and not is_hidden(name, query, names, queries, hidden):
-            compared[count] = name
-            count += 1
-    return count
 
 
 @kernel_helper

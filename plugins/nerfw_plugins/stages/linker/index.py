@@ -21,6 +21,8 @@ from nerfw_plugins.stages.linker.synonymy import count_distinct, learn_synonymy
 
 MENTIONED, LISTED, PREFERRED = range(3)
 """Where a name comes from: only the gold, a list, or a list that has it first."""
+NOTHING, NAME, CONCEPT, NOTE = range(4)
+"""What training hides from a mention, so that it is as hard as a new one."""
 
 
 class Lexicon(NamedTuple):
@@ -68,6 +70,16 @@ class Names(NamedTuple):
     """(C,)"""
 
 
+class Hidden(NamedTuple):
+    """For Q mentions whose concept is known. When tagging, `kinds` is all `NOTHING`."""
+
+    kinds: Ints
+    concepts: Ints
+    documents: Ints
+    only_documents: Ints
+    """(N,) The only training document that a name comes from, or -1."""
+
+
 class Queries(NamedTuple):
     """Q mentions, with U distinct words, in the index's terms."""
 
@@ -82,6 +94,7 @@ class Queries(NamedTuple):
     spellings: Hashes
     label_allows: Flags
     """(Q, labels) Whether a concept of that label may be the mention's."""
+    hidden: Hidden
 
 
 class Index:
@@ -128,13 +141,22 @@ class Index:
         found = np.diff(bounds_of(known)[phrases.rows.indptr])
         return np.asarray((found == phrases.rows.lengths) & (found > 0))
 
-    def queries(self, phrases: StemmedPhrases, label_allows: Flags) -> Queries:
+    def queries(
+        self, phrases: StemmedPhrases, label_allows: Flags, hidden: Hidden | None = None
+    ) -> Queries:
         (word_hashes, bags), (indptr, trigrams) = phrases.hashes(), phrases.trigrams()
         exact = np.append(self._bags.firsts, -1)[self._bags.find(bags)]
         known_trigrams = Lists(indptr, self._trigrams.find(trigrams))
         known_words = self._words.find(word_hashes)
+        hidden = hidden or Hidden(*np.full((4, len(exact)), NOTHING, np.int32))
         return Queries(
-            phrases.rows, known_words, known_trigrams, exact, phrases.spellings, label_allows
+            phrases.rows,
+            known_words,
+            known_trigrams,
+            exact,
+            phrases.spellings,
+            label_allows,
+            hidden,
         )
 
 

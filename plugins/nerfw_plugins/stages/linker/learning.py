@@ -19,10 +19,20 @@ from nerfw_plugins.stages.linker import ranker
 from nerfw_plugins.stages.linker.comparing import IS_EXACT, IS_SYNONYM
 from nerfw_plugins.stages.linker.concepts import Concepts
 from nerfw_plugins.stages.linker.evidence import CandidateConcepts, find_candidates
-from nerfw_plugins.stages.linker.index import LISTED, MENTIONED, PREFERRED, Index, build_index
+from nerfw_plugins.stages.linker.index import (
+    CONCEPT,
+    LISTED,
+    MENTIONED,
+    NAME,
+    NOTE,
+    NOTHING,
+    PREFERRED,
+    Hidden,
+    Index,
+    build_index,
+)
 from nerfw_plugins.stages.linker.mentions import expanded_forms, written_forms
 from nerfw_plugins.stages.linker.phrases import PhraseReader
-from nerfw_plugins.stages.linker.search import CONCEPT, NAME, NOTE, NOTHING, Hidden
 
 _MOST_SYNONYMS, _MOST_MENTIONS = 5000, 20_000
 _ENOUGH_EXAMPLES = 200
@@ -130,8 +140,9 @@ def _train(
         for field in ("hidden", "concept", "document")
     )
     allowed = concepts.allowed_for([example.label for example in examples])
-    queries = index.queries(read([[example.text for example in examples]]), allowed)
-    found = find_candidates(index, queries, Hidden(kinds, answers, documents, only_documents))
+    phrases = read([[example.text for example in examples]])
+    hidden = Hidden(kinds, answers, documents, only_documents)
+    found = find_candidates(index, index.queries(phrases, allowed, hidden))
     is_synonym = documents < 0
     if not is_synonym.all():  # This lets the ranker tell the two apart. A note's mentions have 0.
         found.evidence[:, IS_SYNONYM] = np.repeat(is_synonym, np.diff(found.indptr))

@@ -14,26 +14,14 @@ import numpy as np
 
 from nerfw.native.arrays import Flags, Floats, Ints
 from nerfw.native.compiling import kernel_helper
-from nerfw_plugins.stages.linker.index import Lexicon, Names, Queries
+from nerfw_plugins.stages.linker.index import CONCEPT, NOTE, NOTHING, Lexicon, Names, Queries
 
 CANDIDATES = 16
 _SPELLINGS, _LEAST_COSINE, _LEAST_LIKENESS = 12, 0.25, 0.2
 _COMMONEST_TRIGRAM = 1500  # In words. Commoner ones tell little and cost most.
 _NAMES_PER_WORD = 400  # The shortest, for the mention's own word. A neighbour gets its share.
+_NAMES_COMPARED = 8  # Of each concept: the one that was found, and its shortest.
 NEIGHBOURS, _LENDERS, _BORROWED = 32, 5, 3
-
-NOTHING, NAME, CONCEPT, NOTE = range(4)
-"""What training hides from a mention, so that it is as hard as a new one."""
-
-
-class Hidden(NamedTuple):
-    """For Q mentions whose concept is known. When tagging, `kinds` is all `NOTHING`."""
-
-    kinds: Ints
-    concepts: Ints
-    documents: Ints
-    only_documents: Ints
-    """(N,) The only training document that a name comes from, or -1."""
 
 
 class Neighbours(NamedTuple):
@@ -59,8 +47,9 @@ class Neighbours(NamedTuple):
 
 
 class Workspace(NamedTuple):
-    """Working space."""
+    """What the search of one batch of mentions writes to."""
 
+    neighbours: Neighbours
     sums: Floats
     """(the larger of V and N,) Zeros between searches."""
     touched: Ints
@@ -68,23 +57,34 @@ class Workspace(NamedTuple):
     best: Ints
     """(CANDIDATES,) The best names so far, one a concept, and in the next their scores."""
     scores: Floats
+    compared: Ints
+    """(_NAMES_COMPARED,) The names of one candidate's concept."""
 
     @classmethod
-    def blank(cls, lexicon: Lexicon, names: Names) -> "Workspace":
+    def blank(cls, queries: Queries, lexicon: Lexicon, names: Names) -> "Workspace":
         size = max(len(lexicon.norms), len(names.norms))
-        best, scores = np.zeros(CANDIDATES, np.int32), np.zeros(CANDIDATES, np.float32)
-        return cls(np.zeros(size, np.float32), np.empty(size + 1, np.int32), best, scores)
+        return cls(
+            neighbours=Neighbours.blank(len(queries.known)),
+            sums=np.zeros(size, np.float32),
+            touched=np.empty(size + 1, np.int32),
+            best=np.zeros(CANDIDATES, np.int32),
+            scores=np.zeros(CANDIDATES, np.float32),
+            compared=np.empty(_NAMES_COMPARED, np.int32),
+        )
 
 
 @kernel_helper
-def is_hidden(name: int, query: int, names: Names, queries: Queries, hidden: Hidden) -> bool:
+def _is_hidden(name: int, query: int, names: Names, queries: Queries) -> bool:
+    hidden = queries.hidden
     kind = hidden.kinds[query]
     if kind == NOTHING:
         return False
     if kind == NOTE:
         return bool(hidden.only_documents[name] == hidden.documents[query])
-    own_name = names.bags[name] == names.bags[queries.exact[query]]
-    return bool(names.concepts[name] == hidden.concepts[query] and (own_name or kind == CONCEPT))
+    is_same_name = names.bags[name] == names.bags[queries.exact[query]]
+    return bool(
+        names.concepts[name] == hidden.concepts[query] and (is_same_name or kind == CONCEPT)
+    )
 
 
 @kernel_helper
@@ -110,11 +110,9 @@ def _keep_best(items: Ints, scores: Floats, size: int, item: int, score: float) 
 
 
 @kernel_helper
-def _find_neighbours(
-    word: int, queries: Queries, lexicon: Lexicon, neighbours: Neighbours, search: Workspace
-) -> None:
+def _find_neighbours(word: int, queries: Queries, lexicon: Lexicon, workspace: Workspace) -> None:
     """Fill in one mention word's row."""
-    dots, touched = search.sums, search.touched
+    neighbours, dots, touched = workspace.neighbours, workspace.sums, workspace.touched
     by_trigram, known = lexicon.by_trigram, queries.known[word]
     count, square = 0, np.float32(0)
     for entry in range(queries.trigrams.indptr[word], queries.trigrams.indptr[word + 1]):
@@ -158,10 +156,10 @@ def _find_neighbours(
 
 
 @kernel_helper
-def _is_allowed(name: int, query: int, names: Names, queries: Queries, hidden: Hidden) -> bool:
+def _is_allowed(name: int, query: int, names: Names, queries: Queries) -> bool:
     allows: Flags = queries.label_allows[query]
     fits = allows[names.concept_labels[names.concepts[name]]]
-    return bool(fits) and not is_hidden(name, query, names, queries, hidden)
+    return bool(fits) and not _is_hidden(name, query, names, queries)
 
 
 @kernel_helper
@@ -179,14 +177,12 @@ def _offer(best: Ints, scores: Floats, size: int, name: int, score: float, conce
 
 
 @kernel_helper
-def exact_names(
-    query: int, queries: Queries, names: Names, hidden: Hidden, search: Workspace
-) -> int:
-    """Put in `search.best` the names with the mention's very words. Gives their number."""
-    first, size, best, scores = queries.exact[query], 0, search.best, search.scores
+def exact_names(query: int, queries: Queries, names: Names, workspace: Workspace) -> int:
+    """Put in `workspace.best` the names with the mention's very words. Gives their number."""
+    first, size, best, scores = queries.exact[query], 0, workspace.best, workspace.scores
     name = first
     while 0 <= name < len(names.bags) and names.bags[name] == names.bags[first]:
-        if _is_allowed(name, query, names, queries, hidden):
+        if _is_allowed(name, query, names, queries):
             as_spelled = names.spellings[name] == queries.spellings[query]
             score = names.notes[name] + (names.origins[name] + 3 * as_spelled) / 6
             size = _offer(best, scores, size, name, score, names.concepts)
@@ -195,27 +191,35 @@ def exact_names(
 
 
 @kernel_helper
+def names_to_compare(
+    query: int, found: int, queries: Queries, names: Names, workspace: Workspace
+) -> int:
+    """Put a found name and its concept's shortest in `workspace.compared`, and count them."""
+    concept, by_concept, compared = names.concepts[found], names.by_concept, workspace.compared
+    compared[0], count = found, 1
+    for name in by_concept.indices[by_concept.indptr[concept] : by_concept.indptr[concept + 1]]:
+        if count == len(compared):
+            break
+        if name != found and not _is_hidden(name, query, names, queries):
+            compared[count] = name
+            count += 1
+    return count
+
+
+@kernel_helper
 def similar_names(
-    query: int,
-    words: Ints,
-    queries: Queries,
-    lexicon: Lexicon,
-    names: Names,
-    neighbours: Neighbours,
-    hidden: Hidden,
-    search: Workspace,
+    query: int, words: Ints, queries: Queries, lexicon: Lexicon, names: Names, workspace: Workspace
 ) -> int:
     """As `exact_names`, by rough score."""
+    neighbours, sums, touched, best, scores, _ = workspace
     for word in words:
         if neighbours.counts[word] < 0:
-            _find_neighbours(word, queries, lexicon, neighbours, search)
-    by_word, count, (sums, touched, best, scores) = names.by_word, 0, search
+            _find_neighbours(word, queries, lexicon, workspace)
+    by_word, count = names.by_word, 0
     for word in words:
         for position in range(neighbours.counts[word]):
-            other, replaces = (
-                neighbours.words[word, position],
-                neighbours.replaces[word, position, 1],
-            )
+            other = neighbours.words[word, position]
+            replaces = neighbours.replaces[word, position, 1]
             likeness = max(neighbours.cosines[word, position], replaces)
             if likeness < _LEAST_LIKENESS:
                 continue
@@ -230,7 +234,7 @@ def similar_names(
     for name in touched[:count]:
         total, norm = sums[np.uint32(name)], names.norms[np.uint32(name)]
         sums[np.uint32(name)] = 0
-        if total > least * norm and _is_allowed(name, query, names, queries, hidden):
+        if total > least * norm and _is_allowed(name, query, names, queries):
             size = _offer(best, scores, size, name, total / norm, names.concepts)
             least = scores[-1] if size == CANDIDATES else least
     return size

@@ -15,7 +15,7 @@ import numpy as np
 
 from nerfw.native.arrays import Floats, Hashes, Ints
 from nerfw.native.compiling import kernel_helper
-from nerfw_plugins.stages.linker.index import Lexicon, Names, Queries
+from nerfw_plugins.stages.linker.index import IndexedNames, Lexicon, Queries
 from nerfw_plugins.stages.linker.search import NEIGHBOURS, Neighbours
 
 # The columns of a candidate's row. First those of its best name,
@@ -154,7 +154,7 @@ def compare_concept(
     compared: Ints,
     discount: int,
     lexicon: Lexicon,
-    names: Names,
+    names: IndexedNames,
     mention: SpreadMention,
     extent: Extent,
     row: Floats,

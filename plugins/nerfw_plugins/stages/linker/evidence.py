@@ -19,10 +19,10 @@ from nerfw_plugins.stages.linker.index import (
     NOTE,
     NOTHING,
     PREFERRED,
+    ConceptIndex,
     Hidden,
-    Index,
+    IndexedNames,
     Lexicon,
-    Names,
     Queries,
 )
 from nerfw_plugins.stages.linker.search import (
@@ -50,7 +50,7 @@ class CandidateConcepts(NamedTuple):
     """(K, COLUMNS)"""
 
 
-def find_candidates(index: Index, queries: Queries) -> CandidateConcepts:
+def find_candidates(index: ConceptIndex, queries: Queries) -> CandidateConcepts:
     count, lexicon, names = len(queries.exact), index.lexicon, index.names
     most = count * CANDIDATES
     found = CandidateConcepts(
@@ -68,7 +68,7 @@ def find_candidates(index: Index, queries: Queries) -> CandidateConcepts:
 def _describe(
     queries: Queries,
     lexicon: Lexicon,
-    names: Names,
+    names: IndexedNames,
     workspace: Workspace,
     mention: SpreadMention,
     found: CandidateConcepts,
@@ -105,7 +105,7 @@ def _describe(
 
 
 @kernel_helper
-def _add_counts(query: int, name: int, names: Names, hidden: Hidden, row: Floats) -> None:
+def _add_counts(query: int, name: int, names: IndexedNames, hidden: Hidden, row: Floats) -> None:
     """What the lists and the gold say of the name, without the mention's own document."""
     concept, origin = names.concepts[name], names.origins[name]
     from_here = hidden.kinds[query] == NOTE and hidden.concepts[query] == concept

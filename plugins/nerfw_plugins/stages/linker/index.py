@@ -46,7 +46,7 @@ class Lexicon(NamedTuple):
     """These three are as in `Synonymy`."""
 
 
-class Names(NamedTuple):
+class IndexedNames(NamedTuple):
     """What kernels know of the names. They are in order of length, then of `bags`."""
 
     words: Lists
@@ -97,7 +97,7 @@ class Queries(NamedTuple):
     hidden: Hidden
 
 
-class Index:
+class ConceptIndex:
     """Made from the state that `build_index` gives. The inverted lists are quick to derive."""
 
     def __init__(self, state: State, concept_labels: Ints) -> None:
@@ -121,7 +121,7 @@ class Index:
             drops=state["drops"],
         )
         by_concept = Lists(np.arange(len(concepts) + 1), concepts).transposed(len(concept_labels))
-        self.names = Names(
+        self.names = IndexedNames(
             words=words,
             by_word=words.transposed(len(self._words)),
             by_concept=by_concept,

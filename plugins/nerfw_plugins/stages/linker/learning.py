@@ -27,8 +27,8 @@ from nerfw_plugins.stages.linker.index import (
     NOTE,
     NOTHING,
     PREFERRED,
+    ConceptIndex,
     Hidden,
-    Index,
     build_index,
 )
 from nerfw_plugins.stages.linker.mentions import expanded_forms, written_forms
@@ -78,7 +78,9 @@ def learn(finder: Finder[Any] | None, gold: Batch, read: PhraseReader, seed: int
     random = np.random.default_rng(seed)
     mentions = _sample([*dict.fromkeys(_informative(expanded))], _MOST_MENTIONS, random)
     examples = [*mentions, *(_synonyms(finder, random) if finder else ())]
-    weights = _train(Index(state, concepts.labels), concepts, examples, read, only_documents, seed)
+    weights = _train(
+        ConceptIndex(state, concepts.labels), concepts, examples, read, only_documents, seed
+    )
     learned = {"weights": weights, "cautious": _too_few(examples)}
     return {**state, **prefixed("concepts.", concepts.state), **learned}
 
@@ -128,7 +130,7 @@ def _synonyms(finder: Finder[Any], random: np.random.Generator) -> Iterator[Exam
 
 
 def _train(
-    index: Index,
+    index: ConceptIndex,
     concepts: Concepts,
     examples: list[Example],
     read: PhraseReader,

@@ -14,7 +14,7 @@ import numpy as np
 
 from nerfw.native.arrays import Flags, Floats, Ints
 from nerfw.native.compiling import kernel_helper
-from nerfw_plugins.stages.linker.index import CONCEPT, NOTE, NOTHING, Lexicon, Names, Queries
+from nerfw_plugins.stages.linker.index import CONCEPT, NOTE, NOTHING, IndexedNames, Lexicon, Queries
 
 CANDIDATES = 16
 _SPELLINGS, _LEAST_COSINE, _LEAST_LIKENESS = 12, 0.25, 0.2
@@ -61,7 +61,7 @@ class Workspace(NamedTuple):
     """(_NAMES_COMPARED,) The names of one candidate's concept."""
 
     @classmethod
-    def blank(cls, queries: Queries, lexicon: Lexicon, names: Names) -> "Workspace":
+    def blank(cls, queries: Queries, lexicon: Lexicon, names: IndexedNames) -> "Workspace":
         size = max(len(lexicon.norms), len(names.norms))
         return cls(
             neighbours=Neighbours.blank(len(queries.known)),
@@ -74,7 +74,7 @@ class Workspace(NamedTuple):
 
 
 @kernel_helper
-def _is_hidden(name: int, query: int, names: Names, queries: Queries) -> bool:
+def _is_hidden(name: int, query: int, names: IndexedNames, queries: Queries) -> bool:
     hidden = queries.hidden
     kind = hidden.kinds[query]
     if kind == NOTHING:
@@ -156,7 +156,7 @@ def _find_neighbours(word: int, queries: Queries, lexicon: Lexicon, workspace: W
 
 
 @kernel_helper
-def _is_allowed(name: int, query: int, names: Names, queries: Queries) -> bool:
+def _is_allowed(name: int, query: int, names: IndexedNames, queries: Queries) -> bool:
     allows: Flags = queries.label_allows[query]
     fits = allows[names.concept_labels[names.concepts[name]]]
     return bool(fits) and not _is_hidden(name, query, names, queries)
@@ -177,7 +177,7 @@ def _offer(best: Ints, scores: Floats, size: int, name: int, score: float, conce
 
 
 @kernel_helper
-def exact_names(query: int, queries: Queries, names: Names, workspace: Workspace) -> int:
+def exact_names(query: int, queries: Queries, names: IndexedNames, workspace: Workspace) -> int:
     """Put in `workspace.best` the names with the mention's very words. Gives their number."""
     first, size, best, scores = queries.exact[query], 0, workspace.best, workspace.scores
     name = first
@@ -192,7 +192,7 @@ def exact_names(query: int, queries: Queries, names: Names, workspace: Workspace
 
 @kernel_helper
 def names_to_compare(
-    query: int, found: int, queries: Queries, names: Names, workspace: Workspace
+    query: int, found: int, queries: Queries, names: IndexedNames, workspace: Workspace
 ) -> int:
     """Put a found name and its concept's shortest in `workspace.compared`, and count them."""
     concept, by_concept, compared = names.concepts[found], names.by_concept, workspace.compared
@@ -208,7 +208,12 @@ def names_to_compare(
 
 @kernel_helper
 def similar_names(
-    query: int, words: Ints, queries: Queries, lexicon: Lexicon, names: Names, workspace: Workspace
+    query: int,
+    words: Ints,
+    queries: Queries,
+    lexicon: Lexicon,
+    names: IndexedNames,
+    workspace: Workspace,
 ) -> int:
     """As `exact_names`, by rough score."""
     neighbours, sums, touched, best, scores, _ = workspace

@@ -12,7 +12,7 @@ from nerfw.plugin.part import under
 from nerfw_plugins.stages.linker import LinkerOptions
 from nerfw_plugins.stages.linker.concepts import CODE, Concepts
 from nerfw_plugins.stages.linker.evidence import find_candidates
-from nerfw_plugins.stages.linker.index import Index, Queries
+from nerfw_plugins.stages.linker.index import ConceptIndex, Queries
 from nerfw_plugins.stages.linker.mentions import (
     abbreviates,
     expanded_forms,
@@ -64,7 +64,7 @@ class Linker(Stage[LinkerOptions]):
 
     def restore(self, state: State) -> None:
         self._state, self._concepts = state, Concepts(self._finder, under("concepts.", state))
-        self.index = Index(state, self._concepts.labels)
+        self.index = ConceptIndex(state, self._concepts.labels)
         self._weights, self._cautious = Weights.of(state["weights"]), state["cautious"]
         self._links: dict[Key, Link] = {}
         self._described: dict[tuple[int, ...], dict[str, Any]] = {}

@@ -111,7 +111,7 @@ def nerfw_formats() -> list[Component]:
     return [
         _format("jsonl", "JSON Lines, the native format", "jsonl:JsonLines", RecordOptions),
         _format("html", "A page with highlighted entities (write only)", "html:Html"),
-        _format("text", "Plain text (read only)", "text:Text", TextOptions),
+        _format("text", "Plain text (read only)", "text:PlainText", TextOptions),
         _format("conll", "A token and its tag per line", "conll:Conll", ConllOptions),
         _format("brat", "brat standoff: .txt and .ann files", "brat:Brat"),
         _format("pubtator", "PubTator titles, abstracts and mentions", "pubtator:PubTator"),

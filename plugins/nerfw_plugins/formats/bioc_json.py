@@ -70,7 +70,10 @@ def _article(root: _Node, source: Source, number: int) -> Article:
     annotations = [
         annotation(
             mention.infons,
-            [(place.offset, place.offset + place.length) for place in mention.locations],
+            [
+                (location.offset, location.offset + location.length)
+                for location in mention.locations
+            ],
             mention.text,
         )
         for node in (root, *parts)

@@ -32,7 +32,7 @@ _ROWS_BEYOND_CHANCE = 30
 _MOST_COLUMNS_OF_FEW_ROWS = 4
 
 
-class Layout:
+class ColumnLayout:
     """Judged from a file's first lines, unless the columns are `named`."""
 
     def __init__(self, lines: Sequence[str] = (), named: Sequence[str] = ()) -> None:

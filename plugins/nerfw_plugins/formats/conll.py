@@ -7,21 +7,21 @@ from itertools import combinations, starmap
 from nerfw.io.sources import Source
 from nerfw.plugin import Document, Entity, Format, Holds, InputError, Match, Records
 from nerfw_plugins.formats import ConllOptions, tags
-from nerfw_plugins.formats.columns import DOCUMENT_START, Layout
+from nerfw_plugins.formats.columns import DOCUMENT_START, ColumnLayout
 from nerfw_plugins.formats.json_records import is_json
 from nerfw_plugins.formats.token_rows import LAYERS, TagLayer, drafts
-from nerfw_plugins.formats.tokens import Tokens
+from nerfw_plugins.formats.tokens import OutputTokens
 
 _COLUMN_NAMES = re.compile(r"^# global\.columns = (.*)", re.MULTILINE)
 _CONLLU_COLUMNS = 10
 _KNOWN_COLUMNS = ("token", "tag", "sentence", "document", *LAYERS)
-_OWN_SUFFIXES = (".conll", ".iob", ".iob2", ".bio")
+_CONLL_SUFFIXES = (".conll", ".iob", ".iob2", ".bio")
 
 
 class Conll(Format[ConllOptions]):
     """Any number of columns, of which several may hold tags."""
 
-    suffixes = (*_OWN_SUFFIXES, ".tsv", ".txt", ".csv")
+    suffixes = (*_CONLL_SUFFIXES, ".tsv", ".txt", ".csv")
 
     def __init__(self, options: ConllOptions, skip_unwritable: bool = False) -> None:
         super().__init__(options, skip_unwritable)
@@ -37,18 +37,18 @@ class Conll(Format[ConllOptions]):
 
     @classmethod
     def recognise(cls, source: Source) -> Match:
-        if source.suffix in _OWN_SUFFIXES:
+        if source.suffix in _CONLL_SUFFIXES:
             return Match.LIKELY
         if is_json(source) or source.is_binary or source.head.startswith("#FORMAT=WebAnno"):
             return Match.NONE
-        layout = Layout(source.head_lines[:100])
+        layout = ColumnLayout(source.head_lines[:100])
         fits = layout.is_conll() and len(layout.names) != _CONLLU_COLUMNS
         return Match.CERTAIN if fits else Match.NONE
 
     def read(self, source: Source) -> Records:
         declared = _COLUMN_NAMES.search(source.head)
         named = self.options.columns or (declared[1] if declared else "")
-        layout = Layout(source.head_lines, named.replace(",", " ").split())
+        layout = ColumnLayout(source.head_lines, named.replace(",", " ").split())
         if "token" not in layout.names:
             raise source.error("Name the token's column: --format-option columns=token,pos,_,tag.")
         if layout.names != ["token", "tag"] and not named:
@@ -57,7 +57,7 @@ class Conll(Format[ConllOptions]):
         layers = self._tag_layers(layout, source, guessed=not named) if source.annotations else []
         return (draft.document(layout.names, source, layers) for draft in drafts(source, layout))
 
-    def _tag_layers(self, layout: Layout, source: Source, *, guessed: bool) -> list[TagLayer]:
+    def _tag_layers(self, layout: ColumnLayout, source: Source, *, guessed: bool) -> list[TagLayer]:
         columns = [number for number, name in enumerate(layout.names) if name == "tag"]
         names, samples, layers = tags.parse_names(self.options.tag_names), layout.samples(), []
         if guessed and any(starmap(_are_alike, combinations(samples, 2))):
@@ -68,7 +68,9 @@ class Conll(Format[ConllOptions]):
         for column, sample in zip(columns, samples, strict=True):
             spelling = tags.Spelling.of(sample, names)
             try:
-                layers.append(TagLayer(column, spelling, tags.Rules.of(spelling.standard(sample))))
+                layers.append(
+                    TagLayer(column, spelling, tags.Strictness.of(spelling.standard(sample)))
+                )
             except InputError as error:
                 raise source.error(error.problem) from None
         return layers
@@ -80,7 +82,7 @@ class Conll(Format[ConllOptions]):
 
     def _lines(self, document: Document) -> Iterator[str]:
         entities = self._flat(document)
-        tokens = Tokens(document, entities, spaces=True)
+        tokens = OutputTokens(document, entities, spaces=True)
         layers = document.tokens.layers if document.tokens else {}
         shown = [layers[name] for name in LAYERS if name in layers]
         table = [tokens.words, *([layer[n] or "_" for n in tokens.origins] for layer in shown)]
@@ -110,7 +112,9 @@ class Conll(Format[ConllOptions]):
                 kept.append(entity)
         return sorted(kept, key=lambda entity: entity.key)
 
-    def _tags(self, document: Document, entities: Sequence[Entity], tokens: Tokens) -> list[str]:
+    def _tags(
+        self, document: Document, entities: Sequence[Entity], tokens: OutputTokens
+    ) -> list[str]:
         column = ["O" if document.annotated else tags.NOT_ANNOTATED] * len(tokens.words)
         firsts = set(tokens.bounds)
         for entity in entities:

@@ -7,7 +7,7 @@ from itertools import compress
 from nerfw.io.sources import Source
 from nerfw.plugin import Format, Match, Options, Records
 from nerfw_plugins.formats import tags
-from nerfw_plugins.formats.columns import Layout, Row
+from nerfw_plugins.formats.columns import ColumnLayout, Row
 from nerfw_plugins.formats.token_rows import TagLayer, drafts
 
 _ID, _FORM, _LEMMA, _UPOS, _MISC = 0, 1, 2, 3, 9
@@ -33,8 +33,8 @@ class Conllu(Format[Options]):
         )
         names = ["token", "lemma", "pos", "tag" if tagged else "_", "gap"]
         sample = _TAG.findall(source.head)
-        layers = [TagLayer(3, tags.Spelling.of(sample, {}), tags.Rules())] * tagged
-        for draft in drafts(source, Layout(named="_" * (_MISC + 1))):
+        layers = [TagLayer(3, tags.Spelling.of(sample, {}), tags.Strictness())] * tagged
+        for draft in drafts(source, ColumnLayout(named="_" * (_MISC + 1))):
             sentences = [list(_tokens(rows)) for rows in draft.sentences]
             draft.lines = list(compress(draft.lines, sentences))
             draft.sentences = list(filter(None, sentences))

@@ -43,7 +43,7 @@ def _in_order(names: Collection[str], usual: tuple[str, ...]) -> list[str]:
     return [name for wanted in usual for name in names if plain(name) == wanted]
 
 
-def own_id(names: Collection[str]) -> str | None:
+def note_id_in(names: Collection[str]) -> str | None:
     """The field with the note's id, where `id` is a tool's number for it."""
     return next(iter(_in_order(names, _ID_NAMES[1:])), None)
 

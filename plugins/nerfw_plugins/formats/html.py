@@ -11,7 +11,7 @@ _HEAD = f"""<!doctype html>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>Entities</title>
+<title>LazyAnnotations</title>
 <style>
 :root {{ color-scheme: light dark; }}
 body {{ font: 15px system-ui, sans-serif; max-width: 60rem; margin: auto; padding: 0 1rem; }}

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from nerfw.io.sources import Source
 from nerfw.plugin import Annotation, Document, Entity, Fragment, annotate
 from nerfw_plugins.formats.standoff import Standoff
-from nerfw_plugins.formats.tokens import WORD, Tokens
+from nerfw_plugins.formats.tokens import WORD, OutputTokens
 
 _POSITIONS = re.compile(r'c="(.*)" (\d{1,9}):(\d{1,9}) (\d{1,9}):(\d{1,9})')
 _LABEL = re.compile(r'([^"\s][^"]*)"(?:\|\|a="([^"]*)")?')
@@ -68,7 +68,7 @@ class I2b2(Standoff):
 
     def files(self, document: Document) -> dict[str, str]:
         entities = [entity for entity in document.entities if self._holds(document, entity)]
-        tokens = Tokens(document, entities, spaces=False)
+        tokens = OutputTokens(document, entities, spaces=False)
         firsts, ends = set(tokens.bounds), [0, *tokens.ends]
         parts, positions, line, column = [], [], 1, -1
         for number, (start, word) in enumerate(zip(tokens.starts, tokens.words, strict=True)):
@@ -87,8 +87,8 @@ class I2b2(Standoff):
         for entity in entities:
             if span := tokens.of(entity):
                 words = _lower(" ".join(tokens.words[span.start : span.stop]))
-                place = f"{positions[span[0]]} {positions[span[-1]]}"
-                concept = f'c="{words}" {place}||t="{entity.label}"'
+                position = f"{positions[span[0]]} {positions[span[-1]]}"
+                concept = f'c="{words}" {position}||t="{entity.label}"'
                 concepts.append(f"{concept}\n")
                 if assertion := _assertion(entity):
                     assertions.append(f'{concept}||a="{assertion}"\n')

@@ -8,10 +8,10 @@ from nerfw.io.rows import encode
 from nerfw.plugin import Document, Format, InputError, Match, Records, Source
 from nerfw_plugins.formats import RecordOptions
 from nerfw_plugins.formats.json_input import decode, objects
-from nerfw_plugins.formats.records import Entities, Record, RecordReader
+from nerfw_plugins.formats.records import LazyAnnotations, Record, RecordReader
 
 OptionsT = TypeVar("OptionsT", bound=RecordOptions)
-Copies = Iterator[tuple[Record, Entities | None]]
+Copies = Iterator[tuple[Record, LazyAnnotations | None]]
 
 TEXT_PAIR = r'\[\s*"(?:[^"\\]|\\.)*+"\s*,\s*{\s*"entities"'
 """spaCy's `["text", {"entities": ...}]`."""

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from nerfw.plugin import Document, Holds, Source
 from nerfw_plugins.formats import LabelStudioOptions, regions
-from nerfw_plugins.formats.fields import has_text, own_id
+from nerfw_plugins.formats.fields import has_text, note_id_in
 from nerfw_plugins.formats.json_records import Copies, JsonFormat, json_lines
 from nerfw_plugins.formats.records import Record
 from nerfw_plugins.formats.spans import parse
@@ -70,7 +70,7 @@ class LabelStudio(JsonFormat[LabelStudioOptions]):
 
     def _flat(self, record: Record, source: Source) -> Record:
         task: Record = {"id": record.get("id")} | record["data"]
-        if not self.options.id_column and (name := own_id(task)):
+        if not self.options.id_column and (name := note_id_in(task)):
             task["id"] = task.pop(name)
         strings = [name for name, value in task.items() if isinstance(value, str) and name != "id"]
         if len(strings) == 1 and not (self.options.text_column or has_text(task)):

@@ -24,7 +24,7 @@ _OFFSETS = re.compile(r"\s\d+\s+\d+\s")
 _NO_CONCEPT = "-1"
 _SPACES = dict.fromkeys(map(ord, "\t\r\n"), " ")
 
-Lines = list[tuple[int, str]]
+NumberedLines = list[tuple[int, str]]
 
 
 class PubTator(Format[Options]):
@@ -74,8 +74,8 @@ class PubTator(Format[Options]):
         yield ""
 
 
-def _articles(source: Source) -> Iterator[Lines]:
-    lines: Lines = []
+def _articles(source: Source) -> Iterator[NumberedLines]:
+    lines: NumberedLines = []
     size = 0
     for number, line in source.lines():
         passage = _PASSAGE.match(line)
@@ -91,7 +91,7 @@ def _articles(source: Source) -> Iterator[Lines]:
         yield lines
 
 
-def _document(lines: Lines, source: Source) -> Document:
+def _document(lines: NumberedLines, source: Source) -> Document:
     name = lines[0][1].partition("|")[0]
     passages, annotations, marks = [], [], {}
     for number, line in lines:

@@ -20,7 +20,7 @@ from nerfw_plugins.formats.spans import (
 )
 
 Record = dict[str, Any]
-Entities = Callable[[], Sequence[Annotation] | None]
+LazyAnnotations = Callable[[], Sequence[Annotation] | None]
 """Parses a record's entities, if they are wanted. None means not annotated."""
 
 _SHAPES_REMEMBERED = 256
@@ -58,7 +58,7 @@ class RecordReader:
         return self._known[names]
 
     def document(
-        self, record: Record, number: int, line: int | None, entities: Entities | None = None
+        self, record: Record, number: int, line: int | None, entities: LazyAnnotations | None = None
     ) -> Document:
         """What remains of `record` becomes the metadata. A dialect may give `entities` itself."""
         source, fields = self._source, self._known.get(tuple(record))
@@ -94,7 +94,7 @@ class RecordReader:
         return Document(name, text or "", (), record, None, False)
 
     def _annotated(
-        self, document: Document, record: Record, entities: Entities, line: int | None
+        self, document: Document, record: Record, entities: LazyAnnotations, line: int | None
     ) -> Document:
         marks = {name: record.pop(name) for name in _Scope.__struct_fields__ if name in record}
         predicted = record.get("predicted") is True and record.pop("predicted")
@@ -119,7 +119,7 @@ class RecordReader:
             self._judge_offsets(document)
         return document
 
-    def _take_spans(self, record: Record, fields: Fields) -> Entities | None:
+    def _take_spans(self, record: Record, fields: Fields) -> LazyAnnotations | None:
         """A field such as `label` may hold a document's class instead, and then it stays."""
         lists = {name: as_list(record[name]) for name in fields.spans}
         for name in sorted(lists, key=lambda name: not lists[name]):
@@ -138,7 +138,7 @@ class RecordReader:
 
     def _tokenized(
         self, document: Document, record: Record, fields: Fields
-    ) -> tuple[Document, Entities | None]:
+    ) -> tuple[Document, LazyAnnotations | None]:
         """A list of tokens and one of their tags, as in Hugging Face's data sets."""
         words = as_list(record[fields.tokens or ""])
         lists = {name: as_list(record[name]) for name in fields.tags}

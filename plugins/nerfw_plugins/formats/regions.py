@@ -10,7 +10,7 @@ from msgspec import Struct
 from nerfw.io.rows import text_of
 from nerfw.plugin import FLAGS, Annotation, Entity, InputError, Source
 from nerfw_plugins.formats.attributes import typed
-from nerfw_plugins.formats.fields import own_id
+from nerfw_plugins.formats.fields import note_id_in
 from nerfw_plugins.formats.spans import as_list, check_whole, looks_like_spans, parse
 
 _FLAGS_CONTROL = "attributes"
@@ -30,7 +30,7 @@ class _Result(Struct):
     meta: _Meta | None = None
 
 
-class _Place(Struct, frozen=True):
+class _Offsets(Struct, frozen=True):
     start: int
     end: int
 
@@ -39,7 +39,7 @@ def check_text(text: str) -> None:
     if _PATH.fullmatch(text):
         raise InputError(
             "This task holds a file's path or address, not a note. If the file is a text, put "
-            'that in its place, or import the notes with valueType="text".'
+            'that in its offsets, or import the notes with valueType="text".'
         )
 
 
@@ -67,7 +67,7 @@ def _is_answer(value: Any) -> bool:
 
 def take_minimal(record: dict[str, Any], annotation_id: str) -> list[Any] | None:
     """The results of JSON-MIN and CSV, which keep them in fields named after their controls."""
-    if name := own_id(record):
+    if name := note_id_in(record):
         record["id"] = record.pop(name)
     results = []
     for name, cell in list(record.items()):
@@ -87,14 +87,14 @@ def annotations_of(results: Any, source: Source) -> list[Annotation] | None:
     for result in parse(results, list[_Result], "result"):
         if result.value is None:
             source.skip("relations")
-        elif place := _place(result.value):
-            regions.setdefault((result.id, place), []).append(result)
+        elif offsets := _offsets(result.value):
+            regions.setdefault((result.id, offsets), []).append(result)
         else:
             source.skip("answers about a whole text")
     return [found for region in regions.values() for found in _annotations(region, source)]
 
 
-def _place(value: dict[str, Any]) -> _Place | None:
+def _offsets(value: dict[str, Any]) -> _Offsets | None:
     if "hypertextlabels" in value or "htmllabels" in value or "paragraphlabels" in value:
         raise InputError(
             "These spans lie in HTML or in paragraphs, and nerfw reads offsets into plain text "
@@ -103,7 +103,7 @@ def _place(value: dict[str, Any]) -> _Place | None:
     if any(name.endswith("labels") and name != "labels" for name in value):
         raise InputError("These labels mark an image, a sound or a series, and not a text.")
     if value.get("start") is not None and value.get("end") is not None:
-        return parse(value, _Place, "value")
+        return parse(value, _Offsets, "value")
     if value.get("labels"):
         raise InputError("A label has no 'start' and 'end'. Export the project as JSON.")
     return None
@@ -132,14 +132,16 @@ def _annotations(region: Sequence[_Result], source: Source) -> Iterator[Annotati
         if result.meta:
             pairs = [line.partition("=") for line in result.meta.text]
             attributes |= typed(dict((a, b) if sign else ("note", a) for a, sign, b in pairs))
-    place = parse(values[0], _Place, "value")
+    offsets = parse(values[0], _Offsets, "value")
     text = next((value["text"] for value in values if isinstance(value.get("text"), str)), None)
-    if text and len(text) > place.end - place.start:
+    if text and len(text) > offsets.end - offsets.start:
         text = text.replace("\\n", "\n")  # The editor escapes line breaks in its copy.
     labels = list(dict.fromkeys(filter(str.strip, labels)))
     source.skip("spans with no label", not labels)
     for label in labels:
-        yield Annotation(label, [(place.start, place.end)], text, None, region[0].score, attributes)
+        yield Annotation(
+            label, [(offsets.start, offsets.end)], text, None, region[0].score, attributes
+        )
 
 
 def _attributes(control: str, answers: Sequence[str]) -> Mapping[str, Any]:
@@ -152,11 +154,11 @@ def _attributes(control: str, answers: Sequence[str]) -> Mapping[str, Any]:
 
 def results_of(entity: Entity, region: str, labels_name: str, text_name: str) -> Iterator[Any]:
     """Flags are choices and a code is typed, so both can be corrected. The rest is a comment."""
-    place = {"start": entity.start, "end": entity.end}
+    offsets = {"start": entity.start, "end": entity.end}
 
     def result(control: str, kind: str, value: dict[str, Any]) -> dict[str, Any]:
         names = {"id": region, "from_name": control, "to_name": text_name, "type": kind}
-        return {**names, "value": {**place, "text": entity.text, **value}}
+        return {**names, "value": {**offsets, "text": entity.text, **value}}
 
     others = {name: value for name, value in entity.attributes.items() if value is not None}
     flags = [name for name in FLAGS if others.pop(name, None)]

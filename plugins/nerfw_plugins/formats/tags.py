@@ -97,14 +97,14 @@ class Spelling(NamedTuple):
         return tag if tag == "0" and not self.names else named(tag, self.names)
 
 
-class Rules(NamedTuple):
+class Strictness(NamedTuple):
     """Whether a file's entities must open with a tag such as B, and close with one such as E."""
 
     opens: bool = False
     closes: bool = False
 
     @classmethod
-    def of(cls, sample: Sequence[str]) -> "Rules":
+    def of(cls, sample: Sequence[str]) -> "Strictness":
         # In IOB1, B stands only between two entities of one type.
         found = [
             (_parse(sample[first])[1], _parse(sample[last])[2])
@@ -115,7 +115,7 @@ class Rules(NamedTuple):
         opens = opened > len(found) / 10
         return cls(opens, opens and closed > len(found) / 10)
 
-    def allow(self, first: str, last: str) -> bool:
+    def allows(self, first: str, last: str) -> bool:
         return (not self.opens or _parse(first)[1]) and (not self.closes or _parse(last)[2])
 
 

@@ -9,7 +9,7 @@ from nerfw_plugins.formats import TextOptions
 _PIECE_CHARACTERS = 100_000
 
 
-class Text(Format[TextOptions]):
+class PlainText(Format[TextOptions]):
     """Notes with no annotations."""
 
     suffixes = (".txt", ".text")

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from nerfw.io.sources import MAX_DOCUMENT, MAX_LINE, TOO_LARGE, TOO_LONG, Source
 from nerfw.plugin import Document, Entity, GivenTokens, InputError, Slip
 from nerfw_plugins.formats import tags
-from nerfw_plugins.formats.columns import DOCUMENT_START, Layout, Row, is_comment, is_header
+from nerfw_plugins.formats.columns import DOCUMENT_START, ColumnLayout, Row, is_comment, is_header
 
 LAYERS = ("lemma", "pos")
 
@@ -26,7 +26,7 @@ class TagLayer(NamedTuple):
 
     column: int
     spelling: tags.Spelling
-    rules: tags.Rules
+    strictness: tags.Strictness
 
 
 @dataclass
@@ -65,7 +65,7 @@ class Draft:
         if not columns or (rows and all({*column} == {tags.NOT_ANNOTATED} for column in columns)):
             return Document(self.id, text, (), {}, tokens, False, self.slips)
         entities, slips = [], list(self.slips)
-        for (_, spelling, rules), written in zip(layers, columns, strict=True):
+        for (_, spelling, strictness), written in zip(layers, columns, strict=True):
             try:
                 column = spelling.standard(written)
             except InputError as error:
@@ -74,7 +74,7 @@ class Draft:
                 for label, first, last in tags.spans(column[low:high]):
                     start, end = starts[low + first], ends[low + last]
                     entities.append(Entity(label, ((start, end),), text=text[start:end]))
-                    if not rules.allow(column[low + first], column[low + last]):
+                    if not strictness.allows(column[low + first], column[low + last]):
                         problem = f"The tags of this {label} entity do not open or close it."
                         slips.append(Slip(problem, str(source), line + first, label, True, True))
         if len(layers) > 1:
@@ -85,13 +85,13 @@ class Draft:
         )
 
 
-def drafts(source: Source, layout: Layout) -> Iterator[Draft]:
+def drafts(source: Source, layout: ColumnLayout) -> Iterator[Draft]:
     for number, draft in enumerate(_drafts(source, layout), 1):
         draft.id = draft.id or source.numbered(number)
         yield draft
 
 
-def _drafts(source: Source, layout: Layout) -> Iterator[Draft]:
+def _drafts(source: Source, layout: ColumnLayout) -> Iterator[Draft]:
     """Without document markers, each sentence is a document."""
     marked = bool(_MARKER.search(source.head))
     width, split, tag = len(layout.names), layout.split, layout.tag if layout.prefixed else None
@@ -137,13 +137,15 @@ def _drafts(source: Source, layout: Layout) -> Iterator[Draft]:
         yield draft
 
 
-def _lines(source: Source, layout: Layout) -> Iterator[tuple[int, str]]:
+def _lines(source: Source, layout: ColumnLayout) -> Iterator[tuple[int, str]]:
     has_groups = "document" in layout.names or "sentence" in layout.names
     lines = islice(source.lines(), layout.title_lines, None)
     return _with_separators(lines, layout) if has_groups else lines
 
 
-def _with_separators(lines: Iterator[tuple[int, str]], layout: Layout) -> Iterator[tuple[int, str]]:
+def _with_separators(
+    lines: Iterator[tuple[int, str]], layout: ColumnLayout
+) -> Iterator[tuple[int, str]]:
     """Where a column numbers documents or sentences, add the lines that would separate them."""
     names = layout.names
     groups = {name: names.index(name) for name in ("document", "sentence") if name in names}

@@ -12,7 +12,7 @@ WORD = re.compile(r"[^ \t\r\n\f\v]+")
 _BREAKS = re.compile(r"[\t\r\n]")
 
 
-class Tokens:
+class OutputTokens:
     """A document's own tokens, or else its words and lines, cut wherever an entity needs it."""
 
     def __init__(self, document: Document, entities: Sequence[Entity], *, spaces: bool) -> None:

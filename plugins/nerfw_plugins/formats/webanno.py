@@ -22,15 +22,15 @@ _ESCAPES = {"t": "\t", "n": "\n", "r": "\r", "f": "\f"}
 _LABEL_FEATURES = ("value", "label", "type", "tag", "category")
 
 
-class _Layer(NamedTuple):
+class _SpanLayer(NamedTuple):
     name: str
     columns: dict[str, int]
     """Each feature's column, counted after the token's."""
 
 
 @dataclass
-class _Span:
-    layer: _Layer
+class _TiedSpan:
+    layer: _SpanLayer
     start: int
     end: int
     line: int
@@ -53,7 +53,7 @@ class WebAnno(Format[WebAnnoOptions]):
         layers = list(self._layers(source))
         text = bytearray()  # In UTF-16, so that offsets index it.
         sentence: list[str] = []
-        spans: dict[object, _Span] = {}
+        spans: dict[object, _TiedSpan] = {}
         size = 0
         for number, line in source.lines():
             if (size := size + len(line)) > MAX_LINE:
@@ -79,7 +79,7 @@ class WebAnno(Format[WebAnnoOptions]):
         annotations = list(filter(None, found))
         yield annotate(document, annotations, source, "utf-16") if source.annotations else document
 
-    def _layers(self, source: Source) -> Iterator[_Layer]:
+    def _layers(self, source: Source) -> Iterator[_SpanLayer]:
         column, names, wanted = 0, [], self.options.layer
         for line in source.head_lines:
             if not line.startswith("#T_"):
@@ -96,13 +96,13 @@ class WebAnno(Format[WebAnnoOptions]):
                 plain = {
                     f: n for f, n in columns.items() if not f.startswith("ROLE_") and "." not in f
                 }
-                yield _Layer(short, plain or {"": min(columns.values())})
+                yield _SpanLayer(short, plain or {"": min(columns.values())})
             elif kind != "#T_SP" and not _GRAMMAR.search(name):
                 source.skip("layers of relations or chains", source.annotations)
         if wanted and wanted.rpartition(".")[2] not in names:
             source.warn(f"A file has no layer {wanted!r}, only {', '.join(names) or 'tokens'}.")
 
-    def _annotation(self, span: _Span, source: Source) -> Annotation | None:
+    def _annotation(self, span: _TiedSpan, source: Source) -> Annotation | None:
         if span.start == span.end:
             source.skip("spans of no width", source.annotations)
             return None
@@ -141,8 +141,8 @@ def _place(text: bytearray, sentence: str, start: int, source: Source, line: int
 
 
 def _add_spans(
-    spans: dict[object, _Span],
-    layers: Sequence[_Layer],
+    spans: dict[object, _TiedSpan],
+    layers: Sequence[_SpanLayer],
     cells: Sequence[str],
     start: int,
     end: int,
@@ -154,7 +154,9 @@ def _add_spans(
             if column >= len(cells):
                 raise source.error("This row has fewer columns than the header names.", line)
             for value, tie in [] if cells[column] == "_" else _VALUE.findall(cells[column]):
-                span = spans.setdefault((layer.name, tie or -line), _Span(layer, start, end, line))
+                span = spans.setdefault(
+                    (layer.name, tie or -line), _TiedSpan(layer, start, end, line)
+                )
                 span.start, span.end = min(span.start, start), max(span.end, end)
                 if value not in ("*", "_") and feature:
                     span.features[feature] = _unescaped(value)

@@ -5,15 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from nerfw.io.rows import text_of
-from nerfw.io.sources import (
-    MAX_DEPTH,
-    MAX_DOCUMENT,
-    MAX_LINE,
-    NOT_A_FORMAT,
-    TOO_DEEP,
-    TOO_LARGE,
-    Source,
-)
+from nerfw.io.sources import MAX_DEPTH, MAX_DOCUMENT, MAX_LINE, NOT_A_FORMAT, TOO_DEEP, TOO_LARGE
 from nerfw.plugin import (
     Annotation,
     Document,
@@ -25,6 +17,7 @@ from nerfw.plugin import (
     Match,
     Options,
     Records,
+    Source,
     annotate,
 )
 from nerfw.plugin.offsets import Unit

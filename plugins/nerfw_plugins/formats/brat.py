@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import Any
 
-from nerfw.io.sources import Source
-from nerfw.plugin import FLAGS, Annotation, Document, Entity, Fragment, Holds, annotate
+from nerfw.plugin import FLAGS, Annotation, Document, Entity, Fragment, Holds, Source, annotate
 from nerfw_plugins.formats.attributes import typed
 from nerfw_plugins.formats.standoff import Standoff
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations, starmap
 
-from nerfw.io.sources import Source
-from nerfw.plugin import Document, Entity, Format, Holds, InputError, Match, Records
+from nerfw.plugin import Document, Entity, Format, Holds, InputError, Match, Records, Source
 from nerfw_plugins.formats import ConllOptions, tags
 from nerfw_plugins.formats.columns import DOCUMENT_START, ColumnLayout
+from nerfw_plugins.formats.contiguous import contiguous_entities
 from nerfw_plugins.formats.json_records import is_json
 from nerfw_plugins.formats.token_rows import LAYERS, TagLayer, drafts
 from nerfw_plugins.formats.tokens import OutputTokens
@@ -100,10 +100,9 @@ class Conll(Format[ConllOptions]):
     def _flat(self, document: Document) -> list[Entity]:
         """The entities that tags can hold. Of those that overlap, the longest stays."""
         taken, kept = bytearray(len(document.text)), []
-        for entity in sorted(document.entities, key=lambda span: (span.start - span.end, span.key)):
-            if len(entity.fragments) > 1:
-                self.cannot_hold(document, entity, "CoNLL has no discontinuous entities")
-            elif " ".join(entity.label.split()) != entity.label:
+        entities = contiguous_entities(self, document, "CoNLL")
+        for entity in sorted(entities, key=lambda span: (span.start - span.end, span.key)):
+            if " ".join(entity.label.split()) != entity.label:
                 self.cannot_hold(document, entity, "a CoNLL label has no tab or line break")
             elif 1 in taken[entity.start : entity.end]:
                 self.cannot_hold(document, entity, "CoNLL has no overlapping entities")

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import compress
 
-from nerfw.io.sources import Source
-from nerfw.plugin import Format, Match, Options, Records
+from nerfw.plugin import Format, Match, Options, Records, Source
 from nerfw_plugins.formats import tags
 from nerfw_plugins.formats.columns import ColumnLayout, Row
 from nerfw_plugins.formats.token_rows import TagLayer, drafts

@@ -7,12 +7,7 @@ from itertools import pairwise
 from typing import Any, ClassVar
 
 from nerfw.io.delimited import DelimitedFile, as_text
-from nerfw.io.rows import (
-    attribute_values,
-    column_names,
-    fragments_cell,
-    text_of,
-)
+from nerfw.io.rows import attribute_values, column_names, fragments_cell, text_of
 from nerfw.plugin import Document, InputError, Match, Records, Source
 from nerfw_plugins.formats import DelimitedOptions
 from nerfw_plugins.formats.entity_rows import EntityTable

@@ -7,6 +7,7 @@ from typing import Any
 from nerfw.plugin import Document, Holds, Source
 from nerfw.plugin.offsets import to_utf16
 from nerfw_plugins.formats import DoccanoOptions
+from nerfw_plugins.formats.contiguous import contiguous_entities
 from nerfw_plugins.formats.json_records import TEXT_PAIR, Copies, JsonFormat, carried, json_lines
 from nerfw_plugins.formats.records import Record
 
@@ -51,8 +52,5 @@ class Doccano(JsonFormat[DoccanoOptions]):
 
     def _labels(self, document: Document) -> Iterator[tuple[int, int, str]]:
         units = to_utf16(document.text) if self.options.offsets != "code-points" else int
-        for entity in document.entities:
-            if len(entity.fragments) > 1:
-                self.cannot_hold(document, entity, "doccano has no discontinuous entities")
-            else:
-                yield units(entity.start), units(entity.end), entity.label
+        for entity in contiguous_entities(self, document, "doccano"):
+            yield units(entity.start), units(entity.end), entity.label

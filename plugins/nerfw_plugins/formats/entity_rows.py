@@ -1,11 +1,9 @@
 """What the tables of entities share: a row per entity, with columns that the options fix."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from nerfw.io.rows import meta_column, text_of
-from nerfw.plugin import Document, Format, Holds, InputError, Options
-
-OptionsT = TypeVar("OptionsT", bound=Options)
+from nerfw.plugin import Document, Format, Holds, InputError, OptionsT
 
 
 class EntityTable(Format[OptionsT]):

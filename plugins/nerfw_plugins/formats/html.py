@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 from html import escape
 
 from nerfw.highlight import STYLE, to_html
-from nerfw.io.sources import Source
-from nerfw.plugin import Document, Format, Holds, Match, Options
+from nerfw.plugin import Document, Format, Holds, Match, Options, Source
 
 _HEAD = f"""<!doctype html>
 <meta charset="utf-8">

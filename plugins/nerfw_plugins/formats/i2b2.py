@@ -9,8 +9,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from nerfw.io.sources import Source
-from nerfw.plugin import Annotation, Document, Entity, Fragment, annotate
+from nerfw.plugin import Annotation, Document, Entity, Fragment, Source, annotate
+from nerfw_plugins.formats.contiguous import contiguous_entities
 from nerfw_plugins.formats.standoff import Standoff
 from nerfw_plugins.formats.tokens import WORD, OutputTokens
 
@@ -67,7 +67,7 @@ class I2b2(Standoff):
         return bool(stated == _assertion(entity))
 
     def files(self, document: Document) -> dict[str, str]:
-        entities = [entity for entity in document.entities if self._holds(document, entity)]
+        entities = list(self._writable(document))
         tokens = OutputTokens(document, entities, spaces=False)
         firsts, ends = set(tokens.bounds), [0, *tokens.ends]
         parts, positions, line, column = [], [], 1, -1
@@ -97,14 +97,12 @@ class I2b2(Standoff):
         files = self.pair(document, text, concepts)
         return files | ({".ast": "".join(assertions)} if assertions else {})
 
-    def _holds(self, document: Document, entity: Entity) -> bool:
-        if len(entity.fragments) > 1:
-            self.cannot_hold(document, entity, "i2b2 has no discontinuous entities")
-        elif re.search(r'["\r\n]|^\s', entity.label):
-            self.cannot_hold(document, entity, "an i2b2 label has no quote or line break")
-        else:
-            return True
-        return False
+    def _writable(self, document: Document) -> Iterator[Entity]:
+        for entity in contiguous_entities(self, document, "i2b2"):
+            if re.search(r'["\r\n]|^\s', entity.label):
+                self.cannot_hold(document, entity, "an i2b2 label has no quote or line break")
+            else:
+                yield entity
 
 
 def _attributes(assertion: str) -> dict[str, Any]:
@@ -122,7 +120,7 @@ def _lower(text: str) -> str:
     return text.replace("İ", "i").lower()
 
 
-def _tokens_by_line(text: str) -> list[list[tuple[int, int]]]:
+def _tokens_by_line(text: str) -> list[list[Fragment]]:
     starts = [0, *(line_end.end() for line_end in _LINE_END.finditer(text))]
     return [
         [word.span() for word in WORD.finditer(text, start, end)] or [(start, start)]
@@ -130,7 +128,7 @@ def _tokens_by_line(text: str) -> list[list[tuple[int, int]]]:
     ]
 
 
-def _token(tokens: list[list[tuple[int, int]]], line: int, number: int) -> tuple[int, int]:
+def _token(tokens: list[list[Fragment]], line: int, number: int) -> Fragment:
     """Lines count from 1 and tokens from 0. A position past the end gives no valid span."""
     words = tokens[min(max(line, 1), len(tokens)) - 1]
     exists = 1 <= line <= len(tokens) and number < len(words)

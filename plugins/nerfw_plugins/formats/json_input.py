@@ -8,8 +8,8 @@ from typing import Any
 
 import msgspec
 
-from nerfw.io.sources import BOM, MAX_DEPTH, MAX_LINE, TOO_DEEP, TOO_LARGE, Source
-from nerfw.plugin import InputError
+from nerfw.io.sources import BOM, MAX_DEPTH, MAX_LINE, TOO_DEEP, TOO_LARGE
+from nerfw.plugin import InputError, Source
 
 _CHUNK = 1 << 20
 _NOT_BY_LINES = re.compile(r"\s*(?:\[\s*(?:{|\]|$)|{[ \t]*[\r\n])")

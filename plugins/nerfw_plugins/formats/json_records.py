@@ -10,14 +10,14 @@ from nerfw_plugins.formats import RecordOptions
 from nerfw_plugins.formats.json_input import decode, objects
 from nerfw_plugins.formats.records import LazyAnnotations, Record, RecordReader
 
-OptionsT = TypeVar("OptionsT", bound=RecordOptions)
+RecordOptionsT = TypeVar("RecordOptionsT", bound=RecordOptions)
 Copies = Iterator[tuple[Record, LazyAnnotations | None]]
 
 TEXT_PAIR = r'\[\s*"(?:[^"\\]|\\.)*+"\s*,\s*{\s*"entities"'
 """spaCy's `["text", {"entities": ...}]`."""
 
 
-class JsonFormat(Format[OptionsT]):
+class JsonFormat(Format[RecordOptionsT]):
     """A dialect of JSON. It says how it is recognised, and how its records differ."""
 
     signature: ClassVar[re.Pattern[str]]

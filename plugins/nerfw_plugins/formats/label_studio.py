@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from nerfw.plugin import Document, Holds, Source
 from nerfw_plugins.formats import LabelStudioOptions, regions
+from nerfw_plugins.formats.contiguous import contiguous_entities
 from nerfw_plugins.formats.fields import has_text, note_id_in
 from nerfw_plugins.formats.json_records import Copies, JsonFormat, json_lines
 from nerfw_plugins.formats.records import Record
@@ -94,11 +95,8 @@ class LabelStudio(JsonFormat[LabelStudioOptions]):
     def _task(self, document: Document) -> Record:
         names = self.options.labels_name, self.options.text_name
         results: list[Record] = []
-        for number, entity in enumerate(document.entities, 1):
-            if len(entity.fragments) > 1:
-                self.cannot_hold(document, entity, "Label Studio has no discontinuous entities")
-            else:
-                results += regions.results_of(entity, f"e{number}", *names)
+        for number, entity in enumerate(contiguous_entities(self, document, "Label Studio"), 1):
+            results += regions.results_of(entity, f"e{number}", *names)
         # JSON-MIN and CSV exports put the task's number in `id`.
         data = {"id": document.id, "document_id": document.id, "text": document.text}
         task: Record = {"data": data | ({"meta": document.meta} if document.meta else {})}

@@ -18,7 +18,6 @@ from nerfw.plugin import (
     Format,
     Holds,
     InputError,
-    Match,
     Source,
 )
 from nerfw_plugins.formats import OmopOptions
@@ -69,10 +68,6 @@ class Omop(Format[OmopOptions]):
         # Fixed here, as groups may be rendered after midnight and on other machines.
         self._date = options.date or datetime.date.today()
         self._concepts = read_concepts(Source(options.concepts)) if options.concepts else None
-
-    @classmethod
-    def recognise(cls, source: Source) -> Match:
-        return Match.NONE
 
     def render(self, documents: Iterable[Document]) -> bytes:
         rows = [row for document in documents for row in self._rows(document)]

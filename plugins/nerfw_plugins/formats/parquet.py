@@ -7,10 +7,7 @@ from urllib.parse import unquote
 
 import msgspec
 
-from nerfw.io.rows import (
-    column_names,
-    entity_columns,
-)
+from nerfw.io.rows import column_names, entity_columns
 from nerfw.io.sources import MAX_LINE, TOO_LARGE
 from nerfw.plugin import Document, InputError, Match, Records, Source
 from nerfw_plugins.formats import RecordOptions

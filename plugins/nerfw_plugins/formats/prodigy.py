@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from nerfw.plugin import Document, Holds, Source
 from nerfw.plugin.formats import json_document
 from nerfw_plugins.formats import RecordOptions
+from nerfw_plugins.formats.contiguous import contiguous_entities
 from nerfw_plugins.formats.json_records import Copies, JsonFormat, carried, json_lines
 from nerfw_plugins.formats.records import Record
 
@@ -46,10 +47,6 @@ class Prodigy(JsonFormat[RecordOptions]):
         return json_lines(documents, self._task)
 
     def _task(self, document: Document) -> Record:
-        spans = json_document(document).entities
-        for entity in document.entities:
-            if len(entity.fragments) > 1:
-                self.cannot_hold(document, entity, "Prodigy has no discontinuous entities")
+        kept = document.with_fields(entities=list(contiguous_entities(self, document, "Prodigy")))
         # The key also tells the format of a file whose first tasks have no spans.
-        kept = None if spans is None else [span for span in spans if not span.fragments]
-        return carried(document) | {"spans": kept}
+        return carried(document) | {"spans": json_document(kept).entities}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from nerfw.io.sources import MAX_LINE, TOO_LARGE, Source
+from nerfw.io.sources import MAX_LINE, TOO_LARGE
 from nerfw.plugin import (
     Annotation,
     Document,
@@ -13,8 +13,10 @@ from nerfw.plugin import (
     Match,
     Options,
     Records,
+    Source,
     annotate,
 )
+from nerfw_plugins.formats.contiguous import contiguous_entities
 
 _PASSAGE = re.compile(r"([^|\t]+)\|([ta])\|(.*)")
 _MENTION = re.compile(r"([^\t]+)\t(\d{1,12})\t(\d{1,12})\t([^\t]*)\t([^\t]+)\t?([^\t]*).*")
@@ -58,10 +60,8 @@ class PubTator(Format[Options]):
         cut = document.text.find("\n")
         title, abstract = (text[:cut], text[cut + 1 :]) if cut >= 0 else (text, "")
         yield f"{name}|t|{title}\n{name}|a|{abstract}"
-        for entity in document.entities:
-            if len(entity.fragments) > 1:
-                self.cannot_hold(document, entity, "PubTator has no discontinuous entities")
-            elif entity.label.translate(_SPACES) != entity.label:
+        for entity in contiguous_entities(self, document, "PubTator"):
+            if entity.label.translate(_SPACES) != entity.label:
                 self.cannot_hold(document, entity, "a PubTator label has no tab or line break")
             else:
                 start, end = entity.fragments[0]

@@ -2,9 +2,9 @@
 
 import re
 
-from nerfw.io.sources import Source, split_name
+from nerfw.io.sources import split_name
 from nerfw.io.stems import id_of_stem
-from nerfw.plugin import Annotation, Document, Holds, InputError, annotate
+from nerfw.plugin import Annotation, Document, Holds, InputError, Source, annotate
 from nerfw_plugins.formats.standoff import Standoff
 
 _LINE = re.compile(r"([^|]+)\|\|([^|\s][^|]*)\|\|([^|]*)((?:\|\|\d{1,12}\|\|\d{1,12})+)\|*")

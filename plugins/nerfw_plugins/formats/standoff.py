@@ -6,9 +6,9 @@ from itertools import islice
 from pathlib import Path
 from typing import ClassVar
 
-from nerfw.io.sources import BOM, Source, split_name
+from nerfw.io.sources import BOM, split_name
 from nerfw.io.stems import id_of_stem
-from nerfw.plugin import Document, FolderFormat, Match, Options, Records
+from nerfw.plugin import Document, FolderFormat, Match, Options, Records, Source
 
 _TEXTS = (".txt", ".text")
 

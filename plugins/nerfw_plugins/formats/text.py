@@ -2,8 +2,8 @@
 
 from itertools import count
 
-from nerfw.io.sources import BOM, Source
-from nerfw.plugin import Document, Format, InputError, Match, Records
+from nerfw.io.sources import BOM
+from nerfw.plugin import Document, Format, InputError, Match, Records, Source
 from nerfw_plugins.formats import TextOptions
 
 _PIECE_CHARACTERS = 100_000

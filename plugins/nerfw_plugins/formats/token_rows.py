@@ -7,8 +7,8 @@ from itertools import accumulate, chain, islice, pairwise
 from operator import add
 from typing import NamedTuple
 
-from nerfw.io.sources import MAX_DOCUMENT, MAX_LINE, TOO_LARGE, TOO_LONG, Source
-from nerfw.plugin import Document, Entity, GivenTokens, InputError, Slip
+from nerfw.io.sources import MAX_DOCUMENT, MAX_LINE, TOO_LARGE, TOO_LONG
+from nerfw.plugin import Document, Entity, GivenTokens, InputError, Slip, Source
 from nerfw_plugins.formats import tags
 from nerfw_plugins.formats.columns import DOCUMENT_START, ColumnLayout, Row, is_comment, is_header
 

@@ -8,11 +8,11 @@ from typing import Any, ClassVar
 
 from nerfw.io.delimited import DelimitedFile, as_text
 from nerfw.io.rows import attribute_values, column_names, fragments_cell, text_of
-from nerfw.plugin import Document, InputError, Match, Records, Source
+from nerfw.plugin import Document, Match, Records, Source
 from nerfw_plugins.formats import DelimitedOptions
 from nerfw_plugins.formats.entity_rows import EntityTable
 from nerfw_plugins.formats.fields import Fields
-from nerfw_plugins.formats.records import RecordReader
+from nerfw_plugins.formats.note_rows import read_rows
 
 _SPECIAL = '",;|\t\r\n'
 _NEEDS_QUOTES = re.compile(f"[{_SPECIAL}]")
@@ -44,22 +44,8 @@ class Csv(EntityTable[DelimitedOptions]):
         options = self.options
         known = partial(Fields.count_known, options=options)
         table = DelimitedFile(source, options.delimiter, known, quotes=options.quotes)
-        if not table.columns:
-            return
-        reader = RecordReader(source, options)
-        try:
-            reader.fields(dict.fromkeys(table.columns))
-        except InputError as error:
-            raise source.error(error.problem, table.line) from None
-        for number, row in enumerate(table, 1):
-            if isinstance(row, InputError):
-                yield row
-                continue
-            line, cells = row
-            try:
-                yield reader.document(dict(zip(table.columns, cells, strict=True)), number, line)
-            except InputError as error:
-                yield source.error(error.problem, line)
+        if table.columns:
+            yield from read_rows(source, options, (table.line, table.columns), table)
 
     def render(self, documents: Iterable[Document]) -> bytes:
         # Most cells need no care, and skipping it is several times as fast as `csv.writer`.

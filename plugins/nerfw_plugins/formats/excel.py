@@ -1,7 +1,7 @@
 """Excel workbooks. openpyxl is imported only once it is needed."""
 
 import datetime
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
@@ -9,7 +9,7 @@ from nerfw.io.delimited import Row, find_header, header_names
 from nerfw.plugin import Format, InputError, Match, Records, Source, unknown_name
 from nerfw_plugins.formats import ExcelOptions
 from nerfw_plugins.formats.fields import Fields
-from nerfw_plugins.formats.records import RecordReader
+from nerfw_plugins.formats.note_rows import read_rows
 
 _ROWS_SAMPLED = 50
 _LONGEST_CELL = 32_767
@@ -24,7 +24,7 @@ class Excel(Format[ExcelOptions]):
     def recognise(cls, source: Source) -> Match:
         return Match.CERTAIN if source.suffix in cls.suffixes else Match.NONE
 
-    def select(self, sources: Any) -> Iterator[Source]:
+    def select(self, sources: Iterable[Source]) -> Iterator[Source]:
         """Excel keeps a lock file, `~$name.xlsx`, beside an open workbook."""
         return (source for source in super().select(sources) if source.path.name[:2] != "~$")
 
@@ -44,7 +44,7 @@ class Excel(Format[ExcelOptions]):
                     "This is not a whole .xlsx workbook, or it has a password. Save it again."
                 ) from None
 
-    def _known(self, names: Any) -> int:
+    def _known(self, names: Sequence[str]) -> int:
         return Fields.count_known(names, self.options)
 
     def _sheet(self, sheets: list[Any], source: Source) -> Any:
@@ -70,21 +70,19 @@ class Excel(Format[ExcelOptions]):
         if not (sample := _sample(rows)):
             return
         _, above, header = find_header([cells for _, cells in sample], self._known)
-        columns = header_names(header, source, sample[above][0])
-        reader = RecordReader(source, self.options)
-        try:
-            reader.fields(dict.fromkeys(columns))
-        except InputError as error:
-            raise source.error(error.problem, sample[above][0]) from None
-        for number, (line, cells) in enumerate(chain(sample[above + 1 :], rows), 1):
-            if any(len(cell) == _LONGEST_CELL for cell in cells):
-                source.warn(f"A cell has {_LONGEST_CELL:,} characters, so Excel may have cut it.")
-            source.skip("cells with no header", sum(map(bool, cells[len(columns) :])))
-            padded = chain(cells, [""] * len(columns))
-            try:
-                yield reader.document(dict(zip(columns, padded, strict=False)), number, line)
-            except InputError as error:
-                yield source.error(error.problem, line)
+        line = sample[above][0]
+        columns = header_names(header, source, line)
+        below = (_fitted(row, len(columns), source) for row in chain(sample[above + 1 :], rows))
+        yield from read_rows(source, self.options, (line, columns), below)
+
+
+def _fitted(row: Row, width: int, source: Source) -> Row:
+    """With a cell for each column."""
+    line, cells = row
+    if any(len(cell) == _LONGEST_CELL for cell in cells):
+        source.warn(f"A cell has {_LONGEST_CELL:,} characters, so Excel may have cut it.")
+    source.skip("cells with no header", sum(map(bool, cells[width:])))
+    return line, cells[:width] + [""] * (width - len(cells))
 
 
 def _sample(rows: Iterator[Row]) -> list[Row]:

@@ -3,13 +3,13 @@
 import datetime
 import re
 from array import array
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from importlib.util import find_spec
 from itertools import accumulate
 from typing import Any
 
 from nerfw.io.delimited import as_text
-from nerfw.io.rows import fragments_cell, text_of
+from nerfw.io.rows import fragments_cell
 from nerfw.plugin import (
     FLAGS,
     ConfigError,
@@ -23,6 +23,16 @@ from nerfw.plugin import (
 from nerfw_plugins.formats import OmopOptions
 from nerfw_plugins.formats.delimited import csv_cell
 from nerfw_plugins.formats.entity_rows import check_annotated
+from nerfw_plugins.formats.omop_cells import (
+    LONG_TEXT,
+    SHORT_TEXT,
+    cut_to_bytes,
+    modifier,
+    needed_modifiers,
+    one_line,
+    snippet_of,
+    stated_flags,
+)
 from nerfw_plugins.formats.omop_concepts import LARGEST_INTEGER, NO_MATCH, integer, read_concepts
 
 COLUMNS = {
@@ -42,17 +52,11 @@ COLUMNS = {
     "term_modifiers": "string",
 }
 _REQUIRED = ("note_nlp_id", "note_id", "lexical_variant", "nlp_date")
-_SHORT_TEXT, _LONG_TEXT = 250, 2000
-"""The columns' widths. Some databases count them in bytes, so nerfw does too."""
-_CONTEXT = 40
-"""Characters of a snippet on each side of its entity."""
 _DENYING = frozenset(FLAGS) - {"historical"}
 _UNCHECKED = (
     "a mapping of integer codes, which are taken as OMOP's own concept ids and are wrong if they "
     "are SNOMED CT's or RxNorm's: pass --to-option concepts=FILE"
 )
-_WHITE_SPACE = re.compile(r"[\s\0]+")
-_SEPARATORS = str.maketrans({"%": "%25", ";": "%3B", "=": "%3D"})
 
 
 class Omop(Format[OmopOptions]):
@@ -114,7 +118,7 @@ class Omop(Format[OmopOptions]):
                 yield file.read(starts[span.stop] - starts[span.start])
 
     def row_count(self, document: Document) -> int:
-        writable = filter(_needed_modifiers, document.entities)
+        writable = filter(needed_modifiers, document.entities)
         return sum(len(self._concept_ids(entity)[0]) for entity in writable)
 
     def _ids(self, count: int) -> range:
@@ -140,9 +144,9 @@ class Omop(Format[OmopOptions]):
                 f"OMOP's note_id is an integer of at most {LARGEST_INTEGER:,}, unlike "
                 f"{document.id!r}. Name the column with NOTE's note_id: --id-column."
             )
-        system = self._fitted(document.predicted_by or "annotated data", _SHORT_TEXT, "nlp_system")
+        system = self._fitted(document.predicted_by or "annotated data", SHORT_TEXT, "nlp_system")
         for entity in document.entities:
-            flags = _flags(entity.attributes)
+            flags = stated_flags(entity.attributes)
             if (modifiers := self._modifiers(entity)) is None:
                 self.cannot_hold(document, entity, "its label and code don't fit term_modifiers")
                 continue
@@ -151,8 +155,8 @@ class Omop(Format[OmopOptions]):
                 exists = "N"
             elif not exists:
                 self.losses["term_exists, as no stage of this model tells what is denied"] += 1
-            snippet = _snippet(document.text, entity) if self.output.text else None
-            variant = self._fitted(entity.text, _SHORT_TEXT, "lexical_variant") or " "
+            snippet = snippet_of(document.text, entity) if self.output.text else None
+            variant = self._fitted(entity.text, SHORT_TEXT, "lexical_variant") or " "
             concept_ids, loss = self._concept_ids(entity)
             if loss:
                 self.losses[loss] += 1
@@ -189,23 +193,25 @@ class Omop(Format[OmopOptions]):
 
     def _modifiers(self, entity: Entity) -> str | None:
         """`name=value;...`, with the label, the code and the flags first."""
-        if (needed := _needed_modifiers(entity)) is None:
+        if (needed := needed_modifiers(entity)) is None:
             return None
         text = ";".join(needed.values())
         size = len(text.encode())
         gaps = {"fragments": fragments_cell(entity)} if len(entity.fragments) > 1 else {}
         for name, value in {**gaps, **entity.attributes}.items():
             if name not in needed and value is not None:
-                more = f";{_modifier(name, value)}"
-                if size + len(more.encode()) <= _LONG_TEXT:
+                more = f";{modifier(name, value)}"
+                if size + len(more.encode()) <= LONG_TEXT:
                     text, size = text + more, size + len(more.encode())
                 else:
                     self.losses[f"the attribute {name!r}"] += 1
         return text
 
     def _fitted(self, text: str, width: int, column: str) -> str:
-        text = _one_line(text)
-        fitted = _cut(text, width - (as_text(text) != text))  # CSV puts `'` before a formula.
+        text = one_line(text)
+        fitted = cut_to_bytes(
+            text, width - (as_text(text) != text)
+        )  # CSV puts `'` before a formula.
         if fitted != text:
             self.losses[f"the end of a {column} that is too long"] += 1
         return fitted
@@ -213,47 +219,6 @@ class Omop(Format[OmopOptions]):
 
 def _cell(value: Any, gap: str) -> str:
     return csv_cell(value, gap) if isinstance(value, str) else "" if value is None else str(value)
-
-
-def _flags(attributes: Mapping[str, Any]) -> set[str]:
-    """A corpus's own `Negated` or `Assertion=Negated` must not pass for a finding either."""
-    stated = (
-        word for pair in attributes.items() if pair[1] and "concept" not in pair[0] for word in pair
-    )
-    names = {word.lower() for word in stated if isinstance(word, str)}
-    return names.intersection(FLAGS)
-
-
-def _needed_modifiers(entity: Entity) -> dict[str, str] | None:
-    """Those that no row may lack, by name. None if they don't fit the column."""
-    attributes = entity.attributes
-    values = {"label": entity.label, "concept": attributes.get("concept")}
-    values |= {flag: True for flag in FLAGS if attributes.get(flag)}
-    values |= {"end": entity.end, "score": entity.score}
-    needed = {name: _modifier(name, value) for name, value in values.items() if value is not None}
-    return needed if len(";".join(needed.values()).encode()) <= _LONG_TEXT else None
-
-
-def _modifier(name: str, value: Any) -> str:
-    return "=".join(_one_line(part).translate(_SEPARATORS) for part in (name, text_of(value)))
-
-
-def _one_line(text: str) -> str:
-    return _WHITE_SPACE.sub(" ", text).strip()
-
-
-def _cut(text: str, width: int) -> str:
-    return text.encode()[:width].decode(errors="ignore")
-
-
-def _snippet(text: str, entity: Entity) -> str | None:
-    """Whole words around an entity. It starts with a word, so that it is never a formula."""
-    low, high = max(0, entity.start - _CONTEXT), entity.end + _CONTEXT
-    before, after = text[low : entity.start], text[entity.end : high]
-    before = re.sub(r"^\S*\W*" if low else r"^\W*", "", before)
-    after = re.sub(r"\S*$", "", after) if high < len(text) else after
-    snippet = _one_line(before + text[entity.start : entity.end][:_SHORT_TEXT] + after)
-    return _cut(snippet, _SHORT_TEXT - 1) or None
 
 
 def _table(rows: list[tuple[Any, ...]]) -> Any:

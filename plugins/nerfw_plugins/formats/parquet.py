@@ -46,8 +46,11 @@ class Parquet(EntityTable[RecordOptions]):
                 table = ParquetFile(
                     file, buffer_size=1 << 20, pre_buffer=False, coerce_int96_timestamp_unit="us"
                 )
+                names = table.schema_arrow.names
+                if len(set(names)) < len(names):
+                    raise InputError("Two columns have the same name. Rename one.")
                 reader = RecordReader(source, self.options, _tag_names(table.schema_arrow))
-                reader.fields(partition | dict.fromkeys(table.schema_arrow.names))
+                reader.fields(partition | dict.fromkeys(names))
                 batches = table.iter_batches(_rows_to_read(table.metadata), use_threads=False)
                 records = (record for batch in batches for record in _records(batch, source))
                 for number, record in enumerate(records, 1):

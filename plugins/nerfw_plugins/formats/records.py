@@ -86,12 +86,19 @@ class RecordReader:
 
     def _note(self, record: Record, fields: Fields, number: int) -> Document:
         given = record.pop(fields.id) if fields.id else ""
-        name = (given if type(given) is str else _id_of(given)).strip()
-        name = name or self._source.numbered(number)
+        if type(given) is not str:
+            given = self._decoded(given) if isinstance(given, bytes) else _id_of(given)
+        name = given.strip() or self._source.numbered(number)
         text = record.pop(fields.text) if fields.text else None
+        if isinstance(text, bytes):
+            text = self._decoded(text)
         if text is not None and not isinstance(text, str):
             raise InputError(f"The {fields.text!r} of {name!r} must be a string or null.")
         return Document(name, text or "", (), record, None, False)
+
+    def _decoded(self, value: bytes) -> str:
+        """Impala and older Spark write Parquet's strings as plain bytes."""
+        return self._source.decoded(value.decode(self._source.encoding, "surrogateescape"))
 
     def _annotated(
         self, document: Document, record: Record, entities: LazyAnnotations, line: int | None
@@ -210,7 +217,7 @@ def _id_of(given: Any) -> str:
         raise InputError("The id must be a string or a number.")
     if isinstance(given, float | Decimal) and float(given).is_integer() and int(given) == given:
         return str(int(given))
-    return "" if given is None else str(given)
+    return "" if given is None or given != given else str(given)  # NaN is a missing number.
 
 
 def _starts_in(text: str, words: Sequence[str]) -> list[int] | None:

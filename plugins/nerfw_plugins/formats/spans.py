@@ -11,6 +11,7 @@ import msgspec
 
 from nerfw.plugin import FLAGS, Annotation, InputError
 from nerfw.plugin.formats import JsonEntity
+from nerfw_plugins.formats.attributes import typed
 from nerfw_plugins.formats.fields import plain
 from nerfw_plugins.formats.tags import named
 
@@ -109,7 +110,7 @@ def _respelled(item: Any) -> Any:
     span |= {usual: span[name] for usual, name in _usual_names(tuple(span)).items()}
     attributes = span.get("attributes", {})
     if isinstance(attributes, dict):
-        beside = {name: span[name] for name in (*FLAGS, "concept") if span.get(name)}
+        beside = typed({name: span[name] for name in (*FLAGS, "concept") if span.get(name)})
         stated = {name: value for name, value in attributes.items() if value is not None}
         span["attributes"] = beside | stated
     return span

@@ -1,0 +1,53 @@
+"""Files as other programs leave them."""
+
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import nerfw
+from nerfw.errors import InputError
+
+
+@pytest.fixture
+def read_parquet(tmp_path):
+    def read(table):
+        pq.write_table(table, tmp_path / "notes.parquet")
+        return nerfw.read(tmp_path / "notes.parquet")
+
+    return read
+
+
+def test_a_row_of_totals_is_no_note(read, tmp_path, caplog):
+    rows = [["ward", "text", "days"], ["A", "Total", "2"], ["B", "", "3"], ["Total", "", "5"]]
+    workbook = openpyxl.Workbook()
+    for row in rows:
+        workbook.active.append(row)
+    workbook.save(tmp_path / "a.xlsx")
+    for notes in read("a.csv", "\n".join(map(",".join, rows))), nerfw.read(tmp_path / "a.xlsx"):
+        assert [note.text for note in notes] == ["Total", ""]
+    assert "rows of totals (1)" in caplog.text
+
+
+def test_parquet_strings_that_are_bytes(read_parquet):
+    [note] = read_parquet(pa.table({"id": [b"n1"], "text": ["Öm häl".encode()]}))
+    assert (note.id, note.text) == ("n1", "Öm häl")
+    with pytest.raises(InputError, match="--encoding"):
+        read_parquet(pa.table({"text": ["Öm häl".encode("cp1252")]}))
+
+
+def test_a_missing_number_is_no_id(read_parquet):
+    notes = read_parquet(pa.table({"id": [70.0, float("nan")], "text": ["a", "b"]}))
+    assert [note.id for note in notes] == ["70", "2"]
+
+
+def test_no_column_hides_another(read_parquet):
+    with pytest.raises(InputError, match="same name"):
+        read_parquet(pa.table([["a"], ["b"]], names=["text", "text"]))
+
+
+@pytest.mark.parametrize(("cell", "expected"), [("false", {}), ("True", {"negated": True})])
+def test_a_flag_that_is_spelled_out(read_parquet, cell, expected):
+    span = {"start": 0, "end": 4, "label": "Problem", "negated": cell}
+    [note] = read_parquet(pa.table({"text": ["gout"], "entities": [[span]]}))
+    assert note.entities[0].attributes == expected

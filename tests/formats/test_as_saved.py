@@ -51,3 +51,33 @@ def test_a_flag_that_is_spelled_out(read_parquet, cell, expected):
     span = {"start": 0, "end": 4, "label": "Problem", "negated": cell}
     [note] = read_parquet(pa.table({"text": ["gout"], "entities": [[span]]}))
     assert note.entities[0].attributes == expected
+
+
+REPORT = "Seen today.\nShe has gout.\n\nNo chest pain, and no fever."
+
+
+def pipe_lines(text):
+    starts = {words: text.index(words) for words in ("gout", "chest pain", "fever")}
+    return "".join(f"a.txt||P||C1||{at}||{at + len(words)}\n" for words, at in starts.items())
+
+
+@pytest.mark.parametrize("annotated", ["\n", "\r\n"])
+@pytest.mark.parametrize("saved", ["\n", "\r\n"])
+def test_semeval_with_other_line_ends_than_were_annotated(save, read, found, annotated, saved):
+    save("a.txt", REPORT.replace("\n", saved))
+    notes = read("a.pipe", pipe_lines(REPORT.replace("\n", annotated)))
+    assert found(notes) == [("P", "gout"), ("P", "chest pain"), ("P", "fever")]
+
+
+def test_semeval_with_a_text_that_has_changed(save, read, caplog):
+    save("a.txt", f"1 {REPORT}")
+    read("a.pipe", pipe_lines(REPORT))
+    assert "inside a word" in caplog.text
+
+
+@pytest.mark.parametrize("format", ["brat", "semeval"])
+def test_codes_are_written_as_they_are_meant(tmp_path, format):
+    entities = [Entity.at("P", 0, 4, concept="M10 | M11"), Entity.at("P", 5, 9, concept=None)]
+    nerfw.write([Document("a", "gout acne", entities)], tmp_path / "out", format=format)
+    [note] = nerfw.read(tmp_path / "out")
+    assert [entity.codes for entity in note.entities] == [["M10", "M11"], []]

@@ -90,7 +90,7 @@ class Brat(Standoff):
                     yield f"#{number}\tAnnotatorNotes T{number}\t{_one_line(str(value))}"
                 elif name == "concept" and value:
                     title = _one_line(str(entity.attributes.get("concept_name") or ""))
-                    for code in _word(value).split("|"):
+                    for code in map(_word, entity.codes):
                         reference = code if ":" in code else _NO_DATABASE + code
                         yield f"N{next(code_numbers)}\tReference T{number} {reference}\t{title}"
                 elif name == "concept_name" and entity.attributes.get("concept"):

@@ -18,6 +18,7 @@ from nerfw_plugins.formats.spans import (
     looks_like_spans,
     parse,
 )
+from nerfw_plugins.formats.word_bounds import cuts_a_word
 
 Record = dict[str, Any]
 LazyAnnotations = Callable[[], Sequence[Annotation] | None]
@@ -200,11 +201,9 @@ class RecordReader:
                 )
 
     def _judge_offsets(self, document: Document) -> None:
-        """Without the entities' own text, only the words can show that offsets are wrong."""
-        for entity in document.entities:
-            pairs = (document.text[max(at - 1, 0) : at + 1] for at in (entity.start, entity.end))
-            self._words_cut += any(len(p) == 2 and p.isascii() and p.isalpha() for p in pairs)
-        self._spans_seen += len(document.entities)
+        entities = document.entities
+        self._words_cut += sum(cuts_a_word(document.text, entity.fragments) for entity in entities)
+        self._spans_seen += len(entities)
         if self._spans_seen >= _SPANS_JUDGED and self._words_cut > self._spans_seen / 2:
             self._source.warn(
                 "Most of the first entities start or end inside a word. Offsets must count "

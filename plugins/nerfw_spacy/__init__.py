@@ -45,7 +45,7 @@ class Recognizer:
             scores += [entity.score] * len(pieces)
             contiguous += pieces if len(pieces) == 1 else []
             exact[key] = entity.fragments, entity.score, entity.attributes, entity.text
-        attrs = {"scores": scores, "entities": exact}
+        attrs = {"scores": scores, "entities": exact, "flags": self.loaded.pipeline.gives_flags}
         doc.spans[self.name] = SpanGroup(doc, name=self.name, attrs=attrs, spans=spans)
         if self.set_ents:
             earlier = doc.ents
@@ -77,18 +77,24 @@ def _widened(doc: Doc, fragment: tuple[int, int], entity: "nerfw.Entity", key: s
     return span
 
 
+def _group_attrs(span: Span) -> dict[str, Any]:
+    group = span.doc.spans.get(span.id_.rpartition(":")[0])
+    return group.attrs if group else {}
+
+
 def _entity(span: Span) -> "nerfw.Entity | None":
     """Kept by id, because spaCy gives spans with equal bounds one set of extension values."""
-    group = span.doc.spans.get(span.id_.rpartition(":")[0])
-    if found := group and group.attrs.get("entities", {}).get(span.id_):
+    if found := _group_attrs(span).get("entities", {}).get(span.id_):
         fragments, *rest = found
         return nerfw.Entity(span.label_, tuple(map(tuple, fragments)), *rest)
     return None
 
 
 def _attribute(name: str, span: Span) -> Any:
+    """A flag is false only if the model looked for it."""
     entity = _entity(span)
-    return entity and entity.attributes.get(name, False if name in FLAGS else None)
+    absent = False if name in FLAGS and _group_attrs(span).get("flags") else None
+    return entity and entity.attributes.get(name, absent)
 
 
 Span.set_extension("nerfw", getter=_entity, force=True)

@@ -180,3 +180,8 @@ def test_attributes_and_codes_are_on_the_spans(model):
     for spans in doc.ents, doc.spans["nerfw"]:
         found = [(span._.negated, span.kb_id_, span._.concept_name) for span in spans]
         assert found == [(True, "M10", "Gout"), (False, "", None)]
+
+
+def test_a_model_that_does_not_look_for_negation_affirms_nothing(model, tmp_path):
+    nerfw.load(model).adjusted({"stages.context": False}).save(tmp_path / "plain")
+    assert {span._.negated for span in pipeline(tmp_path / "plain")(NESTED).ents} == {None}

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from nerfw.native.arrays import Flags, Floats, Hashes, Ints, bounds_of
 from nerfw.native.hashing import HashTable, hashes_of, pack, slice_hashes
-from nerfw.plugin import Batch, Context, Entity, Stage, State, log
+from nerfw.plugin import FLAGS, Batch, Context, Entity, Stage, State, log
 from nerfw.plugin.part import TrainingData
 from nerfw_plugins.stages.attributes import AttributeOptions
 from nerfw_plugins.stages.attributes.features import entity_features, word_features
@@ -37,8 +37,6 @@ _STEM, _PREFIX = 5, 3
 class AttributeClassifier(Stage[AttributeOptions]):
     """Decides the attributes that the gold has, in place of the rules where it does better."""
 
-    gives_flags = True
-
     def __init__(self, options: AttributeOptions, context: Context) -> None:
         super().__init__(options, context)
         self._rules = Rules(context)
@@ -47,6 +45,10 @@ class AttributeClassifier(Stage[AttributeOptions]):
         self._network = Network(
             np.zeros((0, HIDDEN), np.float32), np.zeros((HIDDEN, 0), np.float32)
         )
+
+    @property
+    def gives_flags(self) -> bool:  # type: ignore[override]
+        return any(attribute.name in FLAGS for attribute in self._attributes)
 
     @property
     def needs(self) -> Sequence[str]:

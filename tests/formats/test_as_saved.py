@@ -6,6 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import nerfw
+from nerfw import Document, Entity
 from nerfw.errors import InputError
 
 

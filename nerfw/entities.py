@@ -55,8 +55,7 @@ class Entity(Struct, frozen=True, eq=False, gc=False):
     def codes(self) -> list[str]:
         """The ids that its `concept` joins with `|`. The `-1` of PubTator's corpora is none."""
         concept = self.attributes.get("concept")
-        ids = () if concept is None else map(str.strip, str(concept).split("|"))
-        return [code for code in ids if code not in ("", "-1")]
+        return [] if concept is None else split_codes(str(concept))
 
     @property
     def key(self) -> EntityKey:
@@ -74,6 +73,11 @@ class Entity(Struct, frozen=True, eq=False, gc=False):
 
 
 _compared = attrgetter("label", "fragments", "score", "attributes")
+
+
+def split_codes(concept: str) -> list[str]:
+    """The ids in a code, as `Entity.codes` gives them."""
+    return [code for code in map(str.strip, concept.split("|")) if code not in ("", "-1")]
 
 
 def covered_text(text: str, fragments: Iterable[Fragment]) -> str:

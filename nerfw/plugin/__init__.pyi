@@ -25,6 +25,7 @@ from .basics import hookimpl as hookimpl
 from .basics import join_fragments as join_fragments
 from .basics import log as log
 from .basics import progress as progress
+from .basics import split_codes as split_codes
 from .basics import unknown_name as unknown_name
 from .batch import Batch as Batch
 from .batch import Break as Break

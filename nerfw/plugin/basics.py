@@ -2,7 +2,7 @@
 
 from nerfw.component import Component, Options, SchemeOptions, Window, WindowOptions
 from nerfw.data import Document, Entity, Fragment, GivenTokens, Slip
-from nerfw.entities import CODE_ATTRIBUTES, FLAGS, join_fragments
+from nerfw.entities import CODE_ATTRIBUTES, FLAGS, join_fragments, split_codes
 from nerfw.errors import ConfigError, InputError, ModelError, NerfwError, PluginError, unknown_name
 from nerfw.hooks import hookimpl
 from nerfw.progress import log, progress
@@ -29,5 +29,6 @@ __all__ = [
     "join_fragments",
     "log",
     "progress",
+    "split_codes",
     "unknown_name",
 ]

@@ -1,16 +1,14 @@
 """The concepts that a mention can have: those of the lists, then those of the gold alone."""
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from nerfw.native.arrays import Flags, Ints
-from nerfw.plugin import Entity, Finder, Layer, State
+from nerfw.plugin import Entity, Finder, Layer, State, split_codes
 
 CODE = "concept"
-_BETWEEN_IDS = re.compile(r"\s*\|\s*")
 
 
 class Concepts:
@@ -80,12 +78,12 @@ def _find_listed(
     finder: Finder[Any], coded: Iterable[tuple[str, str]]
 ) -> dict[tuple[str, str], int]:
     """The concept with all of a gold code's ids. One of its label wins, then the narrowest."""
-    wanted = {key: {*key[1].split("|")} for key in coded}
+    wanted = {key: {*split_codes(key[1])} for key in coded}
     holders: dict[str, list[tuple[int, set[str]]]] = {
         part: [] for ids in wanted.values() for part in ids
     }
     for number, code in enumerate(finder.list.codes if wanted else ()):
-        ids = {*_BETWEEN_IDS.split(code)}
+        ids = {*split_codes(code)}
         for part in ids & holders.keys():
             holders[part].append((number, ids))
     labels = finder.list.name_labels[finder.list.preferred]

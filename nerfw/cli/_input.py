@@ -10,7 +10,17 @@ import click
 Command = Callable[..., Any]
 
 # Arguments of the Python API that no text on a command line can stand for.
-_RESERVED = {"path", "documents", "registry", "on_error", "inputs", "annotations", "pieces", "root"}
+_RESERVED = {
+    "path",
+    "documents",
+    "registry",
+    "on_error",
+    "inputs",
+    "annotations",
+    "pieces",
+    "root",
+    "flags",
+}
 _RESERVED |= {"skip", "configure"}
 _SWITCHES = {"tolerate_slips", "skip_unwritable", "reviewed", "join_rows", "numbered_ids", "text"}
 

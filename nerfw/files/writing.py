@@ -3,11 +3,12 @@
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, groupby, starmap
 from pathlib import Path
 from typing import Any
 
 from nerfw.data import Document, GivenTokens, PathName, in_groups
+from nerfw.entities import FLAGS
 from nerfw.errors import ConfigError, InputError
 from nerfw.files.finding import format_of_output
 from nerfw.files.predictions import write_list
@@ -26,6 +27,7 @@ def write(
     *,
     language: str | Language | None = None,
     configure: Sequence[str] = (),
+    flags: bool | None = None,
     registry: Registry | None = None,
     **options: Any,
 ) -> None:
@@ -38,20 +40,38 @@ def write(
 
     With a `language`, its tokenizer gives the tokens for formats that need them. `configure` has
     the labels to offer in an annotation tool, whose configuration is then written too.
+
+    `flags` says whether somebody looked for negation and the like, so that a table may affirm an
+    entity that has no flag. By default, that holds once its model or its annotators have set one.
     """
     writer = Writer(path, registry=registry, **options)
     groups = in_groups(documents)
     if language:
         groups = _tokenized(groups, language, registry)
+    runs = _checked_runs(groups) if flags is None else ((group, flags) for group in groups)
     with progress("Documents written") as advance:
 
-        def render(group: list[Document]) -> Rendered:
-            advance(len(group))
-            return writer.format.render_group(group)
+        def render(run: list[Document], checked: bool) -> Rendered:
+            advance(len(run))
+            writer.format.output = writer.format.output._replace(flags=checked)
+            return writer.format.render_group(run)
 
         writer.save(
-            map(render, groups), writer.format.configuration(configure) if configure else {}
+            starmap(render, runs), writer.format.configuration(configure) if configure else {}
         )
+
+
+def _checked_runs(groups: Iterable[list[Document]]) -> Iterator[tuple[list[Document], bool]]:
+    """Runs of documents, and whether their origin has set a flag, up to the end of their group."""
+    flagging: set[str] = set()
+    for group in groups:
+        for document in group:
+            if document.predicted_by not in flagging and any(
+                not entity.attributes.keys().isdisjoint(FLAGS) for entity in document.entities
+            ):
+                flagging.add(document.predicted_by)
+        for checked, run in groupby(group, lambda document: document.predicted_by in flagging):
+            yield list(run), checked
 
 
 class Writer:

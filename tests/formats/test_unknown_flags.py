@@ -40,3 +40,18 @@ def test_a_classifier_of_other_attributes_affirms_nothing():
     stages = [{"name": "attributes", "names": ["route"]}]
     model = nerfw.train(gold, "en", recipe={"tagger": False, "stages": stages}, jobs=1)
     assert not model.pipeline.gives_flags
+
+
+def test_convert_affirms_only_for_those_who_set_a_flag(tmp_path, cli):
+    drug, denied = nerfw.Entity.at("Drug", 31, 40), nerfw.Entity.at("Problem", 11, 21, negated=True)
+    note = nerfw.Document("1", NOTE)
+    unchecked = [note.with_entities([drug]), note.with_found([drug], "plain")]
+    checked = [note.with_found([drug], "careful"), note.with_found([denied], "careful")]
+    numbered = [found.with_fields(id=str(n)) for n, found in enumerate([*unchecked, *checked])]
+    nerfw.write(numbered, notes := tmp_path / "notes.jsonl")
+    for format, column, expected in [
+        ("omop", "term_exists", ["", "", "Y", "N"]),
+        ("csv", "negated", ["", "", "false", "true"]),
+    ]:
+        table = cli(["convert", notes, "--to", format]).stdout
+        assert [row[column] for row in csv.DictReader(table.splitlines())] == expected

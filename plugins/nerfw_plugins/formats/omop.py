@@ -154,7 +154,7 @@ class Omop(Format[OmopOptions]):
             if not flags.isdisjoint(_DENYING):
                 exists = "N"
             elif not exists:
-                self.losses["term_exists, as no stage of this model tells what is denied"] += 1
+                self.losses["term_exists, as nothing shows that denials were looked for"] += 1
             snippet = snippet_of(document.text, entity) if self.output.text else None
             variant = self._fitted(entity.text, SHORT_TEXT, "lexical_variant") or " "
             concept_ids, loss = self._concept_ids(entity)

@@ -37,7 +37,7 @@ def test_kept_entities_are_not_affirmed_by_a_model_that_does_not_look(corpus, tm
 
 def test_a_classifier_of_other_attributes_affirms_nothing():
     gold = [nerfw.Document("1", NOTE, [nerfw.Entity.at("Drug", 31, 40, route="oral")])]
-    stages = [{"name": "attributes", "names": ["route"]}]
+    stages = [{"use": "attributes", "names": ["route"]}]
     model = nerfw.train(gold, "en", recipe={"tagger": False, "stages": stages}, jobs=1)
     assert not model.pipeline.gives_flags
 

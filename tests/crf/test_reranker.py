@@ -80,7 +80,7 @@ def test_bounds_move_to_close_a_bracket(pipeline):
 )
 def test_a_clue_counts_as_far_as_the_gold_keeps_its_rule(pipeline, clue, kept, broken):
     def weight(*documents):
-        return abs(prior_weights(pipeline.batch(documents, []), ["A"])[clue])
+        return abs(prior_weights(pipeline.batch(documents, []), pipeline.scheme)[clue])
 
     assumed = weight(note("*gout*"))
     assert weight(*[note(kept)] * 30) > assumed > 0 == weight(*[note(broken)] * 30)

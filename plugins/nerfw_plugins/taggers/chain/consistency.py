@@ -8,13 +8,14 @@ So a corpus that marks only a first mention, or labels a word by its context, ge
 """
 
 from math import log
+from typing import Any
 
 import numpy as np
 
 from nerfw.chain.spans import Spans
 from nerfw.native.arrays import Flags, Ints, ranges
 from nerfw.native.hashing import HashTable
-from nerfw.plugin import Batch, align
+from nerfw.plugin import Batch, Scheme, align
 from nerfw.plugin.alignment import unknown_tokens
 from nerfw_plugins.taggers.chain.clues import (
     abbreviations,
@@ -29,20 +30,23 @@ _LONGEST_REPEAT = 4  # In tokens. Longer ones are too few to matter.
 _MOST_WEIGHT = 5.0
 
 
-def prior_weights(train: Batch, labels: list[str]) -> dict[str, float]:
-    alignment = align(train, labels)
+def prior_weights(train: Batch, scheme: Scheme[Any]) -> dict[str, float]:
+    """A weight for each of `CLUES`."""
+    alignment = align(train, scheme.labels)
     is_gold = np.array([not document.predicted for document in train.documents])
     judged = is_gold[train.document_ids] & ~unknown_tokens(train)
     spans = alignment.spans[alignment.whole & (alignment.spans.sizes == 1)]
     spans = spans[is_gold[train.document_ids[spans.starts]]]
+    # The less a model has seen, the more of what it doubts is an entity. But a label that was
+    # looked for in only some of the text has had its `tag_boosts` for that.
+    shyness = scarcity(train.entity_count) * float(scheme.coverage(train).min())
     return {
         "repeated": _weight(_repeats_agree(train, spans, judged), 1.0),
         "abbreviated": _weight(_abbreviations_agree(train, spans), 2.0),
         "unbalanced": -_weight(~unbalanced(train, spans.starts, spans.ends), 0.5),
         "inside": -0.8,
         "length": 0.2,
-        # The less a model has seen, the more of what it doubts is an entity.
-        "bias": round(0.6 * scarcity(train.entity_count) - 0.1, 2),
+        "bias": round(0.6 * shyness - 0.1, 2),
     }
 
 

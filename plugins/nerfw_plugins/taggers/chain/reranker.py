@@ -40,7 +40,7 @@ class Reranker:
         # With no bonus, the user has asked for the likeliest path.
         if not (self._proposers and self._scheme.options.bonus):
             return
-        self.weights = prior_weights(train, self._scheme.labels)
+        self.weights = prior_weights(train, self._scheme)
         if dev is None:
             return
         scores = score(dev)

@@ -69,28 +69,29 @@ def log_partition(
     Also gives its gradient by the emissions, and by each chain's transition matrix.
     """
     blocks = Blocks.within(gold.sentence_bounds, gold.weights)
-    spare_rows = np.zeros((LANES, emissions.shape[1]))
-    d_emissions = np.concatenate([emissions, spare_rows], dtype=np.float32)
-    log_z, d_matrices = 0.0, []
-    for chain, column, scores in zip(
-        chains, gold.tag_bounds[:-1].tolist(), transitions, strict=True
-    ):
-        factors = chain.arcs(scores).exp(np.float64)
-        lattice, sums = Lattice.of(blocks.longest, len(chain.tags), np.float64), zero_sums(factors)
-        log_z += forward_backward(d_emissions, column, blocks, factors, lattice, sums)
-        d_matrices.append(chain.graph_of(scores).scatter(expected_counts(factors, sums)))
-    return log_z, (d_emissions[: len(emissions)], d_matrices)
+    return _log_partition(chains, blocks, Scores(emissions, transitions), count_transitions=True)
 
 
 def tag_marginals(chains: Sequence[Chain], sentence_bounds: Ints, scores: Scores) -> Floats:
     """(tokens, tags of all chains): P(y[t] = tag), which is the gradient of log Z."""
-    tokens, blocks = sentence_bounds[-1], Blocks.within(sentence_bounds)
+    scores = scores._replace(emissions=scores.emissions[: sentence_bounds[-1]])
+    blocks = Blocks.within(sentence_bounds)
+    _, (marginals, _) = _log_partition(chains, blocks, scores, count_transitions=False)
+    return marginals
+
+
+def _log_partition(
+    chains: Sequence[Chain], blocks: Blocks, scores: Scores, count_transitions: bool
+) -> tuple[float, tuple[Floats, list[Floats]]]:
     spare_rows = np.zeros((LANES, scores.emissions.shape[1]))
-    marginals = np.concatenate([scores.emissions[:tokens], spare_rows], dtype=np.float32)
-    column, no_sums = 0, np.zeros((0, LANES))
+    d_emissions = np.concatenate([scores.emissions, spare_rows], dtype=np.float32)
+    log_z, d_matrices, column = 0.0, [], 0
     for chain, transitions in zip(chains, scores.transitions, strict=True):
         factors = chain.arcs(transitions).exp(np.float64)
         lattice = Lattice.of(blocks.longest, len(chain.tags), np.float64)
-        forward_backward(marginals, column, blocks, factors, lattice, no_sums)
+        sums = zero_sums(factors) if count_transitions else np.zeros((0, LANES))
+        log_z += forward_backward(d_emissions, column, blocks, factors, lattice, sums)
+        if count_transitions:
+            d_matrices.append(chain.graph_of(transitions).scatter(expected_counts(factors, sums)))
         column += len(chain.tags)
-    return marginals[:tokens]
+    return log_z, (d_emissions[: len(scores.emissions)], d_matrices)

@@ -108,6 +108,19 @@ def test_it_needs_a_tagger_and_enough_coordinated_gold(notes):
     assert {len(entity.fragments) for entity in few.tag(notes[0].text).entities} == {1}
 
 
+def test_gold_whose_joiners_never_recur_teaches_nothing(notes):
+    unique = [
+        Document(
+            str(n),
+            f"hepal x{n:02} renal morbus",
+            [Entity("Ill", ((0, 5), (16, 22))), Entity.at("Ill", 10, 22)],
+        )
+        for n in range(40)
+    ]
+    model = nerfw.train(unique, "en", settings=FLAT)
+    assert model.pipeline.stages["stages.coordination"].state() == {"labels": []}
+
+
 @pytest.mark.parametrize("min_notes", [1, 3])
 def test_a_name_in_one_notes_lists_is_not_kept(notes, min_notes):
     def state(name):

@@ -31,7 +31,7 @@ _FOLLOWERS = {
 
 
 @dataclass
-class Group:
+class PairGroup:
     """Discontinuous entities of one label: each left fragment with each right one."""
 
     label: int
@@ -90,20 +90,20 @@ class PairChain(Chain):
         return Spans.of(entities)
 
 
-def groups_of(spans: Spans) -> list[Group]:
+def groups_of(spans: Spans) -> list[PairGroup]:
     """Group the two-fragment spans so that every pair in a group is one of them."""
     partners: dict[tuple[int, TokenFragment], set[TokenFragment]] = defaultdict(set)
     for label, (left, right) in spans[spans.sizes == 2].tolist():
         partners[label, (left[0], left[1], LEFT)].add((right[0], right[1], RIGHT))
-    groups: list[Group] = []
-    latest: dict[tuple[int, frozenset[TokenFragment]], Group] = {}
+    groups: list[PairGroup] = []
+    latest: dict[tuple[int, frozenset[TokenFragment]], PairGroup] = {}
     for (label, left), rights in partners.items():
-        group = Group(label, {left})
+        group = PairGroup(label, {left})
         for right in sorted(rights):
-            if Group(label, {left}, {*group.rights, right}).has_gaps():
+            if PairGroup(label, {left}, {*group.rights, right}).has_gaps():
                 group.rights.add(right)
         same = latest.get((label, frozenset(group.rights)))
-        if same and Group(label, {*same.lefts, left}, same.rights).has_gaps():
+        if same and PairGroup(label, {*same.lefts, left}, same.rights).has_gaps():
             same.lefts.add(left)
         elif group.rights:
             latest[label, frozenset(group.rights)] = group

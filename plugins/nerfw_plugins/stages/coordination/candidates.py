@@ -24,8 +24,8 @@ from nerfw.plugin import Batch
 _LONGEST_ANCHOR, _LONGEST_PIECE, _REACH = 8, 4, 32
 
 
-class Candidates(NamedTuple):
-    """Each field is (candidates,). Those after `step` are tokens, from the anchor to the piece."""
+class Pairings(NamedTuple):
+    """Candidates, in fields of that length. Those after `step` are tokens, towards the piece."""
 
     anchor: Ints
     """The anchor's number."""
@@ -37,8 +37,8 @@ class Candidates(NamedTuple):
     piece_first: Ints
     piece_last: Ints
 
-    def select(self, chosen: Ints | Flags | slice) -> "Candidates":
-        return Candidates(*(field[chosen] for field in self))
+    def select(self, chosen: Ints | Flags | slice) -> "Pairings":
+        return Pairings(*(field[chosen] for field in self))
 
     def spans(self, anchors: Spans) -> Spans:
         """Each as a span of two fragments, with its anchor's label."""
@@ -57,7 +57,7 @@ def in_sentence(batch: Batch, tokens: Ints, origins: Ints) -> Flags:
     return (bounds[sentences] <= tokens) & (tokens < bounds[sentences + 1])
 
 
-def find_candidates(batch: Batch, anchors: Spans, is_joiner: Flags) -> Candidates:
+def find_candidates(batch: Batch, anchors: Spans, is_joiner: Flags) -> Pairings:
     """All within reach of the anchors. `is_joiner` is (tokens,)."""
     lengths = anchors.ends - anchors.starts
     usable = np.flatnonzero((lengths > 1) & (lengths <= _LONGEST_ANCHOR))
@@ -80,10 +80,10 @@ def find_candidates(batch: Batch, anchors: Spans, is_joiner: Flags) -> Candidate
     shared_first = item_last - step * (lengths[anchor] - 1)
     item_first, piece_last = shared_first + step * shared_lengths, tokens[walks, columns]
     piece_first = piece_last - step * (runs[walks, columns] - 1)
-    return Candidates(anchor, step, shared_first, item_first, item_last, piece_first, piece_last)
+    return Pairings(anchor, step, shared_first, item_first, item_last, piece_first, piece_last)
 
 
-def gold_joiners(gold: Spans) -> Iterator[int]:
+def gold_joiners(gold: Spans) -> Iterator[tuple[int, int]]:
     """For each discontinuous entity that has an anchor, the tokens next to it and to the piece."""
     starts_by_end, ends_by_start = defaultdict(list), defaultdict(list)
     for label, ((start, end, _),) in gold[gold.sizes == 1].tolist():
@@ -93,6 +93,6 @@ def gold_joiners(gold: Spans) -> Iterator[int]:
         if starts := [
             start for start in starts_by_end[label, right[1]] if left[1] < start < right[0]
         ]:
-            yield from (left[1], min(starts) - 1)
+            yield left[1], min(starts) - 1
         elif ends := [end for end in ends_by_start[label, left[0]] if left[1] < end < right[0]]:
-            yield from (max(ends), right[0] - 1)
+            yield max(ends), right[0] - 1

@@ -13,7 +13,7 @@ from nerfw.chain.spans import Spans
 from nerfw.native.arrays import Flags, Hashes, Ints, bounds_of, ranges
 from nerfw.native.hashing import namespaced, pair_hashes, slice_hashes
 from nerfw.plugin import Batch
-from nerfw_plugins.stages.coordination.candidates import Candidates, in_sentence
+from nerfw_plugins.stages.coordination.candidates import Pairings, in_sentence
 
 WHOLE, PREFIX, SUFFIX, BIGRAM, WORD = range(5)
 """What a phrase of the lexicon is of a gold entity."""
@@ -71,7 +71,7 @@ class Wording:
             self.words[hidden] = self.endings[hidden] = namespaced(hidden.astype(np.uint64), 0)
         self._sums, self._joiners_before = _running_sums(self.words), bounds_of(self.is_joiner)
 
-    def features(self, candidates: Candidates, labels: Hashes, frequency: Frequency) -> Hashes:
+    def features(self, candidates: Pairings, labels: Hashes, frequency: Frequency) -> Hashes:
         """(templates, candidates). `labels` has a hash for each candidate's label."""
         _, step, shared_first, item_first, item_last, piece_first, piece_last = candidates
         words, endings, cases = self.words, self.endings, self.cases

@@ -8,6 +8,7 @@ the gold's anchors, and so needs no tagger's output. With p for an entity's scor
 where p[entity] is 0 unless the tagger found the discontinuous entity too.
 """
 
+from bisect import insort
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -23,7 +24,7 @@ from nerfw.plugin import Batch, Context, Entity, Stage, State, align, entities_o
 from nerfw.plugin.alignment import unknown_tokens
 from nerfw.plugin.part import TrainingData
 from nerfw_plugins.stages.coordination import CoordinationOptions
-from nerfw_plugins.stages.coordination.candidates import Candidates, find_candidates, gold_joiners
+from nerfw_plugins.stages.coordination.candidates import Pairings, find_candidates, gold_joiners
 from nerfw_plugins.stages.coordination.features import (
     WORD,
     WORD_TEMPLATES,
@@ -34,10 +35,11 @@ from nerfw_plugins.stages.coordination.features import (
 )
 from nerfw_plugins.stages.coordination.regression import fit_logistic, probabilities
 
-_ENOUGH_EXAMPLES = 30
+_ENOUGH_EXAMPLES, _ENOUGH_SHARE = 30, 0.005
+"""Of coordinated entities in the gold. Where they are rarer, the stage gains nothing."""
 _JOINER_SHARE = 0.01
 """Of the words that stand where joiners do in the gold."""
-_NEGLIGIBLE, _DIGITS = 0.02, 4
+_NEGLIGIBLE, _DIGITS = 0.05, 4
 _CHUNK = 8192
 """How many candidates are scored at once."""
 
@@ -54,17 +56,19 @@ class Coordination(Stage[CoordinationOptions]):
 
     def fit_to(self, data: TrainingData) -> None:
         train, privacy, labels = data.gold, self.context.privacy, data.gold.labels
-        alignment, permitted = align(train, labels), privacy.permitted(train)
+        alignment = align(train, labels)
         gold = alignment.spans[alignment.whole].distinct()
-        self._joiners = _joiners_of(train, gold, permitted)
+        joiner_tokens = np.array(list(gold_joiners(gold)), np.int64)
+        if len(joiner_tokens) < max(_ENOUGH_EXAMPLES, _ENOUGH_SHARE * len(gold)):
+            log.info("Too few coordinated entities to learn from: %d.", len(joiner_tokens))
+            return
+        permitted = privacy.permitted(train)
+        self._joiners = _common_words(train, joiner_tokens.ravel(), permitted)
         wording = Wording(train, self._joiners, permitted)
         anchors = gold[gold.sizes == 1]
         candidates = find_candidates(train, anchors, wording.is_joiner)
         wanted = set(gold[gold.sizes == 2].tolist())
         is_gold = np.array([span in wanted for span in candidates.spans(anchors).tolist()], bool)
-        if (examples := is_gold.sum()) < _ENOUGH_EXAMPLES:
-            log.info("Too few coordinated entities to learn from: %d.", examples)
-            return
         numbers = anchors.labels[candidates.anchor]
         coordinated = np.unique(numbers[is_gold])
         is_known = is_gold | ~unknown_tokens(train)[candidates.piece_first]
@@ -74,7 +78,7 @@ class Coordination(Stage[CoordinationOptions]):
         self._learn(gold, wording, candidates.select(usable), label_hashes, is_gold[usable])
 
     def _learn(
-        self, gold: Spans, wording: Wording, candidates: Candidates, labels: Hashes, is_gold: Flags
+        self, gold: Spans, wording: Wording, candidates: Pairings, labels: Hashes, is_gold: Flags
     ) -> None:
         train, privacy = wording.batch, self.context.privacy
         notes = train.document_ids.astype(np.uint64)
@@ -172,15 +176,15 @@ class Coordination(Stage[CoordinationOptions]):
         return self._features.find(features.ravel()).reshape(features.shape)
 
 
-def _joiners_of(train: Batch, gold: Spans, permitted: Flags) -> Hashes:
-    tokens, layer = np.fromiter(gold_joiners(gold), np.int64), train.layer("word")
+def _common_words(train: Batch, tokens: Ints, permitted: Flags) -> Hashes:
+    layer = train.layer("word")
     words = layer.folded_hashes[layer.ids[tokens[permitted[tokens]]]]
     words, counts = np.unique(words, return_counts=True)
     # One entity gives its joiner twice where the list has two items.
     return words[counts > max(2, _JOINER_SHARE * len(tokens))]
 
 
-def _best_of_items(candidates: Candidates, scores: Floats) -> Ints:
+def _best_of_items(candidates: Pairings, scores: Floats) -> Ints:
     """The best of the candidates that differ only in their bounds, unless it is negligible."""
     likely = np.flatnonzero(scores > _NEGLIGIBLE)
     likely = likely[np.argsort(-scores[likely], kind="stable")]
@@ -196,8 +200,8 @@ def _score_of(entity: Entity) -> float:
 
 def _merged(found: Sequence[Entity], paired: list[Entity], least: float) -> Sequence[Entity]:
     """One document's entities, in order."""
-    contiguous = [entity for entity in found if len(entity.fragments) == 1]
-    if not paired and len(contiguous) == len(found):
+    merged = [entity for entity in found if len(entity.fragments) == 1]
+    if not paired and len(merged) == len(found):
         return found
     tagged = {entity.key: entity for entity in found if len(entity.fragments) > 1}
     # Two anchors may give the same entity. The better one comes last, and so stays.
@@ -205,5 +209,7 @@ def _merged(found: Sequence[Entity], paired: list[Entity], least: float) -> Sequ
     for key in best.keys() & tagged.keys():
         score = 1 - (1 - _score_of(tagged[key])) * (1 - _score_of(best[key]))
         tagged[key] = msgspec.structs.replace(tagged[key], score=round(score, _DIGITS))
-    kept = [entity for entity in (best | tagged).values() if _score_of(entity) >= least]
-    return sorted(contiguous + kept, key=attrgetter("key"))
+    for entity in (best | tagged).values():
+        if _score_of(entity) >= least:
+            insort(merged, entity, key=attrgetter("key"))
+    return merged

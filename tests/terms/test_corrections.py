@@ -126,3 +126,11 @@ def test_a_label_takes_the_models_spelling_and_an_unknown_one_is_told(model, cor
     entities = found(model.adjusted(corrections=path), "cold, acne, gout")
     assert [entity[:2] for entity in entities] == [("acne", "Dx"), ("gout", "Dx")]
     assert "finds no 'Dz'" in caplog.text
+
+
+def test_a_term_in_the_gap_of_an_entity_is_still_added(model, corrections):
+    gapped = nerfw.Entity("Dx", ((0, 7), (23, 30)))
+    note = nerfw.Document("1", "hepatic, acne or renal failure", [gapped])
+    corrected = model.adjusted(corrections=corrections("acne,always,Dx,"))
+    entities = corrected.tag(note, keep_entities=True).entities
+    assert [entity.text for entity in entities] == ["hepatic failure", "acne"]

@@ -107,7 +107,11 @@ def _merged(found: Sequence[Entity], added: Sequence[Entity]) -> list[Entity]:
         for number in range(bisect_right(reaches, entity.start), bisect_left(starts, entity.end)):
             other = found[number]
             contains = other.start <= entity.start and entity.end <= other.end
-            if contains and other.label == entity.label and number not in replaced:
+            # In the gap of a discontinuous entity, it is neither tagged nor in the way.
+            inside = any(
+                start <= entity.start and entity.end <= end for start, end in other.fragments
+            )
+            if inside and other.label == entity.label and number not in replaced:
                 tagged = True
             elif other.end > entity.start and (not contains or other.fragments == entity.fragments):
                 replaced.add(number)

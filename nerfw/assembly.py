@@ -1,6 +1,6 @@
 """Turns a config into the ordered parts of a pipeline."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -83,7 +83,12 @@ class PipelineContext:
 
     @cached_property
     def features(self) -> Sequence[FeatureDeriver[Any]]:
-        return list(map(self.part, self.config.slots("features")))
+        return list(self.named_features.values())
+
+    @cached_property
+    def named_features(self) -> Mapping[str, FeatureDeriver[Any]]:
+        slots = self.config.slots("features")
+        return {slot.removeprefix("features."): self.part(slot) for slot in slots}
 
     @property
     def has_vectors(self) -> bool:

@@ -71,7 +71,8 @@ class Pipeline(PipelineContext):
     @property
     def needs_text(self) -> bool:
         """Whether some part learns from unlabelled text."""
-        return any(self.part(slot).needs_text for slot in self.representations())
+        learns = any(self.part(slot).needs_text for slot in self.representations())
+        return learns or any(part.pretrains for part in self.parts.values())
 
     def representations(self) -> dict[str, str]:
         """The slots of the embeddings and clusters, each with its layer."""

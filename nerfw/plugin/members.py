@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from nerfw.chain.gold import Gold
 from nerfw.chain.loss import crf_loss
@@ -24,8 +24,10 @@ class DevSet(NamedTuple):
 class Member(Part[OptionsT], ABC):
     """A model that gives emission and transition scores for the tags of `context.scheme`."""
 
-    stops_early: ClassVar[bool] = False
-    """Whether `fit` needs dev data. If the user gives none, the tagger holds some back."""
+    @property
+    def stops_early(self) -> bool:
+        """Whether `fit` needs dev data. If the user gives none, the tagger holds some back."""
+        return False
 
     @abstractmethod
     def fit(self, train: Batch, gold: Gold, dev: DevSet | None) -> None:

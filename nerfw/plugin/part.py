@@ -14,6 +14,7 @@ if TYPE_CHECKING:  # A part has a context, which gives other parts: each type ne
     from nerfw.native.arrays import Flags
     from nerfw.plugin.batch import Batch
     from nerfw.plugin.clusters import Clusterer
+    from nerfw.plugin.corpus import Corpus
     from nerfw.plugin.embeddings import Vectors
     from nerfw.plugin.features import FeatureDeriver
     from nerfw.plugin.language import Language
@@ -95,6 +96,10 @@ class Context(Protocol):
         """The recipe's feature derivers, in order."""
 
     @property
+    def named_features(self) -> Mapping[str, FeatureDeriver[Any]]:
+        """The same derivers, by their names in the recipe."""
+
+    @property
     def scheme(self) -> Scheme[Any]:
         """What turns entities into tags, and scores into entities."""
 
@@ -142,6 +147,14 @@ class Part(Generic[OptionsT]):
 
     def check_training(self) -> None:
         """Raise if `fit` would fail for lack of something that a saved model does without."""
+
+    @property
+    def pretrains(self) -> bool:
+        """Whether `pretrain` is to be called. Training then needs unlabelled text."""
+        return False
+
+    def pretrain(self, corpus: Corpus) -> None:
+        """Learn from the unlabelled words: after the embeddings have, and before any `fit`."""
 
     def fit_to(self, data: TrainingData) -> None:
         """Training calls this on each part in turn. A kind's base class passes it on to `fit`."""

@@ -23,7 +23,7 @@ Unlabelled = Sequence[PathName | Document]
 
 
 def fit_representations(pipeline: Pipeline, unlabelled: Unlabelled, **reading: Any) -> None:
-    """Fit the embeddings and clusters that the parts have asked for.
+    """Fit the embeddings and clusters that the parts have asked for, then let parts pretrain.
 
     `reading` has the options of `nerfw.stream` for the paths among `unlabelled`.
     """
@@ -31,13 +31,18 @@ def fit_representations(pipeline: Pipeline, unlabelled: Unlabelled, **reading: A
     corpora = {layer: corpus_of(pipeline, unlabelled, layer, **reading) for layer in VECTOR_SLOTS}
     layers = pipeline.representations()
     # Files come first, so that a size that does not suit shows before any training.
-    for slot in sorted(layers, key=lambda slot: pipeline.part(slot).needs_text):
-        if pipeline.part(slot).needs_text and not unlabelled:
-            title = pipeline.entry(slot).title
-            raise ConfigError(f"The {title} learns from text. Give some with --unlabelled.")
+    slots = sorted(layers, key=lambda slot: pipeline.part(slot).needs_text)
+    pretrained = [slot for slot, part in pipeline.parts.items() if part.pretrains]
+    learners = [slot for slot in slots if pipeline.part(slot).needs_text] + pretrained
+    if learners and not unlabelled:
+        title = pipeline.entry(learners[0]).title
+        raise ConfigError(f"The {title} learns from text. Give some with --unlabelled.")
+    for slot in slots:
         fit_cached(pipeline, slot, corpora[layers[slot]])
         if pipeline.used_vectors:
             pipeline.used_vectors.check()
+    for slot in pretrained:
+        pipeline.part(slot).pretrain(corpora["word"])
 
 
 def texts_of(pipeline: Pipeline, unlabelled: Unlabelled, **reading: Any) -> Iterator[Document]:

@@ -17,7 +17,7 @@ def test_a_large_corpus_does_not_unteach_a_label_that_it_lacks(cli, make_notes, 
     test = make_notes(20, 3)
     assert nerfw.evaluate(nerfw.load(tmp_path / "model"), test).types["Drug"].f1 > 0.95
     assert nerfw.evaluate(nerfw.train([outside, local], "en"), test).types["Drug"].f1 > 0.95
-    assert nerfw.evaluate(nerfw.train(outside + local, "en"), test).types["Drug"].f1 < 0.5
+    assert nerfw.evaluate(nerfw.train(outside + local, "en"), test).types["Drug"].recall < 0.8
 
 
 def test_small_inputs_weigh_more_unless_weights_are_given(make_notes):

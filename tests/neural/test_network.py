@@ -88,7 +88,7 @@ def test_tagging_gives_the_scores_of_torch(corpus, vectors, features):
     pipeline = Pipeline(config)
     batch = pipeline.batch(corpus[0])
     fit_representations(pipeline, [])
-    encoder = InputReader(pipeline, 40)
+    encoder = InputReader(pipeline, BiLSTMOptions())
     encoder.fit(batch)
     inputs = encoder.encode(batch)
     options = BiLSTMOptions(units=19, character_units=6, character_dim=5, feature_dim=4)

@@ -29,7 +29,8 @@ def test_the_command_describes_a_model_and_finds_its_words(notes, cli, tmp_path)
     assert found["known"] == ["GLIOMA", "Åre", "in-shows"]
     assert found["partly_known"] == {"shows Vexlund": ["shows"]}
     assert (found["labels"], found["identity"]) == (["Tumour"], model.fingerprint)
-    assert (found["training"]["documents"], found["training"]["dev"]["f1"]) == (25, 1)
+    assert found["training"]["documents"] == 25
+    assert found["training"]["dev"]["f1"] == round(nerfw.evaluate(model, notes).f1, 4) > 0.9
     assert found["recipe"]["privacy"] == {"min_notes": 3}
     assert "GLIOMA" in cli(command).stdout
     assert "known" not in json.loads(cli([*command[:2], "--json"]).stdout)

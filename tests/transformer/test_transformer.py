@@ -48,7 +48,8 @@ def test_a_saved_model_needs_no_encoder_folder(train_tiny, encoders, corpus, tmp
     trained = train_tiny({"encoder": str(tmp_path / "encoder")}, features=None)
     trained.save(tmp_path / "model")
     shutil.rmtree(tmp_path / "encoder")
-    assert {path.suffix for path in (tmp_path / "model").rglob("*.*")} == {".json", ".safetensors"}
+    files = [path for path in (tmp_path / "model").rglob("*") if path.is_file()]
+    assert {path.suffix for path in files} == {".json", ".safetensors"}
     found = entities(nerfw.load(tmp_path / "model", jobs=2), corpus[1])
     assert any(found)
     assert found == entities(trained, corpus[1])

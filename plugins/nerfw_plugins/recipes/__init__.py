@@ -11,6 +11,7 @@ _SUMMARIES = {
     "bilstm-crf": "The BiLSTM-CRF, with features beside its characters and vectors",
     "transformer": "A fine-tuned encoder, joined by the CRF with its features",
     "fast": "For speed, with no extra and no download: the CRF",
+    "balanced": "For a high F1 with no download: a BiLSTM, pretrained on your text, with the CRF",
     "accurate": "For the highest F1: the transformer tagger, with all of its encoder's layers",
 }
 

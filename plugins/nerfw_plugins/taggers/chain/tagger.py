@@ -24,6 +24,7 @@ from nerfw.plugin import (
     Tagger,
     log,
 )
+from nerfw.plugin.corpus import Corpus
 from nerfw.plugin.part import prefixed, under
 from nerfw_plugins.taggers.chain import ChainOptions, MixtureOptions
 from nerfw_plugins.taggers.chain.dev import hold_back, strict_f1
@@ -69,6 +70,15 @@ class Mixture(Tagger[MixtureOptionsT]):
     def check_training(self) -> None:
         for member in self.members.values():
             member.check_training()
+
+    @property
+    def pretrains(self) -> bool:
+        return any(member.pretrains for member in self.members.values())
+
+    def pretrain(self, corpus: Corpus) -> None:
+        for member in self.members.values():
+            if member.pretrains:
+                member.pretrain(corpus)
 
     def fit(self, train: Batch, dev: Batch | None) -> None:
         stops_early = any(member.stops_early for member in self.members.values())

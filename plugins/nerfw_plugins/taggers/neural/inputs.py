@@ -20,6 +20,7 @@ from nerfw.plugin import (
     ValueFeatures,
 )
 from nerfw_plugins.taggers.counts import MIN_COUNT, common_hashes, uses_of
+from nerfw_plugins.taggers.neural.options import BiLSTMOptions
 
 # Vectors are scaled to this root mean square, which is about that of the character LSTM's output.
 _VECTOR_SIZE = 0.5
@@ -50,25 +51,25 @@ class Inputs:
 class InputReader:
     """Knows the letters and features of the training data, and the scales of the inputs."""
 
-    def __init__(self, context: Context, max_characters: int) -> None:
+    def __init__(self, context: Context, options: BiLSTMOptions) -> None:
         self._vectors = context.vectors if context.has_vectors else None
-        self._derivers = context.features
-        self._privacy, self._max_characters = context.privacy, max_characters
+        features = context.named_features
+        self._derivers = [
+            features[name] for name in features if name not in options.skipped_features
+        ]
+        self._privacy, self._max_characters = context.privacy, options.max_characters
 
     @property
     def needs(self) -> Sequence[str]:
         return [self._vectors.layer] if self._vectors else []
 
-    def fit(self, batch: Batch) -> None:
-        codes, _ = self._spellings(batch)
-        letters, counts = np.unique(codes, return_counts=True)
-        permitted = np.isin(letters, self._spellings(self._privacy.redacted(batch))[0])
-        rows, vectors = self._look_up(batch)
-        size = np.sqrt(np.square(vectors).sum(axis=1)[rows].mean() / max(vectors.shape[1], 1))
-        state: dict[str, Any] = {
-            "alphabet": letters[permitted & (counts >= MIN_COUNT)].astype(np.uint64),
-            "vector_scale": _VECTOR_SIZE / float(size or _VECTOR_SIZE),
-        }
+    def fit(self, batch: Batch, pretrained: State | None = None) -> None:
+        """A pretrained network brings what `fit_words` gave for it."""
+        if pretrained:
+            state = dict(pretrained)
+        else:
+            permitted = self._privacy.redacted(batch).layer("word").values
+            state = self._word_state(batch.layer("word").values, permitted, *self._look_up(batch))
         for number, deriver in enumerate(self._derivers):
             hashes, state[f"scale.{number}"] = _survey(*_derive(deriver, batch))
             if self._privacy.active:  # Before training, so that no checkpoint has the others.
@@ -76,17 +77,26 @@ class InputReader:
             state[f"hashes.{number}"] = hashes
         self.restore(state)
 
+    def fit_words(self, words: list[str], ids: Ints, sentence_bounds: Ints) -> tuple[State, Inputs]:
+        """For running text, as numbers into permitted words: what `fit` needs, and the inputs."""
+        assert self._vectors
+        vectors, numbers = self._vectors.lookup(words), np.arange(len(words))
+        state = self._word_state(words, words, ids, vectors)
+        self._set_alphabet(state)
+        vectors *= np.float32(state["vector_scale"])
+        features = sparse.csr_array((len(words), 0), dtype=np.float32)
+        characters = self._characters(words)
+        return state, Inputs(sentence_bounds, ids, numbers, *characters, numbers, vectors, features)
+
     def restore(self, state: State) -> None:
         self.state = state
-        self._alphabet = HashTable(namespaced(state["alphabet"], 0))
-        self.letters = len(self._alphabet) + 1  # 0 is the unknown one.
+        self._set_alphabet(state)
         self._known = [
             HashTable(state[f"hashes.{number}"]) for number in range(len(self._derivers))
         ]
 
     def encode(self, batch: Batch) -> Inputs:
         words = batch.layer("word").ids
-        codes, character_bounds = self._spellings(batch)
         vector_rows, vectors = self._look_up(batch)
         derived = [_derive(deriver, batch) for deriver in self._derivers]
         columns = [words, vector_rows, *(rows for rows, _ in derived)]
@@ -99,8 +109,7 @@ class InputReader:
             batch.sentence_bounds,
             kinds.ids,
             words[kinds.firsts],
-            self._alphabet.find(namespaced(codes.astype(np.uint64), 0)) + 1,
-            character_bounds,
+            *self._characters(batch.layer("word").values),
             vector_rows[kinds.firsts],
             vectors * np.float32(self.state["vector_scale"]),
             sparse.hstack([sparse.csr_array((len(kinds), 0), dtype=np.float32), *blocks], "csr"),
@@ -116,13 +125,31 @@ class InputReader:
         tables = zip(self._derivers, self._known, strict=True)
         return held_words([(deriver, partial(has, table)) for deriver, table in tables], words)
 
-    def _spellings(self, batch: Batch) -> tuple[CodePoints, Ints]:
+    def _word_state(
+        self, words: Sequence[str], permitted: Sequence[str], rows: Ints, vectors: Floats
+    ) -> dict[str, Any]:
+        """The letters worth knowing, and the scale of the vectors. `rows` is (tokens,)."""
+        letters, counts = np.unique(self._spellings(words)[0], return_counts=True)
+        known = np.isin(letters, self._spellings(permitted)[0]) & (counts >= MIN_COUNT)
+        size = np.sqrt(np.square(vectors).sum(axis=1)[rows].mean() / max(vectors.shape[1], 1))
+        return {
+            "alphabet": letters[known].astype(np.uint64),
+            "vector_scale": _VECTOR_SIZE / float(size or _VECTOR_SIZE),
+        }
+
+    def _set_alphabet(self, state: State) -> None:
+        self._alphabet = HashTable(namespaced(state["alphabet"], 0))
+        self.letters = len(self._alphabet) + 1  # 0 is the unknown one.
+
+    def _characters(self, words: Sequence[str]) -> tuple[Ints, Ints]:
+        """The number of each letter, and each word's bounds among them."""
+        codes, bounds = self._spellings(words)
+        return self._alphabet.find(namespaced(codes.astype(np.uint64), 0)) + 1, bounds
+
+    def _spellings(self, words: Sequence[str]) -> tuple[CodePoints, Ints]:
         most, half = self._max_characters, self._max_characters // 2
         return pack(
-            [
-                word if len(word) <= most else word[: most - half] + word[-half:]
-                for word in batch.layer("word").values
-            ]
+            [word if len(word) <= most else word[: most - half] + word[-half:] for word in words]
         )
 
     def _look_up(self, batch: Batch) -> tuple[Ints, Floats]:

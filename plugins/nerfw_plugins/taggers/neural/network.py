@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from nerfw.chain.tagset import Chain
 from nerfw.native.arrays import Ints, bounds_of, items_of
-from nerfw.plugin import Gold
+from nerfw.plugin import Gold, State
 from nerfw_plugins.taggers.neural.crf import ChainCRFs
 from nerfw_plugins.taggers.neural.inputs import Inputs
 from nerfw_plugins.taggers.neural.options import BiLSTMOptions
@@ -48,7 +48,7 @@ class Dropout(nn.Dropout):
     """Gets four choices from each random number: on a CPU, drawing them is most of the cost."""
 
     def forward(self, values: Tensor) -> Tensor:
-        if not self.training:
+        if not (self.training and self.p):
             return values
         draws = values.new_empty(values.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
         choices = draws.view(torch.int16)[: values.numel()].view(values.shape)
@@ -56,12 +56,10 @@ class Dropout(nn.Dropout):
         return values * kept.to(values.dtype).div_(1 - self.p)
 
 
-class BiLSTMNetwork(nn.Module):
-    """emissions = output(sentence LSTM([spelling LSTM(letters), vector, Σ features' vectors]))"""
+class ContextNetwork(nn.Module):
+    """states = sentence LSTM([spelling LSTM(letters), vector, Σ features' vectors])"""
 
-    def __init__(
-        self, options: BiLSTMOptions, chains: Sequence[Chain], letters: int, inputs: Inputs
-    ) -> None:
+    def __init__(self, options: BiLSTMOptions, letters: int, inputs: Inputs) -> None:
         super().__init__()
         features = inputs.features.shape[1]
         feature_dim = options.feature_dim if features else 0
@@ -70,29 +68,20 @@ class BiLSTMNetwork(nn.Module):
         self.spelling = BiLSTM(options.character_dim, options.character_units)
         width = 2 * options.character_units + inputs.vectors.shape[1] + feature_dim
         self.sentence = BiLSTM(width, options.units)
-        self.output = nn.Linear(2 * options.units, sum(len(chain.tags) for chain in chains))
-        self.crf = ChainCRFs(chains)
-        self.dropout = Dropout(options.dropout)
+        self.dropout, self._vector_dropout = Dropout(options.dropout), options.vector_dropout
 
-    def forward(self, inputs: Inputs, tokens: Ints, gold: Gold) -> Tensor:
-        """The summed loss of some sentences."""
-        loss: Tensor = self.crf(self.emissions(inputs, tokens, np.diff(gold.sentence_bounds)), gold)
-        return loss
-
-    def emissions(self, inputs: Inputs, tokens: Ints, lengths: Ints) -> Tensor:
-        """(tokens, tags of all chains), for the tokens of sentences with these lengths."""
+    def states(self, inputs: Inputs, tokens: Ints, lengths: Ints) -> Tensor:
+        """(tokens, 2 * units), for the tokens of sentences with these lengths."""
         kinds = inputs.kinds[tokens]
-        parts = [
-            self._spellings(inputs, inputs.words[kinds]),
-            self._tensor(inputs.vectors[inputs.vector_rows[kinds]]),
-        ]
+        vectors = self.tensor(inputs.vectors[inputs.vector_rows[kinds]])
+        if self.training and self._vector_dropout:
+            vectors *= vectors.new_empty(len(tokens), 1).bernoulli_(1 - self._vector_dropout)
+        parts = [self._spellings(inputs, inputs.words[kinds]), vectors]
         if len(self.features):
             parts.append(self._feature_sums(inputs.features, kinds))
         table = self.dropout(torch.cat(parts, dim=1))
-        states = self.dropout(self.sentence(table, np.arange(len(tokens)), lengths))
-        with torch.autocast(states.device.type, enabled=False):
-            scores: Tensor = self.output(states.float())
-        return scores
+        states: Tensor = self.dropout(self.sentence(table, np.arange(len(tokens)), lengths))
+        return states
 
     def _spellings(self, inputs: Inputs, words: Ints) -> Tensor:
         """Each distinct word is read once."""
@@ -110,15 +99,45 @@ class BiLSTMNetwork(nn.Module):
     def _feature_sums(self, matrix: Any, kinds: Ints) -> Tensor:
         entries, counts = items_of(matrix.indptr, kinds)
         return functional.embedding_bag(
-            self._tensor(matrix.indices[entries]).long(),
+            self.tensor(matrix.indices[entries]).long(),
             self.features,
-            self._tensor(bounds_of(counts)[:-1]),
+            self.tensor(bounds_of(counts)[:-1]),
             mode="sum",
-            per_sample_weights=self.dropout(self._tensor(matrix.data[entries])),
+            per_sample_weights=self.dropout(self.tensor(matrix.data[entries])),
         )
 
-    def _tensor(self, array: Any) -> Tensor:
+    def tensor(self, array: Any) -> Tensor:
         return torch.as_tensor(array, device=self.letters.device)
+
+
+class BiLSTMNetwork(ContextNetwork):
+    """emissions = output(states)"""
+
+    def __init__(
+        self, options: BiLSTMOptions, chains: Sequence[Chain], letters: int, inputs: Inputs
+    ) -> None:
+        super().__init__(options, letters, inputs)
+        self.output = nn.Linear(2 * options.units, sum(len(chain.tags) for chain in chains))
+        self.crf = ChainCRFs(chains)
+
+    def start_from(self, pretrained: State) -> None:
+        """Those weights read no features, so the features start too small to upset them."""
+        with torch.no_grad():
+            self.features *= 0.1
+            for name, array in pretrained.items():
+                self.get_parameter(name)[tuple(map(slice, array.shape))] = torch.tensor(array)
+
+    def forward(self, inputs: Inputs, tokens: Ints, gold: Gold) -> Tensor:
+        """The summed loss of some sentences."""
+        loss: Tensor = self.crf(self.emissions(inputs, tokens, np.diff(gold.sentence_bounds)), gold)
+        return loss
+
+    def emissions(self, inputs: Inputs, tokens: Ints, lengths: Ints) -> Tensor:
+        """(tokens, tags of all chains), for the tokens of sentences with these lengths."""
+        states = self.states(inputs, tokens, lengths)
+        with torch.autocast(states.device.type, enabled=False):
+            scores: Tensor = self.output(states.float())
+        return scores
 
 
 def _take(table: Tensor, rows: Ints) -> Tensor:

@@ -20,8 +20,9 @@ class TrainingOptions(Options):
     """The rate rises from zero over this many updates."""
     max_epochs: int = Field(40, ge=1)
     """Training ends here at the latest."""
-    patience: int = Field(5, ge=1)
-    """Stop after this many epochs with no gain in dev F1."""
+    patience: int = Field(5, ge=0)
+    """Stop after this many epochs with no gain in dev F1. With 0, no dev data is needed: all epochs
+    are run, and the rate falls to zero over their second half instead of by `decay`."""
     min_updates: int = Field(50, ge=1)
     """An epoch repeats a small corpus until it has made this many updates."""
     averaging: float = Field(0.15, ge=0, le=1)
@@ -45,5 +46,11 @@ class BiLSTMOptions(TrainingOptions):
     """Of a longer word, the character LSTM reads this many: half from each end."""
     feature_dim: int = Field(100, ge=1)
     """Size of the vector that a token's features add up to."""
+    skipped_features: tuple[str, ...] = ()
+    """The names of the recipe's features that it leaves to the other members."""
     dropout: float = Field(0.5, ge=0, lt=1)
     """The share of features, and of the word LSTM's inputs and outputs, hidden in training."""
+    vector_dropout: float = Field(0, ge=0, lt=1)
+    """The share of tokens that lose their whole word vector in training."""
+    pretraining_tokens: int = Field(0, ge=0)
+    """First train the LSTMs as a language model, on this many tokens of the unlabelled text."""

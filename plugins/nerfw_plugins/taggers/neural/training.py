@@ -34,10 +34,12 @@ class Task:
     loss: Callable[[nn.Module, Ints], Tensor]
     """The network's summed loss on some sentences, by their numbers."""
     sentence_bounds: Ints
-    dev_f1: Callable[[State], float]
-    """Of some weights."""
+    dev_f1: Callable[[State], float] | None
+    """Of some weights. Without it, training runs all its epochs."""
     data: Iterable[Any]
     """The arrays that training reads. A checkpoint is resumed only if they are the same."""
+    batch_tokens: int | None = None
+    """The most tokens of a batch, padding included."""
 
 
 def train(task: Task, options: TrainingOptions, context: Context) -> State:
@@ -57,9 +59,12 @@ def train(task: Task, options: TrainingOptions, context: Context) -> State:
             loss = run.epoch(context.seed)
             if checkpoint:
                 run.save(checkpoint)
-            message = "Epoch %d: loss %.3f, dev F1 %.2f, %.0f s."
-            log.info(message, len(run.history), loss, 100 * run.history[-1], monotonic() - began)
-    log.info("Keeping the best epoch's weights, with dev F1 %.2f.", 100 * max(run.history))
+            f1 = f", dev F1 {100 * run.history[-1]:.2f}" if task.dev_f1 else ""
+            log.info(
+                "Epoch %d: loss %.3f%s, %.0f s.", len(run.history), loss, f1, monotonic() - began
+            )
+    if task.dev_f1:
+        log.info("Keeping the best epoch's weights, with dev F1 %.2f.", 100 * max(run.history))
     if checkpoint:
         checkpoint.unlink(missing_ok=True)
     return _arrays(run.best)
@@ -94,30 +99,33 @@ class _Run:
     def is_over(self) -> bool:
         # Patience starts once the network has found its first entity.
         waited = len(self.history) - 1 - int(np.argmax(self.history)) if any(self.history) else 0
-        return len(self.history) >= self.options.max_epochs or waited >= self.options.patience
+        return len(self.history) >= self.options.max_epochs or waited >= self.options.patience > 0
 
-    @property
-    def _rate(self) -> float:
-        warmth = min(1, (self.updates + 1) / (self.options.warmup + 1))
-        return self.options.learning_rate * self.options.decay ** len(self.history) * warmth
+    def _rate(self, epochs: float) -> float:
+        """After so many epochs."""
+        options = self.options
+        warmth = min(1, (self.updates + 1) / (options.warmup + 1))
+        if options.patience:
+            return options.learning_rate * options.decay ** int(epochs) * warmth
+        return options.learning_rate * min(1, 2 * (1 - epochs / options.max_epochs)) * warmth
 
     def epoch(self, seed: int) -> float:
         """Train and score one more epoch. Give its loss per sentence."""
         number = len(self.history)
         random = np.random.default_rng([seed, number])
         torch.manual_seed(int(random.integers(2**63)))
-        batches = _batches(np.diff(self.task.sentence_bounds), self.options, random)
+        batches = _batches(self.task, self.options, random)
         total = 0.0
         with progress(f"Epoch {number + 1}", len(batches)) as advance:
-            for sentences in batches:
-                total += self._update(sentences)
+            for done, sentences in enumerate(batches):
+                total += self._update(sentences, self._rate(number + done / len(batches)))
                 advance(1)
-        self.history.append(self.task.dev_f1(_arrays(self.mean)))
+        self.history.append(self.task.dev_f1(_arrays(self.mean)) if self.task.dev_f1 else 0.0)
         if self.history[-1] == max(self.history):
             self.best = _copy(self.mean)
         return total / sum(map(len, batches))
 
-    def _update(self, sentences: Ints) -> float:
+    def _update(self, sentences: Ints, rate: float) -> float:
         with torch.autocast("cpu", torch.bfloat16, enabled=self.bfloat16):
             loss = self.task.loss(self.network, sentences)
         if not np.isfinite(value := loss.item()):
@@ -125,7 +133,7 @@ class _Run:
         self.optimizer.zero_grad()
         (loss / self.options.batch_size).backward()
         nn.utils.clip_grad_norm_(self.weights.values(), _MAX_GRADIENT, foreach=True)
-        self.optimizer.param_groups[0]["lr"] = self._rate
+        self.optimizer.param_groups[0]["lr"] = rate
         self.optimizer.step()
         with torch.no_grad():
             share = 1 / (1 + self.options.averaging * self.updates)
@@ -163,14 +171,14 @@ class _Run:
         log.info("Resuming after epoch %d.", len(self.history))
 
 
-def _batches(lengths: Ints, options: TrainingOptions, random: np.random.Generator) -> list[Ints]:
+def _batches(task: Task, options: TrainingOptions, random: np.random.Generator) -> list[Ints]:
     """Batches of sentences of like length, in random order."""
     batches: list[Ints] = []
-    size = options.batch_size
+    lengths, size = np.diff(task.sentence_bounds), options.batch_size
     while len(batches) < options.min_updates:
         # The noise gives a sentence other company in each pass.
         noisy = lengths * random.uniform(1, 1.1, len(lengths))
-        groups = list(by_length(noisy, most=size, area=size * _LONG_SENTENCE))
+        groups = list(by_length(noisy, most=size, area=task.batch_tokens or size * _LONG_SENTENCE))
         batches += [groups[number] for number in random.permutation(len(groups))]
     return batches
 
@@ -179,7 +187,8 @@ def _checkpoint_path(task: Task, options: TrainingOptions, context: Context) -> 
     if context.cache is None:
         return None
     data = [sha256(array.tobytes()).hexdigest() for array in task.data]
-    free = {"max_epochs", "patience", "device", "bfloat16"}
+    # Without early stopping, the number of epochs sets the rate.
+    free = {"device", "bfloat16"} | ({"max_epochs", "patience"} if options.patience else set())
     key = digest_of([data, options.model_dump(exclude=free), context.seed])
     return context.cache / f"checkpoint-{key[:32]}.zip"
 

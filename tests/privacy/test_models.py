@@ -14,6 +14,7 @@ RECIPES = {
     "default": {},
     "unlabelled": {"settings": SMALL | {"tagger.hidden": 8}},
     "bilstm": {"tagger": {"use": "bilstm-crf", **BILSTM}, "settings": SMALL},
+    "balanced": {"recipe": "balanced", "settings": SMALL | {"tagger.members.bilstm": BILSTM}},
     "others": {
         "features": ["word", "bag", "protoemb", "kmeans", "brown", "brown-pairs"],
         "embeddings": {"use": "fasttext", "dim": 8, "epochs": 1},
@@ -58,10 +59,11 @@ def test_without_the_rule_the_oracle_and_inspect_find_them(oracle, ward, tmp_pat
     assert nerfw.inspect(model, [name.last for name in names]).known == found
 
 
-def test_a_checkpoint_holds_nobody(oracle, ward, tmp_path, monkeypatch):
+@pytest.mark.parametrize("recipe", ["bilstm", "balanced"])
+def test_a_checkpoint_holds_nobody(oracle, ward, tmp_path, monkeypatch, recipe):
     with monkeypatch.context() as patch:
         patch.setattr("pathlib.Path.unlink", lambda *arguments, **keywords: None)
-        saved(ward, tmp_path / "files", "bilstm", 3)
+        saved(ward, tmp_path / "files", recipe, 3)
     assert list((tmp_path / "files/cache").glob("checkpoint*"))
     assert oracle.Haystack(tmp_path / "files/cache").exposed(ward.trained + ward.unlabelled) == 0
 

@@ -26,7 +26,8 @@ from nerfw_plugins.taggers.neural.options import BiLSTMOptions
 _LONGEST = 64
 """A longer sentence is read in pieces."""
 _BATCH_TOKENS = 2048
-_MOST_PASSES = 4
+_MOST_REPEATS = 4
+"""Of a sentence, where the text is smaller than the sample."""
 _BIASED_WORDS = 4096
 """The commonest words have a bias each, and the others share one."""
 _BIAS_RATE = 10.0
@@ -35,9 +36,8 @@ _TARGET_SCALE = 1 / 3
 
 def pretrain(inputs: Inputs, letters: int, options: BiLSTMOptions, context: Context) -> State:
     """The weights of a `ContextNetwork`. Kind 0 is any word outside the vocabulary."""
-    passes = min(max(options.pretraining_tokens // len(inputs.kinds), 1), _MOST_PASSES)
-    log.info("Pretraining the BiLSTM on %s tokens.", f"{passes * len(inputs.kinds):,}")
-    schedule = {"max_epochs": passes, "patience": 0, "min_updates": 1, "averaging": 0.0}
+    log.info("Pretraining the BiLSTM on %s tokens.", f"{len(inputs.kinds):,}")
+    schedule = {"max_epochs": 1, "patience": 0, "min_updates": 1, "averaging": 0.0}
     rates = {"batch_size": _BATCH_TOKENS // 2, "learning_rate": 0.004, "warmup": 50}
     task = training.Task(
         build=partial(LanguageModel, options, letters, inputs),
@@ -58,11 +58,12 @@ def sample(text: Text, tokens: int, seed: int) -> tuple[list[str], Ints, Ints]:
     """
     random = np.random.default_rng(seed)
     share = tokens / sum(np.count_nonzero(chunk != END) for chunk in text.chunks())
+    repeats, chance = divmod(min(share, _MOST_REPEATS), 1)
     kept, lengths = [], []
     for chunk in text.chunks():
         bounds = np.append(0, np.flatnonzero(chunk == END) + 1)
-        drawn = np.flatnonzero(random.random(len(bounds) - 1) < share)
-        items, sizes = items_of(bounds, drawn)
+        times = int(repeats) + (random.random(len(bounds) - 1) < chance)
+        items, sizes = items_of(bounds, np.arange(len(times)).repeat(times))
         kept.append(chunk[items][chunk[items] != END])
         lengths.append(sizes - 1)
     numbers, sizes = np.concatenate(kept), np.concatenate(lengths)

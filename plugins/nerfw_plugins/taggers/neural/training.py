@@ -43,7 +43,7 @@ class Task:
 
 
 def train(task: Task, options: TrainingOptions, context: Context) -> State:
-    """Give the trainable weights of the epoch that was best on dev, by name, as NumPy arrays."""
+    """The trainable weights by name: of the epoch that was best on dev, or else of the last."""
     device = _device(options)
     checkpoint = _checkpoint_path(task, options, context)
     with scoped_settings(device, context.jobs):

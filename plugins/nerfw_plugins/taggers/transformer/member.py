@@ -13,19 +13,21 @@ from nerfw_plugins.taggers.transformer.tuning import fine_tune
 class EncoderMember(Member[EncoderOptions]):
     """A fine-tuned encoder with a linear output layer (Devlin et al. 2019)."""
 
-    stops_early = True
-
     def __init__(self, options: EncoderOptions, context: Context) -> None:
         super().__init__(options, context)
         self._scheme = context.scheme
 
-    def fit(self, train: Batch, gold: Gold, dev: DevSet | None) -> None:
-        assert dev is not None
+    @property
+    def stops_early(self) -> bool:
+        return self.options.patience > 0
 
+    def fit(self, train: Batch, gold: Gold, dev: DevSet | None) -> None:
         def dev_f1(state: State) -> float:
+            assert dev is not None
             return dev.f1(self._trained(state).score(dev.batch, self.context.jobs))
 
-        self.restore(fine_tune(train, gold, dev_f1, self.options, self.context))
+        scoring = dev_f1 if self.stops_early else None
+        self.restore(fine_tune(train, gold, scoring, self.options, self.context))
 
     def score(self, batch: Batch) -> Scores:
         return self._encoder.score(batch, self.context.jobs)

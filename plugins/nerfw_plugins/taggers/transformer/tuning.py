@@ -17,7 +17,7 @@ from nerfw_plugins.taggers.transformer.pieces import Splitter
 def fine_tune(
     batch: Batch,
     gold: Gold,
-    dev_f1: Callable[[State], float],
+    dev_f1: Callable[[State], float] | None,
     options: EncoderOptions,
     context: Context,
 ) -> State:
@@ -50,7 +50,7 @@ def fine_tune(
         loss=loss,
         # In pieces, so that the loop batches sentences by the length that the encoder reads.
         sentence_bounds=pieces.sentence_bounds,
-        dev_f1=lambda weights: dev_f1(fixed | _halved(weights)),
+        dev_f1=(lambda weights: dev_f1(fixed | _halved(weights))) if dev_f1 else None,
         data=[*gold.arrays(), pieces.ids, pieces.sizes, pieces.sentence_bounds, *start.values()],
     )
     return fixed | _halved(train(task, options, context))

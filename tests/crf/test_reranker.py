@@ -9,7 +9,7 @@ import nerfw
 from nerfw import Document, Entity
 from nerfw.pipeline import Pipeline
 from nerfw.plugin import Scores, Transitions
-from nerfw_plugins.taggers.chain.clues import CLUES
+from nerfw_plugins.taggers.chain.clues import CLUES, mention_hashes
 from nerfw_plugins.taggers.chain.consistency import prior_weights
 from nerfw_plugins.taggers.chain.reranker import Reranker
 
@@ -85,6 +85,30 @@ def test_a_clue_counts_as_far_as_the_gold_keeps_its_rule(pipeline, clue, kept, b
     assumed = weight(note("*gout*"))
     assert weight(*[note(kept)] * 30) > assumed > 0 == weight(*[note(broken)] * 30)
     assert weight(note("*gout*"), *[note(broken, predicted=True)] * 30) == assumed
+
+
+@pytest.mark.parametrize(
+    ("marked", "unknown"),
+    [
+        ("*muscular dystrophy* (MD)", (19, 23)),
+        ("muscular dystrophy (*MD*)", (0, 18)),
+        ("*muscular dystrophy* (MD)", (0, 23)),
+    ],
+)
+def test_unknown_text_does_not_break_the_rule_of_abbreviations(pipeline, marked, unknown):
+    def weight(*documents):
+        return prior_weights(pipeline.batch(documents, []), pipeline.scheme)["abbreviated"]
+
+    assert weight(*[note(marked, unknown=[unknown])] * 30) == weight(note("*gout*")) > 0
+
+
+def test_no_repeat_is_looked_for_past_the_last_token(pipeline, monkeypatch):
+    def checked(batch, starts, ends, labels=None):
+        assert (ends <= len(batch)).all()
+        return mention_hashes(batch, starts, ends, labels)
+
+    monkeypatch.setattr("nerfw_plugins.taggers.chain.consistency.mention_hashes", checked)
+    assert prior_weights(pipeline.batch([note("no *gout*")], []), pipeline.scheme)["repeated"] > 0
 
 
 def test_dev_data_decides_whether_to_rerank(pipeline):

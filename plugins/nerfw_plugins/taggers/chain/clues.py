@@ -37,7 +37,9 @@ def clues_of(batch: Batch, proposals: Proposals) -> Floats:
     highest = np.zeros(len(mentions))
     np.maximum.at(highest, mentions.ids, probabilities)
     clues[:, _REPEATED] = (1 - inside) * (highest[mentions.ids] - probabilities)
-    is_short, long_form = long_form_sums(batch, starts, ends, labels, probabilities)
+    is_short, long_form = long_form_sums(
+        batch, abbreviations(batch), starts, ends, labels, probabilities
+    )
     clues[:, _ABBREVIATED] = is_short * ((1 - inside) * long_form - probabilities)
     clues[:, _UNBALANCED] = unbalanced(batch, starts, ends)
     clues[:, _LENGTH] = np.log(ends - starts)
@@ -64,11 +66,11 @@ def abbreviations(batch: Batch) -> tuple[Ints, Ints]:
 
 
 def long_form_sums(
-    batch: Batch, starts: Ints, ends: Ints, labels: Ints, amounts: Floats
+    batch: Batch, shorts: tuple[Ints, Ints], starts: Ints, ends: Ints, labels: Ints, amounts: Floats
 ) -> tuple[Flags, Floats]:
-    """For each span: whether its document defines it, and the total amount, up to 1, of the spans
-    of its label that end its first long form."""
-    short_starts, short_ends = abbreviations(batch)
+    """For each span: whether its document defines it among the `shorts`, and the total amount, up
+    to 1, of the spans of its label that end its first long form."""
+    short_starts, short_ends = shorts
     if not len(short_starts) or not len(starts):
         return np.zeros(len(starts), bool), np.zeros(len(starts))
     defined = HashTable(mention_hashes(batch, short_starts, short_ends))

@@ -42,7 +42,7 @@ def prior_weights(train: Batch, scheme: Scheme[Any]) -> dict[str, float]:
     shyness = scarcity(train.entity_count) * float(scheme.coverage(train).min())
     return {
         "repeated": _weight(_repeats_agree(train, spans, judged), 1.0),
-        "abbreviated": _weight(_abbreviations_agree(train, spans), 2.0),
+        "abbreviated": _weight(_abbreviations_agree(train, spans, judged), 2.0),
         "unbalanced": -_weight(~unbalanced(train, spans.starts, spans.ends), 0.5),
         "inside": -0.8,
         "length": 0.2,
@@ -70,23 +70,30 @@ def _repeats_agree(batch: Batch, spans: Spans, judged: Flags) -> Flags:
         free[ranges(longer.starts, longer.ends - longer.starts)] = False
         free[marked.starts] = True
         free[marked.starts[strings.firsts]] = False
-        [starts] = free[: len(batch) - length + 1].nonzero()
+        [starts] = free[: max(len(batch) - length + 1, 0)].nonzero()
         numbers = strings.find(mention_hashes(batch, starts, starts + length))
         starts, labels = starts[numbers >= 0], marked.labels[strings.firsts[numbers[numbers >= 0]]]
         agreements.append(np.isin(_keys(starts, labels), _keys(marked.starts, marked.labels)))
     return np.concatenate(agreements)
 
 
-def _abbreviations_agree(batch: Batch, spans: Spans) -> Flags:
-    """For each definition with a marked side, whether the document's other side has that label."""
+def _abbreviations_agree(batch: Batch, spans: Spans, judged: Flags) -> Flags:
+    """For each definition with a marked side, whether the document's other side has that label.
+
+    One with a side of which nothing is known is left out.
+    """
     starts, ends, labels = spans.starts, spans.ends, spans.labels
+    known = judged.copy()
+    known[ranges(starts, ends - starts)] = True
     short_starts, short_ends = abbreviations(batch)
+    both_known = known[short_starts] & known[short_starts - 2]  # The bracket stands between.
+    short_starts, short_ends = defined = short_starts[both_known], short_ends[both_known]
     marked = mention_hashes(batch, starts, ends, labels)
     # Each entity that ends a long form, and the abbreviation under that entity's label.
     [long_forms] = np.isin(ends + 1, short_starts).nonzero()
     numbers = short_starts.searchsorted(ends[long_forms] + 1)
     shorts = mention_hashes(batch, short_starts[numbers], short_ends[numbers], labels[long_forms])
-    is_short, long_form = long_form_sums(batch, starts, ends, labels, np.ones(len(spans)))
+    is_short, long_form = long_form_sums(batch, defined, starts, ends, labels, np.ones(len(spans)))
     alone = np.unique(marked[is_short & (long_form == 0)])
     return np.append(np.isin(shorts, marked), np.zeros(len(alone), bool))
 

@@ -5,6 +5,8 @@ from random import Random
 
 import numpy as np
 import pytest
+from scipy.optimize import minimize
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import nerfw
 from nerfw import Document, Entity
@@ -203,3 +205,16 @@ def test_the_regression_finds_the_minimum_of_its_loss():
     expected = 1 / (1 + np.exp(4 - dense @ fitted[:15]))
     assert probabilities(features, fitted) == pytest.approx(expected, abs=1e-6)
     assert (weights * (expected - targets)) @ dense + 4 * fitted[:15] == pytest.approx(0, abs=0.1)
+
+
+def test_the_regression_sums_on_one_thread_so_that_cores_change_no_weight(monkeypatch):
+    threads = set()
+
+    def watched(*arguments, **options):
+        threads.update(pool["num_threads"] for pool in threadpool_info())
+        return minimize(*arguments, **options)
+
+    monkeypatch.setattr("scipy.optimize.minimize", watched)
+    with threadpool_limits(2):
+        fit_logistic(np.array([[0, 1]]), np.array([True, False]), np.ones(2), 2)
+    assert threads == {1}

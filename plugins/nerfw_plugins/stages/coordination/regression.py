@@ -23,6 +23,7 @@ def probabilities(features: Ints, weights: Floats) -> Floats:
 def fit_logistic(features: Ints, targets: Flags, example_weights: Floats, size: int) -> Floats:
     """(size + 1,): the weights. `targets` and `example_weights` are (examples,)."""
     from scipy.optimize import minimize  # Tagging starts without SciPy.
+    from threadpoolctl import threadpool_limits
 
     columns = np.where(features < 0, size, features).astype(np.intp)
 
@@ -42,7 +43,8 @@ def fit_logistic(features: Ints, targets: Flags, example_weights: Floats, size: 
         return float(loss), (by_feature(d_logits) + _L2 * weights) * scales
 
     options = {"maxiter": _ITERATIONS}
-    best = minimize(objective, np.zeros(size + 1), method="L-BFGS-B", jac=True, options=options)
+    with threadpool_limits(1):  # BLAS's own threads would change the order of its sums.
+        best = minimize(objective, np.zeros(size + 1), method="L-BFGS-B", jac=True, options=options)
     return np.asarray(best.x * scales, np.float32)
 
 

@@ -169,7 +169,8 @@ def find_suspects(
     batch = pipeline.batch(gold)
     if finder := pipeline.used_terms:
         finder.fit(batch)
-    fit_representations(pipeline, unlabelled, **(reading or {}))
+    # Each fold has a new tagger, which would not inherit what this one learned.
+    fit_representations(pipeline, unlabelled, pretrain=False, **(reading or {}))
     log.info("Looking for suspects among %s entities.", f"{batch.entity_count:,}")
 
     annotated, numbers = Candidates.of_entities(batch, batch.labels)

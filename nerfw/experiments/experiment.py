@@ -129,7 +129,7 @@ class Experiment:
         pipeline.check()
         vectors = pipeline.used_vectors
         if vectors:
-            fit_representations(pipeline, setup.unlabelled)
+            fit_representations(pipeline, setup.unlabelled, pretrain=False)
         pairs, summary = runner.pairs(cells), results.summary
         scored = plan.corpus.tests[summary.test]
         gold, predicted = zip(*(pairs[place] for place in scored), strict=True)

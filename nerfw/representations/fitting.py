@@ -22,9 +22,12 @@ from nerfw.progress import log
 Unlabelled = Sequence[PathName | Document]
 
 
-def fit_representations(pipeline: Pipeline, unlabelled: Unlabelled, **reading: Any) -> None:
+def fit_representations(
+    pipeline: Pipeline, unlabelled: Unlabelled, *, pretrain: bool = True, **reading: Any
+) -> None:
     """Fit the embeddings and clusters that the parts have asked for, then let parts pretrain.
 
+    Pretraining is slow, and of use only to a caller that goes on to fit these very parts.
     `reading` has the options of `nerfw.stream` for the paths among `unlabelled`.
     """
     pipeline.privacy.announce()
@@ -32,7 +35,7 @@ def fit_representations(pipeline: Pipeline, unlabelled: Unlabelled, **reading: A
     layers = pipeline.representations()
     # Files come first, so that a size that does not suit shows before any training.
     slots = sorted(layers, key=lambda slot: pipeline.part(slot).needs_text)
-    pretrained = [slot for slot, part in pipeline.parts.items() if part.pretrains]
+    pretrained = [slot for slot, part in pipeline.parts.items() if pretrain and part.pretrains]
     learners = [slot for slot in slots if pipeline.part(slot).needs_text] + pretrained
     if learners and not unlabelled:
         title = pipeline.entry(learners[0]).title

@@ -3,6 +3,7 @@ import json
 import pytest
 
 import nerfw
+from nerfw_plugins.taggers.chain.tagger import Mixture
 
 
 def found(suspects):
@@ -85,3 +86,15 @@ def test_annotators_agreement_and_differences(cli, marked, tmp_path):
         (6, "flu [Problem]", ""),
     ]
     assert result["files"][0]["documents"] == 2 and not result["repeated_within_files"]
+
+
+def test_no_tagger_is_pretrained_only_to_be_thrown_away(make_notes, marked, monkeypatch):
+    corpora = []
+    monkeypatch.setattr(Mixture, "pretrains", True)
+    monkeypatch.setattr(Mixture, "pretrain", lambda self, corpus: corpora.append(corpus))
+    notes = [*make_notes(30), marked("x", "Takes aspirin for [gout:Problem].")]
+    choices = {"unlabelled": notes, "settings": {"embeddings": False}, "jobs": 1}
+    assert ("missed", "x", "aspirin") in found(nerfw.find_suspects(notes, "en", **choices))
+    assert not corpora
+    nerfw.train(notes, "en", **choices)
+    assert len(corpora) == 1

@@ -37,7 +37,7 @@ class SchemeOptions(Options):
     bonus: float = 1.5
     """Added to a path's score per fragment: the likeliest path alone misses too many entities."""
     min_probability: float = Field(0.25, ge=0, le=1)
-    """The marginal that an entity on that path needs. For two fragments, its square."""
+    """The score that an entity needs even with the bonus. For two fragments, its square."""
 
 
 class WindowOptions(Options):

@@ -13,7 +13,7 @@ from nerfw.chain.spans import Spans
 from nerfw.data import Document
 from nerfw.errors import InputError
 from nerfw.experiments.splits import folds
-from nerfw.native.arrays import Floats, Ints, bounds_of, items_of
+from nerfw.native.arrays import Floats, Ints, items_of
 from nerfw.pipeline import Pipeline
 from nerfw.plugin.batch import Batch
 from nerfw.plugin.part import TrainingData
@@ -115,7 +115,6 @@ def _judged(
     learned = pipeline.scheme.labels
     renumbered = np.array([learned.index(name) if name in learned else -1 for name in labels])
     known = np.flatnonzero(renumbered[spans.labels] >= 0)
-    fragments = np.column_stack([spans.starts, spans.ends, np.zeros_like(spans.starts)])[known]
-    asked = Spans(renumbered[spans.labels[known]], bounds_of(np.ones_like(known)), fragments)
+    asked = Spans.between(spans.starts[known], spans.ends[known], renumbered[spans.labels[known]])
     probabilities[known] = pipeline.scheme.probabilities(asked, batch, *scores)
     return spans, probabilities

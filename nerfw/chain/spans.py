@@ -33,6 +33,13 @@ class Spans:
         return cls(labels, indptr, np.array(rows, np.int64).reshape(-1, 3))
 
     @classmethod
+    def between(cls, starts: Ints, ends: Ints, labels: Ints) -> "Spans":
+        """Contiguous ones. Each argument is (spans,)."""
+        fragments = np.zeros((len(starts), 3), np.int64)
+        fragments[:, 0], fragments[:, 1] = starts, ends
+        return cls(labels, np.arange(len(starts) + 1), fragments)
+
+    @classmethod
     def concatenate(cls, parts: Sequence["Spans"]) -> "Spans":
         if len(parts) == 1:
             return parts[0]

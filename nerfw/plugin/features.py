@@ -17,6 +17,11 @@ Place = tuple[int, ...]
 """Offsets from the tagged token that share their weights: one offset, or several for a bag."""
 
 
+def bag_places(window: int) -> list[Place]:
+    """One bag for the tokens to the left, and one for those to the right."""
+    return [tuple(range(-window, 0)), tuple(range(1, window + 1))]
+
+
 @dataclass(frozen=True, eq=False)
 class Features:
     """Some rows of features, as a CSR matrix."""

@@ -6,7 +6,7 @@ from typing import Any
 from nerfw.native.arrays import CodePoints, Ints
 from nerfw.native.hashing import pack, slice_hashes
 from nerfw.plugin import Features, ValueFeatures
-from nerfw.plugin.features import Place
+from nerfw.plugin.features import Place, bag_places
 from nerfw.plugin.spelling import pack_folded
 
 
@@ -36,8 +36,7 @@ class Bag(Word):
 
     @property
     def places(self) -> Sequence[Place]:
-        window = self.options.window
-        return [tuple(range(-window, 0)), tuple(range(1, window + 1))]
+        return bag_places(self.options.window)
 
 
 class Lemma(Word):

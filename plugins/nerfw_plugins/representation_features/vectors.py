@@ -15,7 +15,7 @@ from nerfw.plugin import (
     WindowOptions,
     unit_rows,
 )
-from nerfw.plugin.features import Place
+from nerfw.plugin.features import Place, bag_places
 from nerfw_plugins.representation_features import RawOptions, UnitOptions
 
 
@@ -60,8 +60,7 @@ class UnitEmb(VectorFeatures[UnitOptions]):
     @property
     def places(self) -> Sequence[Place]:
         window = self.options.window
-        sides = [tuple(range(-window, 0)), tuple(range(1, window + 1))]
-        return sides if self.options.bag and window else super().places
+        return bag_places(window) if self.options.bag and window else super().places
 
     def of_values(self, values: Sequence[str]) -> Features:
         return Features.from_matrix(unit_rows(self.vectors.lookup(values)) * self.options.scale)

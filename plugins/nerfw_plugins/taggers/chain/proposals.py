@@ -40,9 +40,7 @@ class Proposals(NamedTuple):
     probabilities: Floats
 
     def spans(self, chosen: Flags) -> Spans:
-        fragments = np.zeros((np.count_nonzero(chosen), 3), np.int64)
-        fragments[:, 0], fragments[:, 1] = self.starts[chosen], self.ends[chosen]
-        return Spans(self.labels[chosen], np.arange(len(fragments) + 1), fragments)
+        return Spans.between(self.starts[chosen], self.ends[chosen], self.labels[chosen])
 
     def without_overlaps(self, scores: Floats, least: float) -> Flags:
         """Take the best first, and each further one that has room in its chain."""

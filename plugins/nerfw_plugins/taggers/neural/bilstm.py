@@ -71,7 +71,8 @@ class BiLSTMMember(Member[BiLSTMOptions]):
         options, context = self.options, self.context
 
         def key() -> Any:
-            vectors = sha256(context.vectors.sources["word"].matrix.tobytes()).hexdigest()
+            source = context.vectors.sources["word"]
+            vectors = sha256(source.matrix.tobytes()).hexdigest(), source.options.model_dump()
             settings = options.model_dump(include=_PRETRAINING_OPTIONS), context.seed
             code = digest_of_code(pretraining.LanguageModel)
             return [corpus.digest(), context.privacy.describe(), vectors, settings, code]

@@ -123,7 +123,7 @@ class BiLSTMNetwork(ContextNetwork):
     def start_from(self, pretrained: State) -> None:
         """Those weights read no features, so the features start too small to upset them."""
         with torch.no_grad():
-            self.features *= 0.1
+            self.features.mul_(0.1)
             for name, array in pretrained.items():
                 self.get_parameter(name)[tuple(map(slice, array.shape))] = torch.tensor(array)
 

@@ -1,5 +1,6 @@
 """A cell is one training. Its key is a hash of all that its predictions depend on."""
 
+import gc
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -57,6 +58,8 @@ class Worker:
         start = perf_counter()
         with _captured() as messages:
             run = self._train(task) if isinstance(task, Cell) else self._fit(task)
+        # A model and its parts refer to each other, and the collector doesn't count their arrays.
+        gc.collect()
         return run._replace(seconds=perf_counter() - start, messages=messages)
 
     def _select(self, places: Places) -> list[Document]:

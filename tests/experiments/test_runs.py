@@ -1,3 +1,4 @@
+import gc
 import json
 import signal
 import subprocess
@@ -39,6 +40,20 @@ def test_workers_give_the_same_table_and_a_folder_opens_alone(study, tmp_path):
     record = json.loads(next(moved.glob("runs/*/run.json")).read_text())
     assert record["config"]["tagger"]["use"] == "memory"
     assert record["versions"]["numpy"] and record["data"]["train"]
+
+
+def test_no_model_outlives_its_cell(study):
+    experiment = study(rows=GRID, seeds=[0, 1])
+    tagger = experiment.registry.find("tagger", "memory").load()
+    gc.disable()
+    try:
+        experiment.run(jobs=1)
+        trained = [
+            each for each in gc.get_objects() if type(each) is tagger and hasattr(each, "words")
+        ]
+    finally:
+        gc.enable()
+    assert not trained
 
 
 def test_a_folder_of_the_first_format_still_opens():

@@ -26,12 +26,12 @@ def bootstrap(counts: Mapping[str, Array], random: Generator) -> dict[str, Array
 
 
 def permutation_tests(
-    counts: Mapping[str, Array], baseline: str, random: Generator
+    counts: Mapping[str, Array], against: Mapping[str, str], random: Generator
 ) -> dict[str, float]:
-    """Each other system's p-value against the baseline."""
+    """The p-value of each system in `against`, against the one that it names."""
     swapped = _sums(counts, _coin_flips, random)
     sides = {name: (counts[name].sum(axis=0), swapped[name]) for name in counts}
-    return {name: _p_value(sides[name], sides[baseline]) for name in counts if name != baseline}
+    return {name: _p_value(sides[name], sides[other]) for name, other in against.items()}
 
 
 def interval(samples: Array) -> Interval:

@@ -33,6 +33,7 @@ _WEIGHTS = {
 }
 
 Systems = Mapping[str, EntityScores | Sequence[EntityScores]]
+_COUNTERPART = "each system's counterpart"
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,8 @@ class Estimate:
     p: float | None
     p_holm: float | None
     """`p`, corrected for all the comparisons with the baseline."""
+    against: str | None = None
+    """The system that the gain is over: the baseline, or its counterpart."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,7 @@ class Comparison(Tabular):
             ("95% CI", "interval", PERCENT, True),
             ("SD", "spread", PERCENT, varied),
             ("seeds", "runs", COUNT, repeated),
+            ("against", "against", TEXT, self._has_counterparts),
             ("gain", "difference", DIFFERENCE, compared),
             ("gain 95% CI", "difference_interval", DIFFERENCE, compared),
             ("p", "p", P_VALUE, compared),
@@ -95,7 +99,7 @@ class Comparison(Tabular):
         shown = [column for column in columns if column[3]]
         note = f"Intervals: bootstrap over {self.documents:,} documents."
         if compared:
-            note += f" p: paired permutation test against {self.baseline}."
+            note += f" p: paired permutation test against {self._reference}."
         if repeated and not varied:
             note += " The seeds made no difference."
         return Table(
@@ -120,28 +124,40 @@ class Comparison(Tabular):
             if estimate.difference is not None
         }
         if gains:
-            title = f"Gain in {name} over {self.baseline}, with its paired 95% interval"
+            title = f"Gain in {name} over {self._reference}, with its paired 95% interval"
             return forest_chart(title, gains, gains=True)
         only = self.systems[self.baseline]
         alone = {self.baseline: Measured(getattr(only, self.metric), only.interval)}
         return forest_chart(f"{name} with its 95% interval", alone)
+
+    @property
+    def _has_counterparts(self) -> bool:
+        return any(each.against not in (None, self.baseline) for each in self.systems.values())
+
+    @property
+    def _reference(self) -> str:
+        return _COUNTERPART if self._has_counterparts else self.baseline
 
 
 def compare(
     systems: Systems,
     *,
     baseline: str | None = None,
+    counterparts: Mapping[str, str] | None = None,
     metric: str = "f1",
     seed: int = 0,
 ) -> Comparison:
     """Compare systems scored on the same gold with a baseline, by default the first.
 
-    A system may have several runs, one per training seed.
+    A system may have several runs, one per training seed. `counterparts` gives some systems
+    another one to be compared with, such as the baseline's method on their own training data.
     """
     runs, metric = _runs(systems), metric.replace("-", "_")
     baseline = next(iter(runs)) if baseline is None else baseline
-    if baseline not in runs:
-        raise ConfigError(unknown_name("baseline", baseline, runs))
+    against = {name: (counterparts or {}).get(name, baseline) for name in runs if name != baseline}
+    for name in baseline, *against.values():
+        if name not in runs:
+            raise ConfigError(unknown_name("baseline", name, runs))
     if metric not in _WEIGHTS:
         raise ConfigError(unknown_name("metric", metric, _WEIGHTS))
     modes = sorted({run.mode for system in runs.values() for run in system})
@@ -150,13 +166,12 @@ def compare(
     weights = np.transpose(_WEIGHTS[metric])
     counts = {name: aligned @ weights for name, aligned in _aligned(runs, metric == MACRO).items()}
     documents, random = len(counts[baseline]), np.random.default_rng(seed)
-    others = [name for name in runs if name != baseline]
     intervals, gain_intervals, p = {}, {}, {}
     if documents > 1:
         drawn = bootstrap(counts, random)
         intervals = {name: interval(drawn[name]) for name in runs}
-        gain_intervals = {name: interval(drawn[name] - drawn[baseline]) for name in others}
-        p = permutation_tests(counts, baseline, random) if others else {}
+        gain_intervals = {name: interval(drawn[name] - drawn[against[name]]) for name in against}
+        p = permutation_tests(counts, against, random) if against else {}
     corrected = dict(zip(p, holm(list(p.values())), strict=True))
     values = {name: [getattr(run, metric) for run in system] for name, system in runs.items()}
     estimates = {
@@ -170,10 +185,11 @@ def compare(
             stdev(values[name])
             if any(run.documents != system[0].documents for run in system)
             else None,
-            fmean(values[name]) - fmean(values[baseline]) if name in others else None,
+            fmean(values[name]) - fmean(values[against[name]]) if name in against else None,
             gain_intervals.get(name),
             p.get(name),
             corrected.get(name),
+            against.get(name),
         )
         for name, system in runs.items()
     }
@@ -181,7 +197,12 @@ def compare(
 
 
 def compare_types(
-    systems: Systems, *, baseline: str | None = None, metric: str = "f1", seed: int = 0
+    systems: Systems,
+    *,
+    baseline: str | None = None,
+    counterparts: Mapping[str, str] | None = None,
+    metric: str = "f1",
+    seed: int = 0,
 ) -> Table:
     """The same test for each type of the gold, corrected for all types and systems together."""
     runs, rows, p_values = _runs(systems), [], []
@@ -190,18 +211,23 @@ def compare_types(
     metric = "f1" if metric.replace("-", "_") == MACRO else metric
     for label in first.gold_types:
         of_type = {name: [run.of_type(label) for run in system] for name, system in runs.items()}
-        comparison = compare(of_type, baseline=baseline, metric=metric, seed=seed)
+        comparison = compare(
+            of_type, baseline=baseline, counterparts=counterparts, metric=metric, seed=seed
+        )
         for name, estimate in comparison.systems.items():
             gain = estimate.difference, estimate.difference_interval
-            rows.append((label, name, getattr(estimate, metric), *gain))
+            against = [estimate.against] if counterparts else []
+            rows.append((label, name, getattr(estimate, metric), *against, *gain))
             p_values.append(estimate.p)
     corrected = iter(holm([p for p in p_values if p is not None]))
     return Table(
         f"Paired tests by type ({first.mode})",
         {"type": TEXT, "system": TEXT, METRIC_NAMES.get(metric, metric): PERCENT}
+        | ({"against": TEXT} if counterparts else {})
         | {"gain": DIFFERENCE, "gain 95% CI": DIFFERENCE, "p": P_VALUE, "p (Holm)": P_VALUE},
         [(*row, p, p and next(corrected)) for row, p in zip(rows, p_values, strict=True)],
-        f"p: paired permutation test against {baseline}. Holm: over all the rows.",
+        f"p: paired permutation test against {_COUNTERPART if counterparts else baseline}. "
+        "Holm: over all the rows.",
     )
 
 

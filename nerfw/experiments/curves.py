@@ -24,8 +24,7 @@ class Curves:
         families = {row.family for row in rows.values() if AXIS in row.factors}
         for row in rows.values():
             if AXIS in row.factors and row.description:
-                others = [f"{key}={value}" for key, value in row.factors.items() if key != AXIS]
-                name = ", ".join([row.family, *others] if len(families) > 1 else others)
+                name = _curve_name(row, with_family=len(families) > 1)
                 by_size[name][row.description.documents] = row.scores[mode]
                 self._entities[name, row.description.documents] = row.description.entities
         self.curves = {
@@ -64,6 +63,16 @@ class Curves:
         return (
             [curve_chart(title, points, "training documents (log scale)", "F1")] if points else []
         )
+
+
+def _curve_name(row: SavedRow, *, with_family: bool) -> str:
+    family, others = row.family if with_family else "", []
+    for key, value in row.factors.items():
+        if f"{{{key}}}" in family:
+            family = family.replace(f"{{{key}}}", "N" if key == AXIS else value)
+        elif key != AXIS:
+            others.append(f"{key}={value}")
+    return ", ".join(filter(None, [family, *others]))
 
 
 def _steps(by_size: Mapping[int, Sequence[EntityScores]], seed: int) -> dict[int, Estimate]:

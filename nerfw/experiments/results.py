@@ -53,8 +53,7 @@ class Results(Tabular):
     def compare(
         self, *, baseline: str | None = None, metric: str = "f1", mode: str | None = None
     ) -> Comparison:
-        baseline = baseline or self.summary.baseline
-        return compare(self.scores(mode), baseline=baseline, metric=metric, seed=self.summary.seed)
+        return compare(self.scores(mode), metric=metric, **self._testing(baseline))
 
     def table(self, *, by_type: bool = False, **comparison: Any) -> Table:
         """The main table, or the tests of each type. It takes the arguments of `compare`."""
@@ -152,9 +151,16 @@ class Results(Tabular):
 
     def _table(self, by_type: bool, mode: str | None = None, **comparison: Any) -> Table:
         if by_type:
-            comparison = {"baseline": self.summary.baseline, **comparison}
-            return compare_types(self.scores(mode), seed=self.summary.seed, **comparison)
+            testing = self._testing(comparison.pop("baseline", None))
+            return compare_types(self.scores(mode), **testing, **comparison)
         return self._compared(mode=mode, **comparison).table(self.summary.title)
+
+    def _testing(self, baseline: str | None) -> dict[str, Any]:
+        return {
+            "baseline": baseline or self.summary.baseline,
+            "counterparts": None if baseline else self.summary.counterparts,
+            "seed": self.summary.seed,
+        }
 
     def _compared(self, **comparison: Any) -> Comparison:
         return self.compare(**comparison) if any(comparison.values()) else self._main

@@ -63,6 +63,7 @@ class Runner:
             folds=plan.corpus.folds,
             notes=plan.notes,
             versions=library_versions(),
+            at_equal_data=study.baseline is None,
         ).with_tests(tests)
 
     def choose(self) -> None:

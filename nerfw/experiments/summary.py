@@ -47,6 +47,16 @@ class SavedRow(Struct):
     description: Description | None = None
     signature: str = ""
 
+    @property
+    def data(self) -> frozenset[tuple[str, str]]:
+        """Its values on the axes of training data."""
+        return frozenset(axis for axis in self.factors.items() if axis[0].startswith("data."))
+
+    @property
+    def method(self) -> tuple[str, set[tuple[str, str]]]:
+        """What it is, apart from that data."""
+        return self.family, self.factors.items() - self.data
+
 
 class SavedTrial(Struct):
     """A candidate of a row's search, on one outer split."""
@@ -86,6 +96,8 @@ class StudySummary(Struct):
     folds: int | None = None
     notes: list[str] = []
     versions: dict[str, str] = {}
+    at_equal_data: bool = False
+    """Whether rows are compared with their `counterparts`, as they are if no baseline is named."""
     format: str = FORMAT
     format_version: int = FORMAT_VERSION
     nerfw_version: str = msgspec.field(default_factory=lambda: version("clinical-nerfw"))
@@ -94,6 +106,22 @@ class StudySummary(Struct):
     def tests(self) -> dict[str, dict[str, SavedRow]]:
         """The rows on each test set."""
         return {self.test: self.rows, **self.other_tests}
+
+    @property
+    def counterparts(self) -> dict[str, str]:
+        """For the rows with other data than the baseline, the row of its method on that data.
+
+        Against the baseline itself, a gain from more data would pass for one of the method.
+        """
+        if not self.at_equal_data:
+            return {}
+        method = self.rows[self.baseline].method
+        by_data = {row.data: name for name, row in self.rows.items() if row.method == method}
+        return {
+            name: other
+            for name, row in self.rows.items()
+            if (other := by_data.get(row.data, name)) not in (name, self.baseline)
+        }
 
     def with_tests(self, tests: dict[str, dict[str, SavedRow]]) -> "StudySummary":
         (test, rows), *others = tests.items()

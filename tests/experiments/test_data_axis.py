@@ -27,6 +27,24 @@ def test_samples_are_an_axis_and_each_seed_draws_its_own(study, events):
     assert curve.records()[-1]["gain of the step"] == pytest.approx(f1s[2] - f1s[1])
 
 
+def test_a_method_is_tested_against_the_first_row_on_the_same_data(study, tmp_path):
+    rows = {"a": {}, "least {tagger.min_count}": {"grid": {"tagger.min_count": [2]}}}
+    keys = {"grid": {"data.sample": [5, 1.0]}, "rows": rows}
+    study(**keys).run(tmp_path / "runs", jobs=1)
+    results = nerfw.Results.open(tmp_path / "runs")
+    small, whole, _, other_whole = systems = results.compare().systems
+    assert [each.against for each in systems.values()] == [None, small, small, whole]
+    alone = nerfw.compare({name: results.scores()[name] for name in (whole, other_whole)})
+    for field in "difference", "difference_interval", "p":
+        assert getattr(systems[other_whole], field) == getattr(alone.systems[other_whole], field)
+    for table in results.table(), results.table(by_type=True):
+        assert table.records()[3]["against"] == whole
+    assert results.headline_tables()[1].title == "Learning curve of least 2"
+    for named in results.compare(baseline=small), study(**keys, baseline=small).run().compare():
+        assert named.systems[other_whole].against == small
+        assert "against" not in named.table().columns
+
+
 def test_a_learning_curve_says_whether_to_go_on(study, make_notes, tmp_path):
     def verdict(count, **keys):
         data = {"train": make_notes(count), **keys}

@@ -63,6 +63,15 @@ def test_added_entities_pass_through_the_stages_and_a_recode_wins(model, correct
     assert found(recoded, text) == [("cold", "Dx", None), ("gout", "Dx", "M10")]
 
 
+def test_a_corrected_code_has_the_name_that_the_list_gives_it(listed, corrections):
+    terms = listed("Diabetes Mellitus\tD3920", "Asthma\tD1249|OMIM:6", "wheeze\tD12135")
+    rows = "diabetes,always,Dx,D3920", "wheeze,recode,,D1249", "gout,always,Dx,M10"
+    model = nerfw.train(language="en", terms=terms).adjusted(corrections=corrections(*rows))
+    entities = nerfw.load(model.files()).tag("diabetes, wheeze and gout").entities
+    names = [entity.attributes["concept_name"] for entity in entities]
+    assert names == ["Diabetes Mellitus", "Asthma", "gout"]
+
+
 def test_an_added_entity_replaces_what_it_overlaps_but_not_what_contains_it(model, corrections):
     rows = ["heart failure,always,Dx,", "failure,always,Dx,", "pain,always,Dx,"]
     path = corrections(*rows, "lithium,always,Drug,", "cold,always,Sign,", "gout,never,Drug,")

@@ -56,7 +56,20 @@ class Recoding(Stage[CorrectionOptions]):
 
     def __init__(self, options: CorrectionOptions, context: Context) -> None:
         super().__init__(options, context)
-        self._rows = _RowsByTerm(options.rows)
+        self._rows, self._finder = _RowsByTerm(options.rows), context.terms
+
+    @cached_property
+    def _listed_names(self) -> dict[str, str]:
+        """The lists' names for the rows' codes, so that a table has one name for each code."""
+        wanted = {row.code for row in self.options.rows if row.code and not row.name}
+        if not (wanted and self._finder):
+            return {}
+        terms, names = self._finder.list, dict[str, str]()
+        for number, code in enumerate(terms.codes):
+            for part in wanted.intersection([code, *code.split("|")]):
+                if part == code or part not in names:
+                    names[part] = terms.names[terms.preferred[number]]
+        return names
 
     def apply(
         self, batch: Batch, entities: Sequence[Sequence[Entity]]
@@ -70,7 +83,7 @@ class Recoding(Stage[CorrectionOptions]):
         attributes = {name: given[name] for name in given if name not in CODE_ATTRIBUTES}
         if row.code:
             known_name = given.get("concept_name") if given.get("concept") == row.code else None
-            name = row.name or known_name or row.term
+            name = row.name or known_name or self._listed_names.get(row.code, row.term)
             attributes |= dict(zip(CODE_ATTRIBUTES, (row.code, name, 1.0), strict=True))
         return Entity(entity.label, entity.fragments, entity.score, attributes, entity.text)
 

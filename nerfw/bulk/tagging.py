@@ -19,6 +19,8 @@ from nerfw.io.sources import Source
 from nerfw.progress import log
 from nerfw.registry import Registry
 
+_MOST_FAILURES_AT_FIRST = 100
+
 
 def tag_files(
     model: PathName,
@@ -87,7 +89,11 @@ def _tag_all(run: TaggingRun, *, resumable: bool, resume: bool) -> TaggingSummar
         snapshot.check()
 
     def counted(groups: Iterable[Tagged]) -> Iterator[Tagged]:
-        yield from tally.watch(groups)
+        for number, group in enumerate(tally.watch(groups), 1):
+            # Then an option is wrong, and each of a million notes would get the same message.
+            if number == _MOST_FAILURES_AT_FIRST and tally.summary.failed == tally.summary.records:
+                raise InputError(f"The first {number:,} notes all failed, so nothing was written.")
+            yield group
         if tally.summary.failed == tally.summary.records > 0:
             raise InputError(f"Every record failed, so nothing was written: {tally.summary}.")
 

@@ -36,3 +36,16 @@ corrections = click.option(
     "--corrections", metavar="FILE", type=path, help="Terms to tag always or never, or recode."
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def warn_of_idle_min_score(model: Path, least: float) -> None:
+    """Its user would take the output for filtered, and beside codes, for filtered by theirs."""
+    from nerfw.folder import read_manifest
+    from nerfw.progress import log
+
+    if least and "tagger" not in read_manifest(model).components:
+        log.warning(
+            "--min-score leaves out no listed term, because those have no score. "
+            "To leave out doubtful codes, use --set stages.linker.min_score=%s.",
+            least,
+        )

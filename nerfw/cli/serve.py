@@ -63,7 +63,10 @@ def command(model: Path, host: str, port: int, **run: Any) -> None:
     access = Access(os.environ.get(TOKEN_VARIABLE), run["max_bytes"], run["max_requests"])
     access.check_address(host)
     if not (find_spec("starlette") and find_spec("uvicorn")):
-        raise ConfigError("The server needs an extra: pip install 'clinical-nerfw[serve]'")
+        raise ConfigError(
+            "The server needs an extra. "
+            "In a checkout of clinical-nerfw, run: pip install '.[serve]'"
+        )
 
     from nerfw.model import load
     from nerfw.native.memory import keep_freed_memory
@@ -71,6 +74,7 @@ def command(model: Path, host: str, port: int, **run: Any) -> None:
     from nerfw.serving import app, server
 
     keep_freed_memory()
+    _options.warn_of_idle_min_score(model, run["min_score"])
     loaded = load(model, jobs=run["jobs"])
     loaded = loaded.adjusted(parse_settings(run["settings"]), corrections=run["corrections"])
     application = app.create_app(loaded, access, min_score=run["min_score"])

@@ -42,6 +42,8 @@ def command(
 
     keep_freed_memory()
     atexit.register(gc.freeze)  # Python's last collections would take longer than a sentence does.
+    if not run["keep_entities"]:
+        _options.warn_of_idle_min_score(model, run["min_score"])
     if run["settings"]:
         from nerfw.recipes import parse_settings
 

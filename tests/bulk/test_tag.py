@@ -186,3 +186,35 @@ def test_several_inputs_get_ids_that_differ(model, tmp_path, cli):
         (folder / "1.txt").write_text(SENTENCE)
     tagged = records(cli(["tag", model, *files, *folders]).stdout)
     assert [record["id"] for record in tagged] == ["may:1", "june:1", "ward1/1", "ward2/1"]
+
+
+def test_a_run_whose_first_notes_all_fail_stops_early(model, tmp_path, caplog):
+    def tag(ids):
+        notes = [nerfw.Document(name, SENTENCE) for name in ids]
+        nerfw.write(notes, path := tmp_path / "in.jsonl")
+        output = tmp_path / f"{len(ids)}.csv"
+        return nerfw.tag_files(model, path, output, writing={"format": "omop"}, jobs=1)
+
+    not_integers = [f"n{number}" for number in range(150)]
+    with pytest.raises(NerfwError, match="first 100 notes all failed"):
+        tag(not_integers)
+    assert caplog.text.count("note_id is an integer") == 100
+    assert tag(["1", *not_integers]) == TaggingSummary(tagged=1, failed=150)
+
+
+def test_numbers_that_stand_in_for_ids_are_mentioned(model, tmp_path, cli):
+    def messages(table):
+        (path := tmp_path / "in.csv").write_text(table)
+        return cli(["tag", model, path]).stderr
+
+    assert "records are numbered" in messages("encounter,text\n7,Fever.\n")
+    assert "Where 'note_id' is empty" in messages("note_id,text\n7,Fever.\n,Cough.\n")
+    assert "is empty" not in messages("note_id,text\n7,Fever.\n")
+
+
+def test_min_score_says_when_it_can_do_nothing(model, tmp_path, cli):
+    (terms := tmp_path / "terms.txt").write_text("metformin")
+    nerfw.train(language="en", terms=[terms]).save(listed := tmp_path / "listed")
+    for path, is_idle in (listed, True), (model, False):
+        messages = cli(["tag", path, "--text", SENTENCE, "--min-score", "0.5"]).stderr
+        assert ("stages.linker.min_score=0.5" in messages) == is_idle

@@ -89,13 +89,21 @@ class RecordReader:
         given = record.pop(fields.id) if fields.id else ""
         if type(given) is not str:
             given = self._decoded(given) if isinstance(given, bytes) else _id_of(given)
-        name = given.strip() or self._source.numbered(number)
+        name = given.strip() or self._numbered(number, fields)
         text = record.pop(fields.text) if fields.text else None
         if isinstance(text, bytes):
             text = self._decoded(text)
         if text is not None and not isinstance(text, str):
             raise InputError(f"The {fields.text!r} of {name!r} must be a string or null.")
         return Document(name, text or "", (), record, None, False)
+
+    def _numbered(self, number: int, fields: Fields) -> str:
+        """A row's number looks like an id, and a join would give its entities to another note."""
+        if fields.id:
+            self._source.warn(f"Where {fields.id!r} is empty, the record's number is its id.")
+        else:
+            self._source.decide("no ids, so records are numbered")
+        return self._source.numbered(number)
 
     def _decoded(self, value: bytes) -> str:
         """Impala and older Spark write Parquet's strings as plain bytes."""

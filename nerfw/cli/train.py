@@ -92,6 +92,7 @@ def command(
     model.save(output)
     log.info("Saved the model in %s.", output)
     if held_out:
+        log.info("On the dev data, which training has used:")
         click.echo(nerfw.evaluate(model, held_out))
     return None
 

@@ -75,23 +75,59 @@ def held_words(kept: Sequence[Kept], words: Sequence[str]) -> Flags:
 
 def _held(kept: Sequence[Kept], words: Sequence[str]) -> Flags:
     held, has_whole = np.zeros((2, len(words)), np.bool_)
-    every_bit = np.array([sum(bit for bit, _ in _changes(word)) for word in words], np.int64)
-    spelled = np.zeros(len(words), np.int64)
+    changed = [[other for _, other in _changes(word)] for word in words]
+    spelling = []
     for deriver, has in kept:
         if isinstance(deriver, TokenFeatures):
             features = deriver.telltales(words)
             held[features.owners[has(features.hashes)]] = True
         elif isinstance(deriver, ValueFeatures) and reads_spelling(deriver):
-            owners, hashes, depends = probe(deriver, words)
-            whole, present = depends == every_bit[owners], has(hashes)
+            spelling.append((deriver, has))
+            owners, hashes = _entries(deriver, words)
+            present = has(hashes)
+            telling = np.flatnonzero((present | ~has_whole[owners]) & ~held[owners])
+            whole = telling[_are_whole(deriver, changed, owners[telling], hashes[telling])]
             has_whole[owners[whole]] = True
-            held[owners[whole & present]] = True
-            sizes = np.array([(bits & _CHARACTERS).bit_count() for bits in depends.tolist()], int)
-            telling = present & (sizes >= _TELLING_RUN)
-            np.bitwise_or.at(spelled, owners[telling], depends[telling])
-    spelled_out = (spelled > 0) & (spelled & _CHARACTERS == every_bit & _CHARACTERS)
-    confirmed: Flags = held | (spelled_out & ~has_whole)
+            held[owners[whole[present[whole]]]] = True
+    if len(undecided := np.flatnonzero(~held & ~has_whole)):
+        held[undecided] = _spelled_out(spelling, [words[number] for number in undecided.tolist()])
+    confirmed: Flags = held
     return confirmed
+
+
+def _are_whole(
+    deriver: ValueFeatures[Any], changed: Sequence[Sequence[str]], owners: Ints, hashes: Hashes
+) -> Flags:
+    """Whether every change of its word ends each feature.
+
+    Most features outlast one of the first two changes, so each round asks about fewer words.
+    """
+    entries = HashTable(pair_hashes(hashes, owners.astype(np.uint64)))
+    survived, counts = np.zeros(len(entries), np.bool_), np.array(list(map(len, changed)))
+    for turn in range(counts.max(initial=0)):
+        is_open = np.zeros(len(changed), np.bool_)
+        is_open[owners[~survived[entries.ids]]] = True
+        if not len(asked := np.flatnonzero(is_open & (counts > turn))):
+            break
+        rows, others = _entries(deriver, [changed[number][turn] for number in asked.tolist()])
+        found = entries.find(pair_hashes(others, asked[rows].astype(np.uint64)))
+        survived[found[found >= 0]] = True
+    return ~survived[entries.ids]
+
+
+def _spelled_out(
+    kept: Sequence[tuple[ValueFeatures[Any], Callable[[Hashes], Flags]]], words: Sequence[str]
+) -> Flags:
+    """Whether long runs of characters that the tagger has cover each word."""
+    every_bit = np.array([sum(bit for bit, _ in _changes(word)) for word in words], np.int64)
+    spelled = np.zeros(len(words), np.int64)
+    for deriver, has in kept:
+        owners, hashes, depends = probe(deriver, words)
+        sizes = np.array([(bits & _CHARACTERS).bit_count() for bits in depends.tolist()], int)
+        telling = has(hashes) & (sizes >= _TELLING_RUN)
+        np.bitwise_or.at(spelled, owners[telling], depends[telling])
+    covered: Flags = (spelled > 0) & (spelled & _CHARACTERS == every_bit & _CHARACTERS)
+    return covered
 
 
 def pattern_of(word: str, depends: int) -> str:
@@ -120,6 +156,7 @@ def _changes(word: str) -> list[tuple[int, str]]:
 
 
 def _entries(deriver: ValueFeatures[Any], words: Sequence[str]) -> tuple[Ints, Hashes]:
-    copies = deriver.layer.count("+") + 1
-    features = deriver.of_values([JOINER.join([word] * copies) for word in words])
+    if (copies := deriver.layer.count("+") + 1) > 1:
+        words = [JOINER.join([word] * copies) for word in words]
+    features = deriver.of_values(words)
     return features.owners, features.hashes

@@ -112,6 +112,16 @@ def test_each_concept_of_a_coordination_has_a_row(rows, save):
     ]
 
 
+@pytest.mark.parametrize("wrong", ["x", "07", str(2**31), '"1\n2"'])
+def test_a_long_table_of_concepts_is_read_and_checked_to_its_end(rows, save, wrong):
+    table = "code,concept_id\n" + "".join(f"C{number},{number}\n" for number in range(1, 1201))
+    notes = [note(concept=code) for code in ("C1", "C2", "C1200", "C1201")]
+    written = rows(*notes, concepts=save("map.csv", f"{table}C1,1\nC2,3\n"))
+    assert [row["note_nlp_concept_id"] for row in written] == ["1", "0", "1200", "0"]
+    with pytest.raises(InputError, match=r"line 1202.*OMOP's integers"):
+        rows(*notes, concepts=save("map.csv", f"{table}D,{wrong}\n"))
+
+
 def test_a_doubtful_code_is_no_concept(rows, caplog):
     notes = note(concept="7", concept_score=0.3), note(concept="7", concept_score=0.6)
     doubtful, likely = rows(*notes)

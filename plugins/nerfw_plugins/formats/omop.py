@@ -24,16 +24,18 @@ from nerfw_plugins.formats import OmopOptions
 from nerfw_plugins.formats.delimited import csv_cell
 from nerfw_plugins.formats.entity_rows import check_annotated
 from nerfw_plugins.formats.omop_cells import (
+    LARGEST_INTEGER,
     LONG_TEXT,
+    NO_MATCH,
     SHORT_TEXT,
     cut_to_bytes,
+    integer,
     modifier,
     needed_modifiers,
     one_line,
     snippet_of,
     stated_flags,
 )
-from nerfw_plugins.formats.omop_concepts import LARGEST_INTEGER, NO_MATCH, integer, read_concepts
 
 COLUMNS = {
     "note_nlp_id": "int32",
@@ -71,7 +73,11 @@ class Omop(Format[OmopOptions]):
         super().__init__(options, skip_unwritable)
         # Fixed here, as groups may be rendered after midnight and on other machines.
         self._date = options.date or datetime.date.today()
-        self._concepts = read_concepts(Source(options.concepts)) if options.concepts else None
+        self._concepts = None
+        if options.concepts:
+            from nerfw_plugins.formats.omop_concepts import ConceptTable  # It needs the kernels.
+
+            self._concepts = ConceptTable(Source(options.concepts))
 
     def render(self, documents: Iterable[Document]) -> bytes:
         rows = [row for document in documents for row in self._rows(document)]
@@ -134,7 +140,10 @@ class Omop(Format[OmopOptions]):
     def _is_parquet(self) -> bool:
         wanted = self.output.suffix in (".parquet", ".pq")
         if wanted and not find_spec("pyarrow"):
-            raise ConfigError("Parquet needs pyarrow: pip install 'clinical-nerfw[parquet]'.")
+            raise ConfigError(
+                "Parquet needs pyarrow. "
+                "In a checkout of clinical-nerfw, run: pip install '.[parquet]'"
+            )
         return wanted
 
     def _rows(self, document: Document) -> Iterator[tuple[Any, ...]]:

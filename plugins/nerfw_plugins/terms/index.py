@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from itertools import compress
+from functools import cache
+from itertools import compress, islice
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,7 @@ LOOK_ALIKE = 1
 
 _LARGE = 5_000
 """Names. A shorter list was chosen by hand for these notes, and is taken at its word."""
+_FORMS_AT_ONCE = 20_000
 _ASIDE = re.compile(r" [(\[][^\W\d_]{2}[^\d()\[\]]*[)\]](?=$|[ ,])")
 
 
@@ -155,15 +157,18 @@ def _look_alikes(
     These are "was" for WAS, "plan" for Plane, and "año" for Ano.
     """
     starts = {stem[:2] for stem in single_words}
-    found = [
-        form.lower()
-        for form in dictionary
-        if fold(form[:2]) in starts
-        and form[1:].islower()
-        and (form.islower() or form.lower() not in dictionary)
-        and (names := single_words.get(reader.stem(form)))
-        and not any(_is_form(form, name, dictionary) for name in names)
-    ]
+    may_fit = cache(lambda start: fold(start) in starts)
+    remaining = (form for form in (dictionary if starts else ()) if may_fit(form[:2]))
+    found = []
+    while forms := list(islice(remaining, _FORMS_AT_ONCE)):
+        found += [
+            form.lower()
+            for form, stem in zip(forms, reader.stems(forms), strict=True)
+            if (names := single_words.get(stem))
+            and form[1:].islower()
+            and (form.islower() or form.lower() not in dictionary)
+            and not any(_is_form(form, name, dictionary) for name in names)
+        ]
     return np.unique(namespaced(hashes_of(found), LOOK_ALIKE))
 
 

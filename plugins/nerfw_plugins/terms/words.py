@@ -1,6 +1,6 @@
 """What the words of names and of notes are compared by."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from hashlib import blake2b
 from struct import Struct
@@ -66,6 +66,11 @@ class WordReader:
 
     def stem(self, word: str) -> str:
         return self._stem_of_folded(fold(word))
+
+    def stems(self, words: Sequence[str]) -> list[str]:
+        """`stem` of many words, each without a line feed. One pass over them all is far faster."""
+        stems = self._stemmer("\n".join(map(fold, words))).split("\n") if words else []
+        return [self._lemmas.get(stem, stem) for stem in stems] if self._lemmas else stems
 
     def read(self, batch: Batch, bounds: Ints) -> TermWords:
         """`bounds` is the batch's sentence or document bounds."""

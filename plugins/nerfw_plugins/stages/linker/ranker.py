@@ -73,22 +73,15 @@ class Probabilities(NamedTuple):
 
 
 def rank(found: CandidateConcepts, weights: Weights, cautious: bool) -> Probabilities:
-    _, probabilities = _predict(found, weights, cautious)
+    logits = _forward(found.evidence, weights, _PRIOR, _BIAS)
+    if cautious:
+        logits[:, 0] += _caution(found.evidence)
+    probabilities = Probabilities(*_softmax(found.indptr, logits))
     if cautious:
         has_word_left = found.evidence[:, [MENTION_LEFT, NAME_LEFT]].max(axis=1) > _WHOLE_WORD
         candidates = probabilities.candidates
         np.minimum(candidates, _MOST_WITH_WORD_LEFT, out=candidates, where=has_word_left)
     return probabilities
-
-
-def _predict(
-    found: CandidateConcepts, weights: Weights, cautious: bool
-) -> tuple[Floats, Probabilities]:
-    """h (K, _UNITS), and the softmax of y."""
-    units, logits = _forward(found.evidence, weights, _PRIOR, _BIAS)
-    if cautious:
-        logits[:, 0] += _caution(found.evidence)
-    return units, Probabilities(*_softmax(found.indptr, logits))
 
 
 def _caution(evidence: Floats) -> Floats:
@@ -112,23 +105,31 @@ def train(
     row_importance = np.repeat(importance, sizes)
     # Where each mention's right answer stands among the (K, 3) outputs.
     answers = np.where(targets >= 0, targets, firsts), np.maximum(-targets, 0)
+    fixed_logits = evidence @ _PRIOR + _BIAS
+    if cautious:
+        fixed_logits[:, 0] += _caution(evidence)
+    ones = np.ones(len(evidence), np.float32)  # A product with these sums narrow columns fastest.
 
     def objective(flat: Floats) -> tuple[float, Any]:
         weights = Weights.of(flat.astype(np.float32))
-        units, (candidates, no_code, missed) = _predict(found, weights, cautious)
+        # `_forward` as products of matrices, which are faster, but depend on the batch.
+        units = evidence @ weights.hidden
+        slopes = _softsign(units, weights.hidden_bias)
+        logits = evidence @ weights.direct + units @ weights.output + fixed_logits + weights.bias
+        candidates, no_code, missed = _softmax(found.indptr, logits)
         d_logits = np.zeros((len(evidence), 3), np.float32)
         d_logits[:, 0] = candidates
         d_logits[firsts, 1], d_logits[firsts, 2] = no_code[used], missed[used]
         loss = -importance[used] @ np.log(d_logits[answers] + 1e-30, dtype=np.float64)
         d_logits[answers] -= 1
         d_logits *= row_importance[:, None]
-        d_hidden = d_logits @ weights.output.T * (1 - np.abs(units)) ** 2
+        d_hidden = d_logits @ weights.output.T * slopes
         gradients = Weights(
             hidden=evidence.T @ d_hidden,
-            hidden_bias=d_hidden.sum(axis=0),
+            hidden_bias=ones @ d_hidden,
             output=units.T @ d_logits,
             direct=evidence.T @ d_logits,
-            bias=d_logits.sum(axis=0),
+            bias=ones @ d_logits,
         )
         gradient = np.concatenate([piece.ravel() for piece in gradients])
         return loss + _PENALTY * flat @ flat, gradient + 2 * _PENALTY * flat
@@ -144,10 +145,20 @@ def train(
 
 
 @kernel
-def _forward(
-    evidence: Floats, weights: Weights, prior: Floats, bias: Floats
-) -> tuple[Floats, Floats]:
-    """h (K, _UNITS) and y (K, 3). Row by row, so no result depends on the rest of the batch."""
+def _softsign(units: Floats, bias: Floats) -> Floats:
+    """Turn x W into h in place, and give its slopes."""
+    slopes = np.empty_like(units)
+    for row in range(len(units)):
+        for unit in range(_UNITS):
+            total = units[row, unit] + bias[unit]
+            scale = np.float32(1) / (np.float32(1) + abs(total))
+            units[row, unit], slopes[row, unit] = total * scale, scale * scale
+    return slopes
+
+
+@kernel
+def _forward(evidence: Floats, weights: Weights, prior: Floats, bias: Floats) -> Floats:
+    """y (K, 3). Row by row, so no result depends on the rest of the batch."""
     hidden, output = weights.hidden.T.copy(), weights.output.T.copy()
     direct = (weights.direct + prior).T.copy()
     units = np.empty((len(evidence), _UNITS), np.float32)
@@ -165,7 +176,7 @@ def _forward(
             for unit in range(_UNITS):
                 total += units[row, unit] * output[outcome, unit]
             logits[row, outcome] = total
-    return units, logits
+    return logits
 
 
 @kernel

@@ -12,7 +12,6 @@ import nerfw
 from nerfw.report.tables import DIFFERENCE, TEXT, Table
 
 BOTH = "+ brown + binemb (ranking)"
-SINGLE = "[wl]*"  # words and lemmas, but no combiner of both
 # Each is a pattern of rows, the pattern that it is compared with, and a metric.
 WU = [
     *(
@@ -27,35 +26,49 @@ WU = [
     (BOTH, "+ brown", "f1"),
     (BOTH, "+ binemb (ranking)", "f1"),
 ]
+# Each is a factor's value and another. They are compared in the rows that were run with both.
 WEEGAR = [
-    (f"clinical, *, {SINGLE}", "medical, *", "f1"),
-    (f"clinical, *, {SINGLE}", "general, *", "f1"),
-    ("medical, *", "general, *", "f1"),
-    (f"*, word2vec, {SINGLE}", "*, glove, *", "f1"),
-    (f"*, word2vec, {SINGLE}", "*, fasttext, *", "f1"),
-    ("*, lemmas", "*, words", "f1"),
-    *(
-        ("*, concat", f"clinical, word2vec, {other}", "f1")
-        for other in ("sum", "subtract", "words", "lemmas")
-    ),
+    ("clinical", "medical"),
+    ("clinical", "general"),
+    ("medical", "general"),
+    ("word2vec", "glove"),
+    ("word2vec", "fasttext"),
+    ("lemmas", "words"),
+    *(("concat", other) for other in ("sum", "subtract", "words", "lemmas")),
 ]
+
+
+def comparisons(names):
+    """The rows of each side by its name, the baseline last, and a metric."""
+    if "Baseline" in names:
+        for *patterns, metric in WU:
+            yield {p: [name for name in names if fnmatchcase(name, p)] for p in patterns}, metric
+        return
+    for value, other in WEEGAR:
+        if rows := [
+            name for name in names if value in name and name.replace(value, other) in names
+        ]:
+            yield {value: rows, other: [name.replace(value, other) for name in rows]}, "f1"
+
+
+def gains(scores):
+    lines = []
+    for sides, metric in comparisons(scores):
+        runs = {
+            side: [run for row in sides[side] for run in scores[row]] for side in reversed(sides)
+        }
+        first, baseline = sides
+        gain = nerfw.compare(runs, metric=metric).systems[first]
+        lines.append((first, baseline, metric, gain.difference, gain.difference_interval))
+    columns = dict.fromkeys(("rows", "against", "metric"), TEXT)
+    return Table("Gains", columns | dict.fromkeys(("gain", "95% CI"), DIFFERENCE), lines)
 
 
 @click.command()
 @click.argument("runs", type=click.Path(path_type=Path))
-def main(runs: Path) -> None:
+def main(runs):
     """RUNS is the run folder of wu2015 or of weegar2019."""
-    scores = nerfw.Results.open(runs).scores()
-    lines = []
-    for rows, other_rows, metric in WU if "Baseline" in scores else WEEGAR:
-        sides = {
-            pattern: [run for row in scores if fnmatchcase(row, pattern) for run in scores[row]]
-            for pattern in (other_rows, rows)
-        }
-        gain = nerfw.compare(sides, metric=metric).systems[rows]
-        lines.append((rows, other_rows, metric, gain.difference, gain.difference_interval))
-    columns = dict.fromkeys(("rows", "against", "metric"), TEXT)
-    print(Table("Gains", columns | dict.fromkeys(("gain", "95% CI"), DIFFERENCE), lines))
+    print(gains(nerfw.Results.open(runs).scores()))
 
 
 if __name__ == "__main__":

@@ -59,6 +59,9 @@ class Dropout(nn.Dropout):
 class ContextNetwork(nn.Module):
     """states = sentence LSTM([spelling LSTM(letters), vector, Σ features' vectors])"""
 
+    vector_dropout = 0.0
+    """The share of tokens that lose their whole word vector in training."""
+
     def __init__(self, options: BiLSTMOptions, letters: int, inputs: Inputs) -> None:
         super().__init__()
         features = inputs.features.shape[1]
@@ -68,14 +71,14 @@ class ContextNetwork(nn.Module):
         self.spelling = BiLSTM(options.character_dim, options.character_units)
         width = 2 * options.character_units + inputs.vectors.shape[1] + feature_dim
         self.sentence = BiLSTM(width, options.units)
-        self.dropout, self._vector_dropout = Dropout(options.dropout), options.vector_dropout
+        self.dropout = Dropout(options.dropout)
 
     def states(self, inputs: Inputs, tokens: Ints, lengths: Ints) -> Tensor:
         """(tokens, 2 * units), for the tokens of sentences with these lengths."""
         kinds = inputs.kinds[tokens]
         vectors = self.tensor(inputs.vectors[inputs.vector_rows[kinds]])
-        if self.training and self._vector_dropout:
-            vectors *= vectors.new_empty(len(tokens), 1).bernoulli_(1 - self._vector_dropout)
+        if self.training and self.vector_dropout:
+            vectors *= vectors.new_empty(len(tokens), 1).bernoulli_(1 - self.vector_dropout)
         parts = [self._spellings(inputs, inputs.words[kinds]), vectors]
         if len(self.features):
             parts.append(self._feature_sums(inputs.features, kinds))

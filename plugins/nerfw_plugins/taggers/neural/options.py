@@ -50,7 +50,5 @@ class BiLSTMOptions(TrainingOptions):
     """The names of the recipe's features that it leaves to the other members."""
     dropout: float = Field(0.5, ge=0, lt=1)
     """The share of features, and of the word LSTM's inputs and outputs, hidden in training."""
-    vector_dropout: float = Field(0, ge=0, lt=1)
-    """The share of tokens that lose their whole word vector in training."""
     pretraining_tokens: int = Field(0, ge=0)
     """First train the LSTMs as a language model, on this many tokens of the unlabelled text."""

@@ -79,10 +79,10 @@ def sample(text: Text, tokens: int, seed: int) -> tuple[list[str], Ints, Ints]:
 class LanguageModel(ContextNetwork):
     """Its inputs have a kind for each word, the commonest first, and no features."""
 
+    vector_dropout = 0.15  # Or the spelling would have little to learn.
+
     def __init__(self, options: BiLSTMOptions, letters: int, inputs: Inputs) -> None:
-        super().__init__(
-            options.model_copy(update={"dropout": 0.0, "vector_dropout": 0.15}), letters, inputs
-        )
+        super().__init__(options.model_copy(update={"dropout": 0.0}), letters, inputs)
         size = inputs.vectors.shape[1]
         self.predictions = nn.ModuleList(nn.Linear(options.units, size) for _ in range(2))
         self.prediction_bias = nn.Parameter(torch.zeros(_BIASED_WORDS))

@@ -72,7 +72,8 @@ class Trial:
         }.get(self.system, [f"--recipe={self.system}", *neural])
         if self.system == "accurate":
             flags.append(f"--set=tagger.encoder={ENCODERS[self.language]}")
-        flags += [f"--lang={self.language}", f"--seed={self.seed}", f"--jobs={jobs}"]
+        seed = 0 if self.sample else self.seed  # Samples differ in their documents alone.
+        flags += [f"--lang={self.language}", f"--seed={seed}", f"--jobs={jobs}"]
         flags += [f"--cache={cache}"] if cache else []
         return measure(NERFW, "train", train, *flags, "-o", self.model)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 from unicodedata import normalize
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -23,6 +24,10 @@ class Definition(NamedTuple):
     """The opening bracket, where the long form ends."""
 
 
+# A feature, the reranker and the linker all ask for those of the same batch.
+_FOUND: WeakKeyDictionary[Batch, list[Definition]] = WeakKeyDictionary()
+
+
 def definitions(batch: Batch) -> list[Definition]:
     """Every definition in the batch, in order of position, whatever the sentences' case."""
     by_capitals = definitions_by_capitals(batch)
@@ -34,13 +39,15 @@ def definitions(batch: Batch) -> list[Definition]:
 
 def definitions_by_capitals(batch: Batch) -> list[Definition]:
     """Those whose abbreviation has a capital after its first letter."""
-    words = batch.layer("word")
-    return [
-        definition
-        for bracket, short in _bracketed(batch)
-        if not words.values[words.ids[short]][1:].islower()
-        and (definition := _definition(batch, bracket, short, capitals=True))
-    ]
+    if batch not in _FOUND:
+        words = batch.layer("word")
+        _FOUND[batch] = [
+            definition
+            for bracket, short in _bracketed(batch)
+            if not words.values[words.ids[short]][1:].islower()
+            and (definition := _definition(batch, bracket, short, capitals=True))
+        ]
+    return list(_FOUND[batch])
 
 
 def caseless_definitions(batch: Batch, sentences: Flags) -> list[Definition]:

@@ -60,7 +60,7 @@ class Coordination(Stage[CoordinationOptions]):
         gold = alignment.spans[alignment.whole].distinct()
         joiner_tokens = np.array(list(gold_joiners(gold)), np.int64)
         if len(joiner_tokens) < max(_ENOUGH_EXAMPLES, _ENOUGH_SHARE * len(gold)):
-            log.info("Too few coordinated entities to learn from: %d.", len(joiner_tokens))
+            log.debug("Too few coordinated entities to learn from: %d.", len(joiner_tokens))
             return
         permitted = privacy.permitted(train)
         self._joiners = _common_words(train, joiner_tokens.ravel(), permitted)

@@ -115,3 +115,17 @@ def test_groups_hold_every_sequence_once_and_stay_within_their_limits():
     groups = list(by_length(lengths, most=30, area=600))
     assert sorted(np.concatenate(groups)) == list(range(len(lengths)))
     assert all(len(g) == 1 or len(g) <= min(30, 600 // lengths[g].max()) for g in groups)
+
+
+def test_a_feature_of_tokens_sets_apart_only_the_tokens_that_have_it():
+    config = nerfw.configure("en", tagger="bilstm-crf", features=["word", "abbreviations"])
+    pipeline = Pipeline(config, jobs=1)
+    texts = ["heart failure (HF) and HF", "heart failure and HF"]
+    batch = pipeline.batch([nerfw.Document(str(n), text) for n, text in enumerate(texts * 3)])
+    reader = InputReader(pipeline, BiLSTMOptions())
+    reader.fit(batch)
+    inputs = reader.encode(batch)
+    kinds, words = inputs.kinds, np.array(batch.layer("word").strings())
+    assert len({*kinds[words == "heart"]}) == 1
+    defined, undefined = kinds[words == "HF"][1:3]
+    assert inputs.features[[defined]].nnz > inputs.features[[undefined]].nnz

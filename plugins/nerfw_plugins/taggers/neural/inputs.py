@@ -173,7 +173,11 @@ def _derive(deriver: FeatureDeriver[Any], batch: Batch) -> tuple[Ints, Features]
         layer = batch.layer(deriver.layer)
         return layer.ids, deriver.of_values(layer.values)
     assert isinstance(deriver, TokenFeatures)
-    return np.arange(len(batch)), deriver.of_tokens(batch)
+    rows, features = np.arange(len(batch)), deriver.of_tokens(batch)
+    # Tokens without features share a row, or each would be a kind of its own and be read apart.
+    [empty] = (np.diff(features.indptr) == 0).nonzero()
+    rows[empty] = empty[:1]
+    return rows, features
 
 
 def _survey(rows: Ints, features: Features) -> tuple[Hashes, float]:

@@ -118,7 +118,8 @@ def test_groups_hold_every_sequence_once_and_stay_within_their_limits():
 
 
 def test_a_feature_of_tokens_sets_apart_only_the_tokens_that_have_it():
-    config = nerfw.configure("en", tagger="bilstm-crf", features=["word", "abbreviations"])
+    settings = {"features": ["word", "abbreviations"], "privacy.min_notes": 1}
+    config = nerfw.configure("en", tagger="bilstm-crf", settings=settings)
     pipeline = Pipeline(config, jobs=1)
     texts = ["heart failure (HF) and HF", "heart failure and HF"]
     batch = pipeline.batch([nerfw.Document(str(n), text) for n, text in enumerate(texts * 3)])

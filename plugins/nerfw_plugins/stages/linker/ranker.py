@@ -114,7 +114,7 @@ def train(
         weights = Weights.of(flat.astype(np.float32))
         # `_forward` as products of matrices, which are faster, but depend on the batch.
         units = evidence @ weights.hidden
-        slopes = _softsign(units, weights.hidden_bias)
+        derivatives = _softsign(units, weights.hidden_bias)
         logits = evidence @ weights.direct + units @ weights.output + fixed_logits + weights.bias
         candidates, no_code, missed = _softmax(found.indptr, logits)
         d_logits = np.zeros((len(evidence), 3), np.float32)
@@ -123,7 +123,7 @@ def train(
         loss = -importance[used] @ np.log(d_logits[answers] + 1e-30, dtype=np.float64)
         d_logits[answers] -= 1
         d_logits *= row_importance[:, None]
-        d_hidden = d_logits @ weights.output.T * slopes
+        d_hidden = d_logits @ weights.output.T * derivatives
         gradients = Weights(
             hidden=evidence.T @ d_hidden,
             hidden_bias=ones @ d_hidden,
@@ -146,14 +146,14 @@ def train(
 
 @kernel
 def _softsign(units: Floats, bias: Floats) -> Floats:
-    """Turn x W into h in place, and give its slopes."""
-    slopes = np.empty_like(units)
+    """Turn x W, (K, _UNITS), into h in place, and give the derivative of each element."""
+    derivatives = np.empty_like(units)
     for row in range(len(units)):
         for unit in range(_UNITS):
             total = units[row, unit] + bias[unit]
             scale = np.float32(1) / (np.float32(1) + abs(total))
-            units[row, unit], slopes[row, unit] = total * scale, scale * scale
-    return slopes
+            units[row, unit], derivatives[row, unit] = total * scale, scale * scale
+    return derivatives
 
 
 @kernel

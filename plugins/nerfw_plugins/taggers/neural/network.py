@@ -124,7 +124,10 @@ class BiLSTMNetwork(ContextNetwork):
         self.crf = ChainCRFs(chains)
 
     def start_from(self, pretrained: State) -> None:
-        """Those weights read no features, so the features start too small to upset them."""
+        """Copy in the pretrained weights. The sentence LSTM's lack the features' input columns.
+
+        Those columns stay random, so the features start small and disturb the rest little.
+        """
         with torch.no_grad():
             self.features.mul_(0.1)
             for name, array in pretrained.items():

@@ -31,7 +31,9 @@ _MOST_REPEATS = 4
 _BIASED_WORDS = 4096
 """The commonest words have a bias each, and the others share one."""
 _BIAS_RATE = 10.0
+"""Multiplies the biases, so that Adam moves them this much faster than the other weights."""
 _TARGET_SCALE = 1 / 3
+"""Multiplies the word vectors where they are targets, which keeps the first logits small."""
 
 
 def pretrain(inputs: Inputs, letters: int, options: BiLSTMOptions, context: Context) -> State:
@@ -54,7 +56,8 @@ def pretrain(inputs: Inputs, letters: int, options: BiLSTMOptions, context: Cont
 def sample(text: Text, tokens: int, seed: int) -> tuple[list[str], Ints, Ints]:
     """Random sentences with about so many tokens: their words, the tokens' numbers, their bounds.
 
-    The words keep their order, after an empty one that stands for all that are `RARE`.
+    The words keep their order, after a placeholder for all that are `RARE`. The numbers are
+    (tokens,), and the bounds (sentences + 1,).
     """
     random = np.random.default_rng(seed)
     share = tokens / sum(np.count_nonzero(chunk != END) for chunk in text.chunks())

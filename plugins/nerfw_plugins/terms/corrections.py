@@ -6,7 +6,16 @@ from functools import cached_property
 from itertools import accumulate
 from operator import attrgetter
 
-from nerfw.plugin import CODE_ATTRIBUTES, Batch, ConfigError, Context, Entity, Stage, fold
+from nerfw.plugin import (
+    CODE_ATTRIBUTES,
+    Batch,
+    ConfigError,
+    Context,
+    Entity,
+    Stage,
+    fold,
+    split_codes,
+)
 from nerfw.terms.files import Correction
 from nerfw.terms.matcher import Matcher
 from nerfw_plugins.terms import CorrectionOptions
@@ -66,7 +75,7 @@ class Recoding(Stage[CorrectionOptions]):
             return {}
         terms, names = self._finder.list, dict[str, str]()
         for number, code in enumerate(terms.codes):
-            for part in wanted.intersection([code, *code.split("|")]):
+            for part in wanted.intersection([code, *split_codes(code)]):
                 if part == code or part not in names:
                     names[part] = terms.names[terms.preferred[number]]
         return names
